@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The front door. meson builds; the steps that it cannot do are in tools/build.
+
+steps := tools/build
+
+.PHONY: all demo test unit qtest guest-test lint format clean
+.PHONY: packages lint-packages configure command qemu guest
+.NOTPARALLEL:
+
+all: command qemu guest
+
+demo: all
+	build/rdma-ro demo
+
+test: unit qtest guest-test lint
+
+unit: configure
+	ninja -C build tests/unit/unit-tests
+	build/tests/unit/unit-tests --gtest_brief=1
+
+qtest: qemu
+	QTEST_QEMU_BINARY=build/runtime/qemu-system-x86_64 build/qtest
+
+guest-test: all
+	ninja -C build tests/guest/guest-tests
+	build/tests/guest/guest-tests
+
+lint: all lint-packages
+	@$(steps)/checkpatch.sh
+	@$(steps)/lint.sh
+
+format: lint-packages
+	@$(steps)/lint.sh --format
+
+clean:
+	rm -rf build
+
+packages:
+	@$(steps)/packages.sh $(steps)/host-packages.txt
+
+lint-packages:
+	@$(steps)/packages.sh $(steps)/lint-packages.txt
+
+configure: packages
+	@test -e build/build.ninja || meson setup build
+
+command: configure
+	ninja -C build rdma-ro
+
+qemu: configure
+	ninja -C build hw/rdma_ro/librdma-ro-core.a
+	@$(steps)/qemu-tree.sh
+	@$(steps)/qemu.sh
+
+guest: packages
+	@$(steps)/guest-root.sh
+	@$(steps)/guest.sh

@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+project('rdma-ro', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'GPL-2.0-or-later',
+  meson_version: '>= 1.0',
+  default_options: [
+    'buildtype=debugoptimized', 'c_std=gnu11', 'cpp_std=c++20', 'warning_level=2', 'werror=true',
+  ],
+)
+
+# Designated initialisers leave the other fields zero on purpose.
+add_project_arguments('-Wno-missing-field-initializers', language: ['c', 'cpp'])
+add_project_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', language: 'cpp')
+
+# Holds abi/, which both sides include.
+device_include = include_directories('hw/rdma_ro')
+
+if get_option('side') == 'host'
+  subdir('hw/rdma_ro')
+
+  subdir('tools/rdma-ro')
+
+  subdir('tests/unit')
+else
+  subdir('tools/guest')
+
+  subdir('userspace')
+endif
+
+subdir('tests/guest')

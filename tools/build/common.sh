@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash disable=SC2034
+# Paths and helpers for the build steps in this folder.
+set -euo pipefail
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+steps=$top/tools/build
+build=$top/build
+runtime=$build/runtime
+cache=${RDMA_RO_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdma-ro}
+suite=trixie
+keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+PATH=/usr/bin:/usr/sbin:$PATH
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+# The lines of a list file, without comments.
+listed() { sed -e 's/ *#.*//' -e '/^$/d' "$@"; }
+
+# Names a cache entry after the contents of the files that it is made from.
+cache_entry() {
+    local name=$1
+    shift
+    echo "$cache/$name-$(cat "$@" | sha256sum | cut -c1-12)"
+}
+
+qemu_dir=$(cache_entry qemu "$steps/qemu-tree.sh" "$top"/hw/rdma_ro/qemu/{devices.mak,patches/*})
+guest_dir=$(cache_entry guest "$steps/guest-root.sh" "$top/tools/guest/packages.txt")
+checkpatch_dir=$(cache_entry checkpatch "$steps/checkpatch.sh")
+
+# Holds an entry until this script ends: other checkouts share the cache.
+lock_entry() {
+    mkdir -p "$cache"
+    exec 9>"$1.lock"
+    flock 9
+}
+
+# Ends this script if the entry is whole. Otherwise starts it afresh, and enters it.
+begin_entry() {
+    lock_entry "$1"
+    [ ! -e "$1/complete" ] || exit 0
+    rm -rf "$1"
+    mkdir "$1"
+    cd "$1"
+}
+
+# Runs a command whose output matters only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || { printf '%s\n' "$output" >&2; return 1; }
+}
+
+# An apt source line for the guest's suite, on the mirror that the host uses.
+apt_source() {
+    local release mirror
+    release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    # shellcheck disable=SC2016
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' \
+        "Release: $release" 'Component: main' | sed -n 1p)
+    echo "$1 [signed-by=$keyring] ${mirror:?apt has no source for Debian $release} $suite main"
+}
+
+# apt-get for the guest's suite, with its state in ./apt and not the host's.
+suite_apt() {
+    mkdir -p apt/lists/partial apt/empty
+    { apt_source deb; apt_source deb-src; } >apt/sources.list
+    quietly apt-get -o Dir::Etc::SourceList="$PWD/apt/sources.list" \
+        -o Dir::Etc::SourceParts="$PWD/apt/empty" -o Dir::State="$PWD/apt" \
+        -o Dir::State::Status=/dev/null -o Dir::Cache="$PWD/apt" -o Acquire::Languages=none \
+        -o APT::Sandbox::User="$(id -un)" -o Acquire::Retries=3 "$@"
+}
+
+# Runs a command with the guest's own compilers and libraries. The checkout is /src,
+# the guest's build folder /build, and the source of the guest's rdma-core /rdma-core.
+in_guest_root() {
+    mkdir -p "$build/guest"
+    bwrap --ro-bind "$guest_dir/root/usr" /usr --ro-bind "$guest_dir/root/etc" /etc \
+        --symlink usr/bin /bin --symlink usr/sbin /sbin --symlink usr/lib /lib \
+        --symlink usr/lib64 /lib64 --dev /dev --proc /proc --tmpfs /tmp \
+        --ro-bind "$top" /src --bind "$build/guest" /build \
+        --bind "$guest_dir/rdma-core" /rdma-core --chdir /build --die-with-parent \
+        --clearenv --setenv PATH /usr/bin:/usr/sbin --setenv LC_ALL C.UTF-8 "$@"
+}
