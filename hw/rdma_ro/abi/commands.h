@@ -1,0 +1,280 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The command queue. See docs/registers.md. Reserved fields must be zero. */
+#ifndef RDMA_RO_ABI_COMMANDS_H
+#define RDMA_RO_ABI_COMMANDS_H
+
+#include <linux/types.h>
+
+enum rdma_ro_command_opcode {
+	RDMA_RO_CMD_QUERY_DEVICE = 1,
+	RDMA_RO_CMD_QUERY_COUNTERS,	/* counters */
+	RDMA_RO_CMD_SET_EVENT_RING,	/* ring */
+	RDMA_RO_CMD_SET_PORT,		/* port */
+	RDMA_RO_CMD_START_ETHERNET,	/* ethernet */
+	RDMA_RO_CMD_STOP_ETHERNET,
+	RDMA_RO_CMD_SET_GID,		/* gid */
+	RDMA_RO_CMD_CLEAR_GID,
+	RDMA_RO_CMD_CREATE_KEY,		/* key */
+	RDMA_RO_CMD_MODIFY_KEY,		/* key; a region's pages stay if it names none */
+	RDMA_RO_CMD_DESTROY_KEY,
+	RDMA_RO_CMD_CREATE_CQ,		/* cq */
+	RDMA_RO_CMD_RESIZE_CQ,		/* ring; indexes go on, and software moves old entries */
+	RDMA_RO_CMD_DESTROY_CQ,
+	RDMA_RO_CMD_CREATE_QP,		/* qp */
+	RDMA_RO_CMD_MODIFY_QP,		/* modify_qp */
+	RDMA_RO_CMD_QUERY_QP,
+	RDMA_RO_CMD_DESTROY_QP,
+	RDMA_RO_CMD_CREATE_SRQ,		/* srq */
+	RDMA_RO_CMD_RESIZE_SRQ,		/* ring; indexes go on, and software moved the entries */
+	RDMA_RO_CMD_ARM_SRQ,		/* srq_limit */
+	RDMA_RO_CMD_QUERY_SRQ,
+	RDMA_RO_CMD_DESTROY_SRQ,
+	RDMA_RO_CMD_CREATE_AH,		/* ah */
+	RDMA_RO_CMD_DESTROY_AH,
+	RDMA_RO_CMD_ATTACH_GROUP,	/* group; the object is a queue pair */
+	RDMA_RO_CMD_DETACH_GROUP,	/* group */
+};
+
+enum rdma_ro_result {
+	RDMA_RO_OK,
+	RDMA_RO_ERR_OPCODE,
+	RDMA_RO_ERR_ARGUMENT,
+	RDMA_RO_ERR_NO_OBJECT,
+	RDMA_RO_ERR_EXISTS,
+	RDMA_RO_ERR_BUSY,	/* another object refers to this one */
+	RDMA_RO_ERR_STATE,
+	RDMA_RO_ERR_LIMIT,
+	RDMA_RO_ERR_DMA,
+};
+
+/*
+ * The bus addresses of whole pages, in a chain of chunks. The device copies them during the
+ * command, so the chunks may be freed once it has replied.
+ */
+#define RDMA_RO_CHUNK_PAGES	511
+
+struct rdma_ro_page_chunk {
+	__le64 page[RDMA_RO_CHUNK_PAGES];
+	__le64 next;
+};
+
+struct rdma_ro_pages {
+	__le64 first_chunk;
+	__le32 count;
+	__le32 reserved;
+};
+
+/*
+ * Depth and stride are powers of two, and the pages are just enough for their product. The stride
+ * is 64 to 1024 for send requests, 16 to 512 for receive requests, and else the entry's size.
+ */
+struct rdma_ro_ring {
+	struct rdma_ro_pages pages;
+	__le32 depth;
+	__le32 stride;
+};
+
+/* Where the device writes one __le64 for each of RDMA_RO_COUNTERS. */
+struct rdma_ro_cmd_counters {
+	__le64 address;
+};
+
+enum rdma_ro_port_flag {
+	RDMA_RO_PORT_ENABLED = 1 << 0,
+	RDMA_RO_PORT_PROMISCUOUS = 1 << 1,
+};
+
+struct rdma_ro_cmd_port {
+	__u8 mac[6];
+	__le16 flags;
+};
+
+/* Both rings hold struct rdma_ro_frame_descriptor. Their indexes start at 0. */
+struct rdma_ro_cmd_ethernet {
+	struct rdma_ro_ring send;
+	struct rdma_ro_ring receive;
+};
+
+#define RDMA_RO_NO_VLAN	0xffff
+
+struct rdma_ro_cmd_gid {
+	__u8 gid[16];
+	__u8 mac[6];
+	__le16 vlan_id;
+};
+
+enum rdma_ro_key_kind {
+	RDMA_RO_KEY_REGION = 1,	/* the given pages, from the page offset of the address */
+	RDMA_RO_KEY_PHYSICAL,	/* addresses are bus addresses */
+	RDMA_RO_KEY_FAST,	/* invalid until a FAST_REGISTER work request */
+	RDMA_RO_KEY_WINDOW_1,	/* invalid until a BIND work request */
+	RDMA_RO_KEY_WINDOW_2,
+};
+
+/* The object is the key's number. A protection domain is any number that the driver chooses. */
+struct rdma_ro_cmd_key {
+	__u8 kind;
+	__u8 tag;
+	__le16 access;
+	__le32 pd;
+	__le64 address;
+	__le64 length;
+	struct rdma_ro_pages pages;
+};
+
+struct rdma_ro_cmd_cq {
+	struct rdma_ro_ring ring;
+	__le32 doorbell_page;
+	__le32 reserved;
+};
+
+enum rdma_ro_qp_type {
+	RDMA_RO_QP_RC = 1,
+	RDMA_RO_QP_UC,
+	RDMA_RO_QP_UD,	/* number 1, if privileged, is the GSI queue pair */
+};
+
+enum rdma_ro_qp_flag {
+	RDMA_RO_QP_PRIVILEGED = 1 << 0,
+	RDMA_RO_QP_USES_SRQ = 1 << 1,	/* and has no receive ring */
+};
+
+struct rdma_ro_cmd_qp {
+	struct rdma_ro_ring send;
+	struct rdma_ro_ring receive;
+	__le32 pd;
+	__le32 send_cq;
+	__le32 receive_cq;
+	__le32 srq;
+	__le32 doorbell_page;
+	__u8 type;
+	__u8 flags;
+	__le16 reserved;
+};
+
+struct rdma_ro_address {
+	__u8 gid[16];
+	__u8 mac[6];
+	__le16 udp_source_port;
+	__le32 flow_label;
+	__u8 source_gid_index;
+	__u8 hop_limit;
+	__u8 traffic_class;
+	__u8 service_level;	/* the priority in a VLAN tag */
+};
+
+/* The numbers are those of the verbs interface. A move to RESET sets both rings' indexes to 0. */
+enum rdma_ro_qp_state {
+	RDMA_RO_QPS_RESET,
+	RDMA_RO_QPS_INIT,
+	RDMA_RO_QPS_RTR,
+	RDMA_RO_QPS_RTS,
+	RDMA_RO_QPS_SQD,
+	RDMA_RO_QPS_SQE,
+	RDMA_RO_QPS_ERROR,
+};
+
+enum rdma_ro_qp_field {
+	RDMA_RO_QPF_STATE = 1 << 0,
+	RDMA_RO_QPF_ACCESS = 1 << 1,
+	RDMA_RO_QPF_ADDRESS = 1 << 2,
+	RDMA_RO_QPF_PATH_MTU = 1 << 3,
+	RDMA_RO_QPF_REMOTE_QPN = 1 << 4,
+	RDMA_RO_QPF_SEND_PSN = 1 << 5,
+	RDMA_RO_QPF_RECEIVE_PSN = 1 << 6,
+	RDMA_RO_QPF_QKEY = 1 << 7,
+	RDMA_RO_QPF_TIMEOUT = 1 << 8,
+	RDMA_RO_QPF_RETRIES = 1 << 9,
+	RDMA_RO_QPF_RNR_RETRIES = 1 << 10,
+	RDMA_RO_QPF_RNR_TIMER = 1 << 11,
+	RDMA_RO_QPF_READS_OUT = 1 << 12,
+	RDMA_RO_QPF_READS_IN = 1 << 13,
+	RDMA_RO_QPF_DRAINED_EVENT = 1 << 14,	/* no field: asks for the event, in a move to SQD */
+};
+
+/* Timeouts and retries are coded as in the verbs interface. */
+struct rdma_ro_cmd_modify_qp {
+	struct rdma_ro_address address;
+	__le32 fields;
+	__le32 remote_qpn;
+	__le32 send_psn;
+	__le32 receive_psn;
+	__le32 qkey;
+	__le16 path_mtu;	/* bytes; for UD, the largest datagram; 4096 until set */
+	__le16 access;		/* REMOTE_WRITE, REMOTE_READ and REMOTE_ATOMIC */
+	__u8 state;
+	__u8 timeout;
+	__u8 retries;
+	__u8 rnr_retries;
+	__u8 rnr_timer;
+	__u8 reads_out;
+	__u8 reads_in;
+	__u8 reserved;
+};
+
+struct rdma_ro_cmd_srq {
+	struct rdma_ro_ring ring;
+	__le32 pd;
+	__le32 doorbell_page;
+};
+
+struct rdma_ro_cmd_ah {
+	struct rdma_ro_address address;
+	__le32 pd;
+	__le32 reserved;
+};
+
+struct rdma_ro_command {
+	__le32 opcode;
+	__le32 object;
+	union {
+		__u8 bytes[120];
+		struct rdma_ro_cmd_counters counters;
+		struct rdma_ro_ring ring;
+		struct rdma_ro_cmd_port port;
+		struct rdma_ro_cmd_ethernet ethernet;
+		struct rdma_ro_cmd_gid gid;
+		struct rdma_ro_cmd_key key;
+		struct rdma_ro_cmd_cq cq;
+		struct rdma_ro_cmd_qp qp;
+		struct rdma_ro_cmd_modify_qp modify_qp;
+		struct rdma_ro_cmd_srq srq;
+		__le32 srq_limit;	/* one event when fewer are posted; 0 disarms */
+		struct rdma_ro_cmd_ah ah;
+		__u8 group[16];
+	};
+};
+
+enum rdma_ro_device_flag {
+	RDMA_RO_DEVICE_LINK_UP = 1 << 0,
+	RDMA_RO_DEVICE_DATA_IN_ORDER = 1 << 1,	/* a message for a strict key lands in order */
+};
+
+struct rdma_ro_reply_qp {
+	__le32 send_psn;
+	__le32 receive_psn;
+	__u8 state;
+	__u8 draining;
+	__le16 reserved;
+};
+
+struct rdma_ro_reply {
+	union {
+		__u8 bytes[120];
+		__le32 device_flags;
+		struct rdma_ro_reply_qp qp;
+		__le32 srq_limit;
+	};
+	__le32 result;
+	__le32 mark;
+};
+
+/* The command ring is one page of these. Commands run in order, and raise no interrupt. */
+struct rdma_ro_command_slot {
+	struct rdma_ro_command command;
+	struct rdma_ro_reply reply;
+};
+
+#define RDMA_RO_COMMAND_SLOTS	16
+
+#endif

@@ -1,0 +1,1 @@
+executable('rdma-ro-test', '../q35-test.c', dependencies: [qemuutil, qos])
