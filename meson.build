@@ -19,6 +19,9 @@ if get_option('side') == 'host'
   subdir('hw/rdma_ro')
 
   subdir('tools/rdma-ro')
+  command = executable('rdma-ro', command_sources, dependencies: testbed_dep,
+    cpp_args: '-DRDMA_RO_VERSION="@0@"'.format(meson.project_version()),
+  )
 
   subdir('tests/unit')
 else

@@ -1,1 +1,52 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Puts what a guest boots from into build/runtime: the kernel, the initramfs and the root's image.
+. "$(dirname "$0")/common.sh"
+
+root=$guest_dir/root
+release=$(basename "$root"/usr/lib/modules/*)
+tree=$build/guest/initramfs
+boot_modules=(crc32c_generic virtio_blk erofs overlay qemu_fw_cfg 9pnet_virtio 9p virtio_net rdma_ucm)
+
+# Unpacking is slow in an emulated guest, so it is done here. QEMU boots the ELF file by PVH.
+unpack_kernel() {
+    local image=$root/boot/vmlinuz-$release setup_sectors offset length
+    # The fields are those of Linux's x86 boot protocol. The payload ends in 4 bytes of size.
+    read -r setup_sectors < <(od -An -tu1 -j $((0x1f1)) -N1 "$image")
+    read -r offset length < <(od -An -tu4 -j $((0x248)) -N8 "$image")
+    dd if="$image" of="$build/guest/kernel.zst" iflag=skip_bytes,count_bytes bs=1M status=none \
+        skip=$(((setup_sectors + 1) * 512 + offset)) count=$((length - 4))
+    /usr/lib/apt/apt-helper cat-file "$build/guest/kernel.zst" >"$build/guest/kernel"
+    rm "$build/guest/kernel.zst"
+}
+
+# Numbered in the order of loading, and without type information or signature, which take
+# the guest longer to check than the module takes to load.
+unpack_modules() {
+    local number=10 module unpacked
+    mkdir "$tree/modules"
+    in_guest_root modprobe --set-version "$release" --show-depends --all "${boot_modules[@]}" |
+        awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
+        while read -r module; do
+            unpacked=$tree/modules/$((number++))-$(basename "$module" .xz)
+            xz --decompress --stdout "$root/$module" >"$unpacked"
+            objcopy --remove-section=.BTF "$unpacked"
+        done
+}
+
+if [ ! "$build/guest/kernel" -nt "$0" ] || [ ! -e "$tree/init" ]; then
+    rm -rf "$tree"
+    mkdir -p "$tree"/{bin,changes,dev,image,root}
+    cp "$root/usr/bin/busybox" "$tree/bin"
+    unpack_modules
+    unpack_kernel
+fi
+cp "$top/tools/guest/init" "$tree"
+rsync --archive --delete "$build/guest/stage" "$tree"
+
+# Each file is replaced whole, so that a guest can boot meanwhile.
+mkdir -p "$runtime"
+(cd "$tree" && find . | cpio --create --format=newc --owner=0:0 --quiet) >"$runtime/initramfs.new"
+mv "$runtime/initramfs.new" "$runtime/initramfs"
+rsync --times "$build/guest/kernel" "$runtime"
+ln -sfn "$guest_dir/root.erofs" "$runtime/root.erofs"

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+testbed_include = include_directories('.', '../guest')
+testbed_libraries = [
+  dependency('fmt'),
+  dependency('glib-2.0', include_type: 'system'),
+  dependency('nlohmann_json'),
+]
+
+# Booting guests and running jobs in them. The guest tests use it too.
+testbed_dep = declare_dependency(
+  link_with: static_library('testbed',
+    '../guest/shared/channel.cpp',
+    '../guest/shared/events.cpp',
+    '../guest/shared/streams.cpp',
+    '../guest/shared/system.cpp',
+    'guest.cpp',
+    'host.cpp',
+    'job.cpp',
+    'log.cpp',
+    'machine.cpp',
+    'monitor.cpp',
+    'qemu.cpp',
+    'testbed.cpp',
+    'verdict.cpp',
+    include_directories: testbed_include,
+    dependencies: testbed_libraries,
+  ),
+  include_directories: testbed_include,
+  dependencies: testbed_libraries,
+)
+
+command_sources = files('display.cpp', 'main.cpp', 'records.cpp', 'request.cpp', 'session.cpp')

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The guest's first program: it sets the guest up, and then runs what the host asks for.
+#include "network.h"
+#include "process.h"
+#include "setup.h"
+#include "shared/layout.h"
+
+#include <fcntl.h>
+#include <sys/reboot.h>
+
+#include <csignal>
+#include <cstdio>
+
+namespace rdma_ro {
+namespace {
+
+// The only virtio-serial port. Its name holds the virtio device's number, which varies.
+Fd open_port() {
+    std::filesystem::path node;
+    await_kernel("the host's port", [&] {
+        for (const auto& port : std::filesystem::directory_iterator("/sys/class/virtio-ports")) {
+            node = "/dev" / port.path().filename();
+        }
+        return std::filesystem::exists(node);
+    });
+    return Fd(checked(open(node.c_str(), O_RDWR | O_CLOEXEC), node));
+}
+
+// A port reads as ended until it knows of the host, which is what a blocking write waits for.
+Fd greet_host() {
+    Fd port = open_port();
+    const std::string ready = Channel::frame(Message::ready);
+    checked(static_cast<int>(write(port.get(), ready.data(), ready.size())), "greeting the host");
+    return port;
+}
+
+class Agent {
+public:
+    Agent() : channel_(greet_host(), std::bind_front(&Agent::handle, this)) {}
+
+    void serve() {
+        wait_until([this] {
+            for (Process& process : processes_) {
+                process.regulate();
+            }
+            return false;
+        });
+    }
+
+private:
+    void handle(Message message, std::string_view payload) {
+        if (message == Message::argument) {
+            argv_.emplace_back(payload);
+        } else if (message == Message::start) {
+            processes_.remove_if(std::mem_fn(&Process::finished));
+            processes_.emplace_back(channel_, std::exchange(argv_, {}),
+                                    decode<StartRequest>(payload));
+        } else if (message == Message::input) {
+            processes_.back().write_input(payload);
+        } else if (message == Message::resize) {
+            processes_.back().resize(decode<winsize>(payload));
+        } else if (message == Message::stop) {
+            processes_.back().stop();
+        }
+    }
+
+    Channel channel_;
+    Words argv_;
+    std::list<Process> processes_; // the last is the current one
+};
+
+// With no host to talk to, whoever holds the serial console is the user.
+void serve_console() {
+    run_program({"sh", "-c", "setsid --ctty --wait bash <>/dev/ttyS0 >&0 2>&0 || true"});
+    sync();
+    reboot(RB_POWER_OFF);
+}
+
+} // namespace
+} // namespace rdma_ro
+
+int main() {
+    using namespace rdma_ro;
+    try {
+        mount_file_systems();
+        prepare_for_commands();
+        set_up_network();
+        if (setting(agent_setting)) {
+            std::signal(SIGPIPE, SIG_IGN);
+            Agent().serve();
+        } else {
+            serve_console();
+        }
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "rdma-ro-agent: %s\n", error.what());
+    }
+    return 1;
+}

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "process.h"
+
+#include "listeners.h"
+
+#include <fcntl.h>
+#include <glib-unix.h>
+#include <pty.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace rdma_ro {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration listen_grace = 10s;
+constexpr Duration listen_poll_period = 50ms;
+constexpr Duration kill_grace = 2s;
+
+// Runs in the child. Its own session lets stop() reach everything that it starts.
+void enter_session(gpointer on_terminal) {
+    setsid();
+    if (*static_cast<bool*>(on_terminal)) {
+        ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    }
+    std::signal(SIGPIPE, SIG_DFL);
+}
+
+} // namespace
+
+Process::Process(Channel& channel, const Words& argv, const StartRequest& request)
+    : channel_(channel) {
+    if (request.is_server) {
+        await_listener();
+    }
+    spawn(argv, request.on_terminal ? open_terminal(request.window) : open_pipes(),
+          request.on_terminal);
+}
+
+Process::ChildStreams Process::open_pipes() {
+    auto [child_input, input] = pipe_ends();
+    auto [output, child_output] = pipe_ends();
+    auto [error, child_error] = pipe_ends();
+    g_unix_set_fd_nonblocking(input.get(), TRUE, nullptr);
+    input_.emplace(std::move(input));
+    forward(std::move(output), Message::standard_output);
+    forward(std::move(error), Message::standard_error);
+    return {std::move(child_input), std::move(child_output), std::move(child_error)};
+}
+
+Process::ChildStreams Process::open_terminal(const winsize& window) {
+    int ours = -1;
+    int theirs = -1;
+    checked(openpty(&ours, &theirs, nullptr, nullptr, &window), "openpty");
+    terminal_ = Fd(ours);
+    const Fd child(theirs);
+    g_unix_set_fd_nonblocking(ours, TRUE, nullptr);
+    input_.emplace(terminal_.duplicate());
+    forward(terminal_.duplicate(), Message::standard_output);
+    return {child.duplicate(), child.duplicate(), child.duplicate()};
+}
+
+void Process::forward(Fd fd, Message message) {
+    outputs_.emplace_back(std::move(fd), [this, message](std::string_view bytes) {
+        if (!bytes.empty()) {
+            channel_.send(message, bytes);
+        }
+    });
+}
+
+void Process::spawn(const Words& argv, const ChildStreams& streams, bool on_terminal) {
+    GError* error = nullptr;
+    g_spawn_async_with_fds(nullptr, c_array(argv).data(), nullptr,
+                           GSpawnFlags(G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD),
+                           enter_session, &on_terminal, &pid_, streams.input.get(),
+                           streams.output.get(), streams.error.get(), &error);
+    if (const Owned<GError, g_error_free> failure{error}) {
+        channel_.send(Message::standard_error, std::string("rdma-ro: ") + error->message + "\n");
+        report_exit(error->code == G_SPAWN_ERROR_NOENT ? 127 : 126);
+        return;
+    }
+    exit_watch_ = Watch::child(pid_, [this](int status) { report_exit(shell_status(status)); });
+}
+
+void Process::await_listener() {
+    const auto deadline = std::chrono::steady_clock::now() + listen_grace;
+    listener_watch_ = Watch::every(listen_poll_period, [this, deadline, earlier = listeners()] {
+        if (!std::ranges::includes(earlier, listeners()) ||
+            std::chrono::steady_clock::now() > deadline) {
+            channel_.send(Message::serving);
+            listener_watch_ = {};
+        }
+    });
+}
+
+void Process::report_exit(int status) {
+    for (Reader& output : outputs_) {
+        output.drain();
+    }
+    if (kill_timer_) {
+        // A stopped shell ends at once, and may leave children that ignore SIGTERM.
+        kill(-pid_, SIGKILL);
+    }
+    running_ = false;
+    listener_watch_ = {};
+    kill_timer_ = {};
+    input_.reset();
+    channel_.send(Message::exited, encode(status));
+}
+
+void Process::write_input(std::string_view bytes) {
+    if (bytes.empty()) {
+        input_.reset();
+    } else if (input_) {
+        input_->write(bytes);
+        input_pending_ = true;
+    }
+}
+
+void Process::resize(const winsize& window) {
+    ioctl(terminal_.get(), TIOCSWINSZ, &window);
+}
+
+void Process::stop() {
+    if (running_) {
+        kill(-pid_, SIGTERM);
+        kill_timer_ = Watch::every(kill_grace, [this] { kill(-pid_, SIGKILL); });
+    }
+}
+
+void Process::regulate() {
+    // Input that nobody reads any more is not asked for again.
+    if (input_pending_ && input_ && input_->idle() && input_->error() == 0) {
+        input_pending_ = false;
+        channel_.send(Message::input_taken);
+    }
+    for (Reader& output : outputs_) {
+        output.set_paused(channel_.congested());
+    }
+}
+
+bool Process::finished() const {
+    return !running_ && std::ranges::all_of(outputs_, &Reader::ended);
+}
+
+} // namespace rdma_ro

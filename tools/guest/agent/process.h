@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "shared/channel.h"
+
+#include <list>
+#include <optional>
+#include <set>
+
+namespace rdma_ro {
+
+// One command of the host's, whose streams and end are reported on the channel.
+class Process {
+public:
+    Process(Channel& channel, const Words& argv, const StartRequest& request);
+
+    void write_input(std::string_view bytes);
+    void resize(const winsize& window);
+    void stop();
+
+    // Keeps each stream to the pace of its reader. Call it after every event.
+    void regulate();
+
+    // Whether it has ended, and so has everything that it left writing in the background.
+    bool finished() const;
+
+private:
+    struct ChildStreams {
+        Fd input, output, error;
+    };
+
+    ChildStreams open_pipes();
+    ChildStreams open_terminal(const winsize& window);
+    void forward(Fd fd, Message message);
+    void spawn(const Words& argv, const ChildStreams& streams, bool on_terminal);
+    void await_listener();
+    void report_exit(int status);
+
+    Channel& channel_;
+    GPid pid_ = 0;
+    bool running_ = true;
+    Fd terminal_;
+    std::optional<Writer> input_;
+    bool input_pending_ = false;
+    std::list<Reader> outputs_;
+    Watch exit_watch_, listener_watch_, kill_timer_;
+};
+
+} // namespace rdma_ro

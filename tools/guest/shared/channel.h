@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The messages between the rdma-ro command and its agent in a guest, on one virtio-serial port.
+#pragma once
+
+#include "streams.h"
+
+#include <sys/ioctl.h>
+
+#include <cstdint>
+#include <cstring>
+#include <stdexcept>
+
+namespace rdma_ro {
+
+enum class Message : uint32_t {
+    // To the agent.
+    argument, // one word of the next command
+    start,    // a StartRequest
+    input,    // bytes for standard input, or none to close it; wait for input_taken
+    resize,   // a winsize
+    stop,     // end the command
+    // From the agent.
+    ready,   // the guest is set up
+    serving, // the command listens, or has had its time to
+    input_taken,
+    standard_output,
+    standard_error,
+    exited, // an int, as shell_status gives it
+};
+
+struct StartRequest {
+    bool is_server;
+    bool on_terminal;
+    winsize window;
+};
+
+// Both ends are x86-64 Linux, so a plain value travels as its bytes.
+template <typename T>
+std::string_view encode(const T& value) {
+    return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+template <typename T>
+T decode(std::string_view bytes) {
+    if (bytes.size() != sizeof(T)) {
+        throw std::runtime_error("a message on the agent's channel has the wrong size");
+    }
+    T value;
+    std::memcpy(&value, bytes.data(), sizeof value);
+    return value;
+}
+
+class Channel {
+public:
+    using Callback = std::function<void(Message, std::string_view payload)>;
+
+    Channel(Fd fd, Callback callback);
+
+    void send(Message message, std::string_view payload = {});
+    bool congested() const { return !writer_.idle(); }
+    void set_paused(bool paused) { reader_.set_paused(paused); }
+    void drain() { reader_.drain(); }
+
+    // The bytes that send() writes.
+    static std::string frame(Message message, std::string_view payload = {});
+
+private:
+    void receive(std::string_view bytes);
+
+    Callback callback_;
+    std::string received_;
+    Writer writer_;
+    Reader reader_;
+};
+
+} // namespace rdma_ro

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "streams.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <array>
+#include <climits>
+
+namespace rdma_ro {
+namespace {
+
+constexpr size_t largest_piece = 64 << 10;
+constexpr size_t largest_pipe = 1 << 20;
+constexpr size_t longest_line = 1 << 20;
+
+bool is_ready(const Fd& fd, short event) {
+    pollfd request{.fd = fd.get(), .events = event};
+    return poll(&request, 1, 0) > 0;
+}
+
+bool should_retry() {
+    return errno == EAGAIN || errno == EINTR;
+}
+
+} // namespace
+
+Reader::Reader(Fd fd, Callback callback) : fd_(std::move(fd)), callback_(std::move(callback)) {
+    set_paused(false);
+}
+
+void Reader::set_paused(bool paused) {
+    if (paused || ended_) {
+        watch_ = {};
+    } else if (!watch_) {
+        watch_ = Watch::fd(fd_.get(), G_IO_IN, [this] { read_piece(); });
+    }
+}
+
+void Reader::drain() {
+    size_t total = 0;
+    while (const size_t size = total < largest_pipe ? read_piece() : 0) {
+        total += size;
+    }
+}
+
+size_t Reader::read_piece() {
+    if (ended_ || !is_ready(fd_, POLLIN)) {
+        return 0;
+    }
+    std::array<char, largest_piece> buffer;
+    const ssize_t result = read(fd_.get(), buffer.data(), buffer.size());
+    if (result < 0 && should_retry()) {
+        return 0;
+    }
+    // Terminals and sockets report their end as an error.
+    const size_t size = std::max<ssize_t>(result, 0);
+    if (size == 0) {
+        ended_ = true;
+        watch_ = {};
+    }
+    callback_({buffer.data(), size});
+    return size;
+}
+
+// A blocking descriptor that polls as writable has room for PIPE_BUF bytes, and maybe no more.
+Writer::Writer(Fd fd)
+    : fd_(std::move(fd)),
+      piece_size_((fcntl(fd_.get(), F_GETFL) & O_NONBLOCK) != 0 ? largest_piece : PIPE_BUF) {}
+
+void Writer::write(std::string_view bytes) {
+    if (error_ == 0) {
+        backlog_ += bytes;
+        flush();
+    }
+}
+
+void Writer::flush() {
+    std::string_view rest = backlog_;
+    while (!rest.empty() && is_ready(fd_, POLLOUT)) {
+        const ssize_t size = ::write(fd_.get(), rest.data(), std::min(rest.size(), piece_size_));
+        if (size >= 0) {
+            rest.remove_prefix(size);
+        } else if (should_retry()) {
+            break;
+        } else {
+            error_ = errno;
+            rest = {};
+        }
+    }
+    backlog_.erase(0, backlog_.size() - rest.size());
+    if (idle()) {
+        watch_ = {};
+    } else if (!watch_) {
+        watch_ = Watch::fd(fd_.get(), G_IO_OUT, [this] { flush(); });
+    }
+}
+
+void LineSplitter::add(std::string_view bytes) {
+    for (const char byte : bytes) {
+        if (byte != '\n') {
+            line_ += byte;
+        }
+        if (byte == '\n' || line_.size() == longest_line) {
+            callback_(std::exchange(line_, {}));
+        }
+    }
+}
+
+void LineSplitter::finish() {
+    if (!line_.empty()) {
+        add("\n");
+    }
+}
+
+} // namespace rdma_ro

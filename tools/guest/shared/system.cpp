@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "system.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <fstream>
+#include <system_error>
+
+namespace rdma_ro {
+
+Fd Fd::copy_of(int fd) {
+    return Fd(checked(fcntl(fd, F_DUPFD_CLOEXEC, 0), "dup"));
+}
+
+int checked(int result, const std::string& what) {
+    if (result < 0) {
+        throw std::system_error(errno, std::generic_category(), what);
+    }
+    return result;
+}
+
+void throw_if(GError* error) {
+    if (const Owned<GError, g_error_free> owned{error}) {
+        throw std::runtime_error(owned->message);
+    }
+}
+
+std::string take_string(char* text) {
+    const Owned<char, g_free> owned(text);
+    return text != nullptr ? text : "";
+}
+
+std::vector<char*> c_array(const Words& words) {
+    std::vector<char*> array;
+    array.reserve(words.size() + 1);
+    for (const std::string& word : words) {
+        array.push_back(const_cast<char*>(word.c_str()));
+    }
+    array.push_back(nullptr);
+    return array;
+}
+
+std::string read_file(const std::filesystem::path& path) {
+    char* content = nullptr;
+    gsize size = 0;
+    GError* error = nullptr;
+    g_file_get_contents(path.c_str(), &content, &size, &error);
+    throw_if(error);
+    const Owned<char, g_free> owned(content);
+    return {content, size};
+}
+
+void write_file(const std::filesystem::path& path, std::string_view content) {
+    std::ofstream file(path);
+    file << content << std::flush;
+    checked(file ? 0 : -1, "cannot write " + path.string());
+}
+
+std::pair<Fd, Fd> socket_pair() {
+    int ends[2];
+    checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "socketpair");
+    return {Fd(ends[0]), Fd(ends[1])};
+}
+
+std::pair<Fd, Fd> pipe_ends() {
+    int ends[2];
+    checked(pipe2(ends, O_CLOEXEC), "pipe");
+    return {Fd(ends[0]), Fd(ends[1])};
+}
+
+int shell_status(int wait_status) {
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+} // namespace rdma_ro

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Owners for what Linux and GLib hand out, and their errors as exceptions.
+#pragma once
+
+#include <glib.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace rdma_ro {
+
+class Fd {
+public:
+    Fd() = default;
+    explicit Fd(int fd) : fd_(fd) {}
+    Fd(Fd&& other) noexcept : fd_(other.release()) {}
+    Fd& operator=(Fd&& other) noexcept {
+        std::swap(fd_, other.fd_);
+        return *this;
+    }
+    ~Fd() {
+        if (fd_ >= 0) {
+            close(fd_);
+        }
+    }
+
+    int get() const { return fd_; }
+    int release() { return std::exchange(fd_, -1); }
+    Fd duplicate() const { return copy_of(fd_); }
+    static Fd copy_of(int fd);
+
+private:
+    int fd_ = -1;
+};
+
+template <typename T, auto Free>
+using Owned = std::unique_ptr<T, std::integral_constant<decltype(Free), Free>>;
+
+using Words = std::vector<std::string>;
+
+// Returns the result of a system call, or throws its errno.
+int checked(int result, const std::string& what);
+
+// Throws the error, if there is one, and frees it.
+void throw_if(GError* error);
+
+// Takes over a string that GLib allocated.
+std::string take_string(char* text);
+
+// The words as execve takes them. They must outlive the result.
+std::vector<char*> c_array(const Words& words);
+
+std::string read_file(const std::filesystem::path& path);
+void write_file(const std::filesystem::path& path, std::string_view content);
+
+std::pair<Fd, Fd> socket_pair();
+
+// The end that reads, then the end that writes.
+std::pair<Fd, Fd> pipe_ends();
+
+// The status as a shell gives it: 128 and up for a signal.
+int shell_status(int wait_status);
+
+} // namespace rdma_ro

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "guest.h"
+
+#include "status.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+namespace rdma_ro {
+namespace {
+
+// Gives QEMU one end of a new connection, and returns the other.
+Fd connect(Fd& qemu_end) {
+    auto [ours, theirs] = socket_pair();
+    qemu_end = std::move(theirs);
+    return std::move(ours);
+}
+
+winsize window_size() {
+    winsize window{};
+    ioctl(STDIN_FILENO, TIOCGWINSZ, &window);
+    return window;
+}
+
+} // namespace
+
+Guest::Guest(const Machine& machine, const Side& side, Qemu::Sockets sockets, Output& output)
+    : side_(side), has_device_(machine.has_device(side)), output_(output),
+      console_(connect(sockets.console), copy_to_output(Stream::console)),
+      qemu_log_(connect(sockets.messages), copy_to_output(Stream::qemu)),
+      agent_(connect(sockets.agent), std::bind_front(&Guest::handle, this)),
+      monitor_(connect(sockets.monitor)), qemu_(machine, side, sockets) {}
+
+Reader::Callback Guest::copy_to_output(Stream stream) {
+    return [this, stream](std::string_view bytes) { output_.write(side_, stream, bytes); };
+}
+
+void Guest::throw_boot_failure() {
+    const std::string words = last_words();
+    // QEMU quotes the option that it refuses, and only the user's properties can be at fault.
+    const std::string messages = qemu_log_.last_lines();
+    if (qemu_.exit_status() == 1 && messages.find("-device rdma-ro,") != std::string::npos) {
+        throw UsageError("QEMU refuses the device's properties:\n" + messages);
+    }
+    throw std::runtime_error(
+        fmt::format("the {} did not boot{}\n{}", side_.name, down() ? "" : " in time", words));
+}
+
+void Guest::start(const Words& argv, Input input) {
+    ending_ = Ending::exited;
+    for (const std::string& word : argv) {
+        agent_.send(Message::argument, word);
+    }
+    const StartRequest request{side_ == server_side, input == Input::terminal, window_size()};
+    agent_.send(Message::start, encode(request));
+    if (input == Input::none) {
+        agent_.send(Message::input);
+    } else {
+        forward_input();
+    }
+    if (input == Input::terminal) {
+        resize_watch_ = Watch::signal(
+            SIGWINCH, [this] { agent_.send(Message::resize, encode(window_size())); });
+    }
+}
+
+void Guest::forward_input() {
+    input_.emplace(Fd::copy_of(STDIN_FILENO), [this](std::string_view bytes) {
+        agent_.send(Message::input, bytes);
+        input_->set_paused(true);
+    });
+}
+
+void Guest::stop() {
+    if (running()) {
+        ending_ = Ending::stopped;
+        agent_.send(Message::stop);
+    }
+}
+
+void Guest::handle(Message message, std::string_view payload) {
+    if (message == Message::ready) {
+        ready_ = true;
+    } else if (message == Message::serving) {
+        serving_ = true;
+    } else if (message == Message::input_taken && input_) {
+        input_->set_paused(false);
+    } else if (message == Message::standard_output) {
+        output_.write(side_, Stream::standard_output, payload);
+    } else if (message == Message::standard_error) {
+        output_.write(side_, Stream::standard_error, payload);
+    } else if (message == Message::exited) {
+        exit_status_ = decode<int>(payload);
+    }
+}
+
+GuestOutcome Guest::take_outcome() {
+    input_.reset();
+    resize_watch_ = {};
+    GuestOutcome outcome{.side = side_, .device = take_device_state()};
+    agent_.drain();
+    console_.catch_up();
+    outcome.ending = std::exchange(ending_, Ending::not_started);
+    outcome.exit_status = std::exchange(exit_status_, {});
+    outcome.kernel_warnings = console_.take_kernel_warnings();
+    if (down()) {
+        outcome.ending = qemu_.exit_status() ? Ending::qemu_ended : Ending::guest_down;
+        outcome.last_words = last_words();
+    }
+    serving_ = false;
+    return outcome;
+}
+
+std::optional<DeviceState> Guest::take_device_state() {
+    auto state = has_device_ ? monitor_.read_device() : std::nullopt;
+    if (state) {
+        for (auto& [name, value] : state->counters) {
+            value -= std::exchange(reported_counters_[name], value);
+        }
+    }
+    return state;
+}
+
+std::string Guest::last_words() {
+    console_.catch_up();
+    qemu_log_.catch_up();
+    std::string words = console_.last_lines();
+    if (const auto status = qemu_.exit_status()) {
+        words += fmt::format("{}QEMU ended with status {}\n", qemu_log_.last_lines(), *status);
+    }
+    return words;
+}
+
+} // namespace rdma_ro

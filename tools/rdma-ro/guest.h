@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "job.h"
+#include "log.h"
+#include "qemu.h"
+#include "shared/channel.h"
+
+namespace rdma_ro {
+
+// One booting or booted guest, which runs one command at a time.
+class Guest {
+public:
+    // The sockets come with their links; the guest adds the rest.
+    Guest(const Machine& machine, const Side& side, Qemu::Sockets sockets, Output& output);
+
+    bool ready() const { return ready_; }
+    bool down() const { return monitor_.guest_down() || qemu_.exit_status(); }
+    [[noreturn]] void throw_boot_failure();
+
+    void start(const Words& argv, Input input);
+    void stop();
+    bool running() const { return ending_ != Ending::not_started && !exit_status_ && !down(); }
+    bool serving() const { return serving_; }
+    bool failed() const { return down() || exit_status_.value_or(0) != 0; }
+
+    // Keeps the command's output to the pace of its reader. Call it after every event.
+    void regulate() { agent_.set_paused(output_.congested()); }
+
+    // What has happened since the last call.
+    GuestOutcome take_outcome();
+
+private:
+    Reader::Callback copy_to_output(Stream stream);
+    void handle(Message message, std::string_view payload);
+    void forward_input();
+    std::optional<DeviceState> take_device_state();
+    std::string last_words();
+
+    Side side_;
+    bool has_device_;
+    Output& output_;
+    Log console_, qemu_log_;
+    Channel agent_;
+    Monitor monitor_;
+    Qemu qemu_;
+    bool ready_ = false;
+    Counters reported_counters_;
+
+    // The current command.
+    Ending ending_ = Ending::not_started; // if nothing else intervenes
+    std::optional<int> exit_status_;
+    bool serving_ = false;
+    std::optional<Reader> input_;
+    Watch resize_watch_;
+};
+
+} // namespace rdma_ro

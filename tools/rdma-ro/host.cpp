@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "host.h"
+
+#include "shared/system.h"
+
+#include <cpuid.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace rdma_ro {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has_cpu_feature(unsigned leaf, unsigned ecx_bit) {
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    return __get_cpuid(leaf, &eax, &ebx, &ecx, &edx) != 0 && (ecx >> ecx_bit & 1) != 0;
+}
+
+// Some cloud machines have a /dev/kvm without the hardware, for guest kernels built to suit it.
+bool kvm_works() {
+    const bool has_vmx = has_cpu_feature(1, 5);
+    const bool has_svm = has_cpu_feature(0x80000001, 2);
+    return (has_vmx || has_svm) && Fd(open("/dev/kvm", O_RDWR | O_CLOEXEC)).get() >= 0;
+}
+
+bool is_within(const fs::path& inner, const fs::path& outer) {
+    return std::ranges::mismatch(inner, outer).in2 == outer.end();
+}
+
+} // namespace
+
+fs::path runtime_beside(const fs::path& executable) {
+    const fs::path runtime = fs::canonical(executable).parent_path() / "runtime";
+    for (const char* part :
+         {"qemu-system-x86_64", "firmware", "kernel", "initramfs", "root.erofs"}) {
+        if (!fs::exists(runtime / part)) {
+            throw std::runtime_error(
+                fmt::format("{} is missing; 'make' builds it", (runtime / part).native()));
+        }
+    }
+    return runtime;
+}
+
+std::string choose_accelerator(const std::string& wanted) {
+    if (wanted != "auto") {
+        return wanted;
+    }
+    return kvm_works() ? "kvm" : "tcg";
+}
+
+bool hides_guest_system(const fs::path& folder) {
+    constexpr std::array needed{"/dev",
+                                "/etc",
+                                "/proc",
+                                "/run",
+                                "/sys",
+                                "/usr/bin",
+                                "/usr/sbin",
+                                "/usr/lib64",
+                                "/usr/lib/modules",
+                                "/usr/lib/x86_64-linux-gnu"};
+    const bool is_kernel_state = is_within(folder, "/proc") || is_within(folder, "/sys") ||
+                                 (is_within(folder, "/dev") && !is_within(folder, "/dev/shm"));
+    return is_kernel_state ||
+           std::ranges::any_of(needed, [&](const char* path) { return is_within(path, folder); });
+}
+
+} // namespace rdma_ro

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the host has to offer a guest.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace rdma_ro {
+
+// The runtime folder beside an rdma-ro executable. Throws if a part of it is missing.
+std::filesystem::path runtime_beside(const std::filesystem::path& executable);
+
+// Turns "auto" into "kvm" or "tcg".
+std::string choose_accelerator(const std::string& wanted);
+
+// Whether a folder, mounted at the same path in a guest, would hide the guest's own system.
+bool hides_guest_system(const std::filesystem::path& folder);
+
+} // namespace rdma_ro

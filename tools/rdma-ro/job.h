@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What booted guests are asked to do, and what came of it.
+#pragma once
+
+#include "monitor.h"
+#include "shared/layout.h"
+
+#include <optional>
+
+namespace rdma_ro {
+
+enum class Stream { standard_output, standard_error, console, qemu };
+
+// Takes everything that the guests write.
+class Output {
+public:
+    virtual ~Output() = default;
+    virtual void write(const Side& side, Stream stream, std::string_view bytes) = 0;
+
+    // While this holds, the commands are made to wait.
+    virtual bool congested() const { return false; }
+};
+
+enum class Input {
+    none,
+    forwarded, // our own standard input
+    terminal,  // the same, and the command runs on a terminal like ours
+};
+
+struct Job {
+    std::vector<Words> commands; // one, or the server's and the client's
+    Input input = Input::none;
+    std::optional<Duration> timeout;
+    bool server_gives_verdict = false; // so it is not stopped for outliving the client
+
+    // Two shell lines, with {server} and {server-oob} filled in.
+    static Job pair(const std::string& server_line, const std::string& client_line);
+};
+
+enum class Ending {
+    not_started,
+    exited,
+    stopped,    // by us
+    guest_down, // the kernel panicked, or the guest powered off or rebooted
+    qemu_ended,
+};
+
+struct GuestOutcome {
+    Side side;
+    Ending ending = Ending::not_started;
+    std::optional<int> exit_status;
+    std::optional<DeviceState> device; // its counters cover the time since the previous job
+    Words kernel_warnings;
+    std::string last_words; // of the console or QEMU, if either ended the job
+};
+
+struct Outcome {
+    std::vector<GuestOutcome> guests;
+    bool timed_out = false;
+    bool interrupted = false;
+
+    bool succeeded() const;
+
+    // The sum over the guests that have the device.
+    uint64_t counter(const std::string& name) const;
+};
+
+} // namespace rdma_ro

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "machine.h"
+
+#include <fmt/format.h>
+
+namespace rdma_ro {
+namespace {
+
+// Warnings reach the console, and an oops or a panic ends the machine. The rest saves time.
+constexpr std::string_view kernel_arguments =
+    "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off init_on_alloc=0 "
+    "cryptomgr.notests no_timer_check tsc=reliable";
+
+class CommandLine {
+public:
+    CommandLine(const Machine& machine, const Side& side, const Wiring& wiring)
+        : machine_(machine), side_(side), wiring_(wiring) {}
+
+    Words build() && {
+        words_ = {machine_.runtime / "qemu-system-x86_64", "-nodefaults", "-no-user-config",
+                  "-no-reboot"};
+        add_board();
+        add_system();
+        add_rdma_port();
+        add_oob_port();
+        add_folder();
+        add_host_channels();
+        return std::move(words_);
+    }
+
+private:
+    void add(const char* option, std::string value) {
+        words_.emplace_back(option);
+        words_.push_back(std::move(value));
+    }
+
+    void add_setting(std::string_view name, std::string_view value) {
+        add("-fw_cfg",
+            fmt::format("name={}{},string={}", settings_prefix, name, qemu_escaped(value)));
+    }
+
+    void add_board() {
+        add("-machine", "q35,sata=off,smbus=off,i8042=off,smm=off");
+        add("-accel", machine_.accelerator);
+        // Emulated, five-level paging and byte-wise string instructions only cost time.
+        add("-cpu", machine_.accelerator == "kvm" ? "host" : "max,la57=off,erms=off,fsrm=off");
+        add("-smp", std::to_string(machine_.cpus));
+        add("-m", std::to_string(machine_.memory_mib));
+        add("-display", "none");
+        add("-L", machine_.runtime / "firmware");
+    }
+
+    void add_system() {
+        add("-kernel", machine_.runtime / "kernel");
+        add("-initrd", machine_.runtime / "initramfs");
+        add("-append", fmt::format("{} {}", kernel_arguments, machine_.kernel_arguments));
+        add("-drive", "if=none,id=root,format=raw,readonly=on,file=" +
+                          qemu_escaped((machine_.runtime / "root.erofs").native()));
+        add("-device", "virtio-blk-pci,drive=root,addr=3");
+        add_setting(side_setting, side_.name);
+        add_setting(adapter_setting, machine_.adapter(side_));
+    }
+
+    // Adds the link, if there is one, and returns the properties of a NIC on it.
+    std::string plug(std::string_view id, int network, const std::string& link) {
+        std::string properties =
+            fmt::format("mac=52:54:00:00:{:02x}:{:02x}", network, side_.number);
+        if (!link.empty()) {
+            add("-netdev", fmt::format("{},id={}", link, id));
+            properties += fmt::format(",netdev={}", id);
+        }
+        return properties;
+    }
+
+    void add_rdma_port() {
+        add("-device", fmt::format("pcie-root-port,id=port0,chassis=1,addr={}", root_port_slot));
+        const std::string nic = plug("roce", 0, wiring_.rdma_link);
+        if (!machine_.has_device(side_)) {
+            add("-device", "virtio-net-pci,bus=port0,romfile=," + nic);
+            return;
+        }
+        std::string device = fmt::format("rdma-ro,id={},bus=port0,{},profile={},seed={}", device_id,
+                                         nic, machine_.profile, machine_.seed);
+        for (const std::string& property : machine_.properties) {
+            device += "," + qemu_escaped(property);
+        }
+        add("-device", device);
+    }
+
+    void add_oob_port() {
+        if (!side_.oob_ipv4.empty()) {
+            add("-device", fmt::format("virtio-net-pci,addr={},romfile=,{}", oob_slot,
+                                       plug("oob", 1, wiring_.oob_link)));
+        }
+    }
+
+    void add_folder() {
+        if (machine_.folder) {
+            add("-fsdev", "local,id=folder,security_model=none,multidevs=remap,path=" +
+                              qemu_escaped(machine_.folder->native()));
+            add("-device",
+                fmt::format("virtio-9p-pci,fsdev=folder,addr=4,mount_tag={}", folder_tag));
+            add_setting(folder_setting, machine_.folder->native());
+        }
+    }
+
+    void add_host_channels() {
+        add("-chardev", wiring_.console + ",id=console");
+        add("-serial", "chardev:console");
+        if (!wiring_.agent.empty()) {
+            add("-chardev", wiring_.agent + ",id=agent");
+            add("-device", "virtio-serial-pci,max_ports=2,addr=5");
+            add("-device", "virtserialport,chardev=agent");
+            add_setting(agent_setting, "on");
+        }
+        if (!wiring_.monitor.empty()) {
+            add("-chardev", wiring_.monitor + ",id=monitor");
+            add("-mon", "monitor,mode=control");
+            // A guest that has crashed still has counters to read.
+            add("-action", "shutdown=pause");
+        }
+    }
+
+    const Machine& machine_;
+    const Side& side_;
+    const Wiring& wiring_;
+    Words words_;
+};
+
+} // namespace
+
+Words qemu_arguments(const Machine& machine, const Side& side, const Wiring& wiring) {
+    return CommandLine(machine, side, wiring).build();
+}
+
+std::string qemu_escaped(std::string_view text) {
+    std::string escaped;
+    for (const char character : text) {
+        escaped.append(character == ',' ? 2 : 1, character);
+    }
+    return escaped;
+}
+
+} // namespace rdma_ro

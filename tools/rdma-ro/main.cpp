@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "host.h"
+#include "session.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/un.h>
+
+namespace rdma_ro {
+namespace {
+
+namespace fs = std::filesystem;
+
+void complain(std::string_view message) {
+    std::fputs(fmt::format("rdma-ro: {}\n", message).c_str(), stderr);
+}
+
+// If one were closed, the first socket that we open would take its place.
+void open_standard_streams() {
+    for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        if (fcntl(fd, F_GETFD) < 0) {
+            checked(open("/dev/null", O_RDWR), "/dev/null");
+        }
+    }
+}
+
+void fit_to_host(Request& request) {
+    Machine& machine = request.machine;
+    machine.runtime = runtime_beside("/proc/self/exe");
+    machine.accelerator = choose_accelerator(machine.accelerator);
+    if (request.action == Action::demo) {
+        return;
+    }
+    const fs::path folder = fs::current_path();
+    if (hides_guest_system(folder)) {
+        complain(fmt::format("{} is not shared, as it would hide the guest's own; using its /root",
+                             folder.native()));
+    } else {
+        machine.folder = folder;
+    }
+}
+
+// The server listens and the client keeps trying, so either may start first.
+std::string link_through(const Request& request, const char* name) {
+    if (request.side == lone_side) {
+        return "";
+    }
+    const std::string path = fs::canonical(request.sockets) / name;
+    if (path.size() >= sizeof sockaddr_un::sun_path) {
+        throw UsageError(fmt::format("--sockets: {} is too long for a Unix socket", path));
+    }
+    return fmt::format("stream,{},addr.type=unix,addr.path={}",
+                       request.side == server_side ? "server=on" : "server=off,reconnect-ms=200",
+                       qemu_escaped(path));
+}
+
+std::string shell_quoted(const std::string& word) {
+    const bool plain = g_regex_match_simple(R"(\A[-a-zA-Z0-9_.,:=/+]+\z)", word.c_str(),
+                                            G_REGEX_RAW, G_REGEX_MATCH_DEFAULT) != FALSE;
+    return plain ? word : take_string(g_shell_quote(word.c_str()));
+}
+
+Status print_qemu_arguments(const Request& request) {
+    Words words = qemu_arguments(request.machine, request.side,
+                                 {.rdma_link = link_through(request, "roce.sock"),
+                                  .oob_link = link_through(request, "oob.sock"),
+                                  .console = "stdio"});
+    for (std::string& word : words) {
+        word = shell_quoted(word);
+    }
+    fmt::print("{}\n", fmt::join(words, " "));
+    checked(std::fflush(stdout), "cannot write the output");
+    return Status::success;
+}
+
+Status execute(int argc, char** argv) {
+    try {
+        open_standard_streams();
+        auto parsed = parse_request(argc, argv);
+        if (const auto* status = std::get_if<Status>(&parsed)) {
+            return *status;
+        }
+        auto& request = std::get<Request>(parsed);
+        fit_to_host(request);
+        return request.action == Action::qemu_args ? print_qemu_arguments(request)
+                                                   : run_session(request);
+    } catch (const UsageError& error) {
+        complain(error.what());
+        return Status::wrong_usage;
+    } catch (const std::exception& error) {
+        complain(error.what());
+        return Status::own_failure;
+    }
+}
+
+} // namespace
+} // namespace rdma_ro
+
+int main(int argc, char** argv) {
+    return static_cast<int>(rdma_ro::execute(argc, argv));
+}

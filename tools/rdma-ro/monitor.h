@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "shared/streams.h"
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <map>
+#include <optional>
+
+namespace rdma_ro {
+
+using Counters = std::map<std::string, uint64_t>;
+
+struct DeviceState {
+    std::string profile;
+    uint64_t seed = 0;
+    Counters counters;
+};
+
+// QEMU's machine protocol, QMP.
+class Monitor {
+public:
+    explicit Monitor(Fd socket);
+
+    // Whether the guest has powered off, rebooted or panicked.
+    bool guest_down() const { return guest_down_; }
+
+    // Nothing, if QEMU has ended.
+    std::optional<DeviceState> read_device();
+
+private:
+    void send(const nlohmann::json& command);
+    void receive(std::string_view line);
+
+    Writer writer_;
+    LineSplitter lines_;
+    Reader reader_;
+    Words replies_;
+    size_t unanswered_ = 0;
+    bool guest_down_ = false;
+};
+
+} // namespace rdma_ro

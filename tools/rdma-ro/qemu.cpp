@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "qemu.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+namespace rdma_ro {
+namespace {
+
+// Runs in the child. In a group of its own it misses Ctrl-C, and its counters can still be read.
+void tie_to_parent(gpointer parent) {
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != *static_cast<pid_t*>(parent)) {
+        _exit(1);
+    }
+}
+
+} // namespace
+
+Qemu::Qemu(const Machine& machine, const Side& side, const Sockets& sockets) {
+    std::vector<int> inherited;
+    const auto backend = [&](const char* kind, const Fd& fd) -> std::string {
+        return fd.get() < 0 ? "" : kind + std::to_string(inherited.emplace_back(fd.get()));
+    };
+    const char* link = "stream,server=off,addr.type=fd,addr.str=";
+    const char* character_device = "socket,fd=";
+    const Words argv = qemu_arguments(machine, side,
+                                      {.rdma_link = backend(link, sockets.rdma_link),
+                                       .oob_link = backend(link, sockets.oob_link),
+                                       .console = backend(character_device, sockets.console),
+                                       .agent = backend(character_device, sockets.agent),
+                                       .monitor = backend(character_device, sockets.monitor)});
+    pid_t parent = getpid();
+    GError* error = nullptr;
+    g_spawn_async_with_pipes_and_fds(
+        nullptr, c_array(argv).data(), nullptr, G_SPAWN_DO_NOT_REAP_CHILD, tie_to_parent, &parent,
+        -1, sockets.messages.get(), sockets.messages.get(), inherited.data(), inherited.data(),
+        inherited.size(), &pid_, nullptr, nullptr, nullptr, &error);
+    throw_if(error);
+    exit_watch_ = Watch::child(pid_, [this](int status) { exit_status_ = shell_status(status); });
+}
+
+// There is nothing to shut down: the disk is read-only and the shared folder is not cached.
+Qemu::~Qemu() {
+    exit_watch_ = {};
+    if (!exit_status_ && waitpid(pid_, nullptr, WNOHANG) == 0) {
+        kill(pid_, SIGKILL);
+        waitpid(pid_, nullptr, 0);
+    }
+}
+
+} // namespace rdma_ro

@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "request.h"
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+namespace rdma_ro {
+namespace {
+
+constexpr unsigned default_timeout = 600;
+constexpr unsigned longest_timeout = 30 * 24 * 60 * 60;
+
+// CLI11 alone would take -1 and numbers past the type's range, and read 010 as eight.
+CLI::Validator whole_number(uint64_t least, uint64_t most) {
+    const auto normalise = [=](std::string& text) -> std::string {
+        guint64 value = 0;
+        if (!g_ascii_string_to_unsigned(text.c_str(), 10, least, most, &value, nullptr)) {
+            return fmt::format("'{}' is not a whole number from {} to {}", text, least, most);
+        }
+        text = std::to_string(value);
+        return "";
+    };
+    return {normalise, ""};
+}
+
+std::string check_property(const std::string& text) {
+    if (!g_regex_match_simple("^[a-zA-Z][a-zA-Z0-9_.-]*=", text.c_str(), G_REGEX_RAW,
+                              G_REGEX_MATCH_DEFAULT)) {
+        return fmt::format("'{}' is not of the form PROPERTY=VALUE", text);
+    }
+    for (const std::string name : {"addr", "bus", "driver", "help", "id", "netdev"}) {
+        if (text.starts_with(name + "=")) {
+            return fmt::format("'{}' is not for setting: rdma-ro plugs the device in", name);
+        }
+    }
+    return "";
+}
+
+std::string check_not_empty(const std::string& text) {
+    return text.empty() ? "it is empty" : "";
+}
+
+std::string check_kernel_arguments(const std::string& text) {
+    return text.size() > 1024 ? "the kernel takes at most 1024 more bytes of arguments" : "";
+}
+
+class Parser {
+public:
+    Parser() {
+        app_.set_version_flag("--version", "rdma-ro " RDMA_RO_VERSION);
+        app_.require_subcommand(0, 1);
+        app_.footer("Exit status: 0 success, 1 a command failed or timed out or a guest crashed,\n"
+                    "2 wrong usage, 125 rdma-ro itself failed.");
+        request_.machine.accelerator = "auto";
+        add_job_options(add_action(Action::demo, "demo", "Show a program reading stale data"));
+        add_run(
+            add_action(Action::run, "run", "Run a command in a guest, or a server and a client"));
+        add_job_options(add_action(Action::shell, "shell", "Get a prompt in a guest"));
+        add_qemu_args(add_action(Action::qemu_args, "qemu-args", "Print a guest's QEMU command"));
+    }
+
+    std::variant<Request, Status> parse(int argc, char** argv) {
+        // What follows "--" is the user's, and CLI11 would read brackets in it as lists.
+        char** const end = argv + argc;
+        char** const dashes = std::find(argv, end, std::string_view("--"));
+        command_.assign(dashes == end ? end : dashes + 1, end);
+        try {
+            app_.parse(static_cast<int>(dashes - argv), argv);
+        } catch (const CLI::Success& done) {
+            app_.exit(done);
+            return Status::success;
+        } catch (const CLI::ParseError& error) {
+            throw UsageError(fmt::format("{}\nSee 'rdma-ro --help'.", error.what()));
+        }
+        if (app_.get_subcommands().empty()) {
+            throw UsageError("nothing to do\n" + app_.help());
+        }
+        request_.job = job();
+        request_.job.timeout = timeout();
+        check_adapters();
+        return request_;
+    }
+
+private:
+    CLI::App& add_action(Action action, const char* name, const char* description) {
+        CLI::App& app = *app_.add_subcommand(name, description);
+        app.callback([this, action] { request_.action = action; });
+        add_device_options(app, request_.machine);
+        add_guest_options(app, request_.machine);
+        return app;
+    }
+
+    static void add_device_options(CLI::App& app, Machine& machine) {
+        app.add_option("--profile", machine.profile, "Which writes may be reordered")
+            ->check(CLI::IsMember({"strict", "relaxed", "force-ro"}))
+            ->type_name("")
+            ->capture_default_str();
+        app.add_option("--seed", machine.seed, "Chooses the reorderings")
+            ->transform(whole_number(0, UINT64_MAX))
+            ->type_name("N")
+            ->capture_default_str();
+        app.add_option("--set", machine.properties, "Set a property of the device; repeatable")
+            ->check(check_property)
+            ->allow_extra_args(false)
+            ->type_name("PROPERTY=VALUE");
+        app.add_option("--rxe", machine.rxe, "Use Soft-RoCE in place of the device")
+            ->check(CLI::IsMember({"server", "client", "all"}))
+            ->type_name("");
+    }
+
+    static void add_guest_options(CLI::App& app, Machine& machine) {
+        app.add_option("--cpus", machine.cpus, "Virtual CPUs in each guest")
+            ->transform(whole_number(1, 64))
+            ->type_name("N")
+            ->capture_default_str();
+        app.add_option("--memory", machine.memory_mib, "Memory of each guest, in MiB")
+            ->transform(whole_number(256, 1 << 18))
+            ->type_name("MIB")
+            ->capture_default_str();
+        app.add_option("--append", machine.kernel_arguments, "More arguments for the guest kernel")
+            ->check(check_kernel_arguments)
+            ->type_name("'ARGS'");
+        app.add_option("--accel", machine.accelerator, "Use KVM or software emulation")
+            ->check(CLI::IsMember({"auto", "kvm", "tcg"}))
+            ->type_name("")
+            ->capture_default_str();
+    }
+
+    void add_job_options(CLI::App& app) {
+        app.add_option("--timeout", timeout_,
+                       fmt::format("Stop after this long, not counting the boot; 0 for never\n"
+                                   "(default: {}, but never for a shell)",
+                                   default_timeout))
+            ->transform(whole_number(0, longest_timeout))
+            ->type_name("SECONDS");
+        app.add_option_function<std::string>(
+               "--out", [this](const std::string& folder) { request_.out = folder; },
+               "Keep the consoles, outputs and a JSON record here")
+            ->check(check_not_empty)
+            ->type_name("DIR");
+    }
+
+    void add_run(CLI::App& app) {
+        add_job_options(app);
+        auto* server = app.add_option("--server", server_line_, "The server guest's shell line");
+        auto* client = app.add_option("--client", client_line_, "The client guest's shell line");
+        server->needs(client)->check(check_not_empty)->type_name("'CMD'");
+        client->needs(server)->check(check_not_empty)->type_name("'CMD'");
+        app.footer("One guest:   rdma-ro run [OPTIONS] -- COMMAND...\n"
+                   "Two guests:  rdma-ro run [OPTIONS] --server 'CMD' --client 'CMD {server}'\n"
+                   "{server} is the server's address on the RDMA port, and {server-oob} its\n"
+                   "address on an ordinary NIC. Commands run as root, in the current folder.");
+    }
+
+    void add_qemu_args(CLI::App& app) {
+        const auto set_side = [this](const std::string& name) {
+            request_.side = name == server_side.name ? server_side : client_side;
+        };
+        auto* side = app.add_option_function<std::string>("--side", set_side, "One of a pair");
+        auto* sockets = app.add_option_function<std::string>(
+            "--sockets", [this](const std::string& folder) { request_.sockets = folder; },
+            "The folder for the pair's Unix sockets");
+        side->needs(sockets)->check(CLI::IsMember({"server", "client"}))->type_name("");
+        sockets->needs(side)->check(CLI::ExistingDirectory.description(""))->type_name("DIR");
+    }
+
+    Job job() const {
+        if (request_.action == Action::run) {
+            return users_job();
+        }
+        if (!command_.empty()) {
+            throw UsageError("only 'rdma-ro run' takes a command");
+        }
+        if (request_.action == Action::demo) {
+            Job demo = Job::pair("rdma-ro-demo", "rdma-ro-demo {server-oob}");
+            demo.server_gives_verdict = true;
+            return demo;
+        }
+        return request_.action == Action::shell ? shell_job() : Job{};
+    }
+
+    Job users_job() const {
+        if (command_.empty() == server_line_.empty()) {
+            throw UsageError("give either '-- COMMAND...', or --server and --client");
+        }
+        if (command_.empty()) {
+            return Job::pair(server_line_, client_line_);
+        }
+        return {.commands = {command_}, .input = Input::forwarded};
+    }
+
+    static Job shell_job() {
+        if (isatty(STDIN_FILENO) == 0) {
+            return {.commands = {{"bash"}}, .input = Input::forwarded};
+        }
+        const char* type = getenv("TERM");
+        return {
+            .commands = {{"env", fmt::format("TERM={}", type != nullptr ? type : "dumb"), "bash"}},
+            .input = Input::terminal};
+    }
+
+    std::optional<Duration> timeout() const {
+        const unsigned seconds =
+            timeout_.value_or(request_.action == Action::shell ? 0 : default_timeout);
+        return seconds == 0 ? std::nullopt : std::optional<Duration>(std::chrono::seconds(seconds));
+    }
+
+    void check_adapters() const {
+        const Machine& machine = request_.machine;
+        const bool alone = request_.job.commands.size() < 2 && request_.side == lone_side;
+        if (alone && !machine.rxe.empty() && machine.rxe != "all") {
+            throw UsageError(
+                fmt::format("--rxe {} needs two guests; one takes --rxe all", machine.rxe));
+        }
+        if (machine.rxe == "all" && !machine.properties.empty()) {
+            throw UsageError("--set needs the device, and --rxe all leaves no guest with one");
+        }
+    }
+
+    CLI::App app_{
+        "Runs RDMA programs on an adapter that reorders its writes as far as PCIe allows.",
+        "rdma-ro"};
+    Request request_;
+    Words command_;
+    std::string server_line_, client_line_;
+    std::optional<unsigned> timeout_;
+};
+
+} // namespace
+
+std::variant<Request, Status> parse_request(int argc, char** argv) {
+    return Parser().parse(argc, argv);
+}
+
+} // namespace rdma_ro

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "testbed.h"
+
+#include <algorithm>
+
+namespace rdma_ro {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration boot_limit = 180s;
+
+// How long a side may go on when the other no longer needs it.
+constexpr Duration end_grace = 5s;
+
+// How long a guest has to stop its command. One whose kernel hangs never does.
+constexpr Duration stop_limit = 5s;
+
+} // namespace
+
+Testbed::Testbed(const Machine& machine, size_t guest_count, Output& output,
+                 std::stop_token interruption)
+    : interruption_(std::move(interruption)) {
+    if (guest_count == 1) {
+        guests_.emplace_back(machine, lone_side, Qemu::Sockets{}, output);
+    } else {
+        Qemu::Sockets server, client;
+        std::tie(server.rdma_link, client.rdma_link) = socket_pair();
+        std::tie(server.oob_link, client.oob_link) = socket_pair();
+        guests_.emplace_back(machine, server_side, std::move(server), output);
+        guests_.emplace_back(machine, client_side, std::move(client), output);
+    }
+    await_boot();
+}
+
+void Testbed::await_boot() {
+    await(
+        [this] {
+            return std::ranges::all_of(guests_, &Guest::ready) ||
+                   std::ranges::any_of(guests_, &Guest::down);
+        },
+        boot_limit);
+    auto culprit = std::ranges::find_if(guests_, &Guest::down);
+    if (culprit == guests_.end()) {
+        culprit = std::ranges::find_if_not(guests_, &Guest::ready);
+    }
+    if (culprit != guests_.end() && !cut_short()) {
+        culprit->throw_boot_failure();
+    }
+}
+
+Outcome Testbed::run(const Job& job) {
+    timed_out_ = false;
+    Watch timer = job.timeout ? Watch::every(*job.timeout, [this] { timed_out_ = true; }) : Watch();
+    if (!cut_short()) {
+        guests_.front().start(job.commands.front(), job.input);
+    }
+    if (guests_.size() == 1) {
+        await([this] { return idle(); });
+    } else {
+        run_pair(job);
+    }
+    timer = {};
+    stop_commands();
+
+    Outcome outcome{.timed_out = timed_out_, .interrupted = interruption_.stop_requested()};
+    for (Guest& guest : guests_) {
+        outcome.guests.push_back(guest.take_outcome());
+    }
+    return outcome;
+}
+
+void Testbed::run_pair(const Job& job) {
+    Guest& server = guests_.front();
+    Guest& client = guests_.back();
+    await([&] { return server.serving() || !server.running(); });
+    if (server.failed() || cut_short()) {
+        return;
+    }
+    client.start(job.commands.back(), Input::none);
+    await([&] { return !client.running() || server.failed(); });
+    if (job.server_gives_verdict && !client.failed()) {
+        await([&] { return !server.running(); });
+    }
+    await([this] { return idle(); }, end_grace);
+}
+
+void Testbed::stop_commands() {
+    std::ranges::for_each(guests_, &Guest::stop);
+    wait_until(
+        [this] {
+            regulate();
+            return idle();
+        },
+        stop_limit);
+}
+
+void Testbed::await(const std::function<bool()>& condition, std::optional<Duration> limit) {
+    const auto done = [&] {
+        regulate();
+        return condition() || cut_short();
+    };
+    if (limit) {
+        wait_until(done, *limit);
+    } else {
+        wait_until(done);
+    }
+}
+
+bool Testbed::idle() const {
+    return std::ranges::none_of(guests_, &Guest::running);
+}
+
+void Testbed::regulate() {
+    std::ranges::for_each(guests_, &Guest::regulate);
+}
+
+} // namespace rdma_ro

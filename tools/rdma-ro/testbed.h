@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "guest.h"
+
+#include <deque>
+#include <stop_token>
+
+namespace rdma_ro {
+
+// One guest, or a linked server and client. They boot once, and run any number of jobs.
+class Testbed {
+public:
+    // Returns when the guests are ready, or when interrupted. Throws if one does not boot.
+    Testbed(const Machine& machine, size_t guest_count, Output& output,
+            std::stop_token interruption = {});
+
+    Outcome run(const Job& job);
+
+private:
+    void await_boot();
+    void run_pair(const Job& job);
+    void stop_commands();
+
+    // Waits for a step of the job, unless the job is cut short.
+    void await(const std::function<bool()>& condition, std::optional<Duration> limit = {});
+    bool cut_short() const { return timed_out_ || interruption_.stop_requested(); }
+    bool idle() const;
+    void regulate();
+
+    std::deque<Guest> guests_;
+    std::stop_token interruption_;
+    bool timed_out_ = false;
+};
+
+} // namespace rdma_ro

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rdma_ro {
+namespace {
+
+std::string remark_on_ending(const GuestOutcome& guest) {
+    const std::string_view name = guest.side.name;
+    const std::string command =
+        guest.side == lone_side ? "the command" : fmt::format("the {}", name);
+    switch (guest.ending) {
+    case Ending::not_started:
+        return command + " was not started";
+    case Ending::exited:
+        return guest.exit_status == 0
+                   ? ""
+                   : fmt::format("{} failed with status {}", command, guest.exit_status.value());
+    case Ending::stopped:
+        return command + " was still running, and was stopped";
+    case Ending::guest_down:
+        return fmt::format("the {} crashed or shut down; its console:\n{}", name, guest.last_words);
+    case Ending::qemu_ended:
+        return fmt::format("the {}'s QEMU ended unexpectedly:\n{}", name, guest.last_words);
+    }
+    return "";
+}
+
+} // namespace
+
+Status status_of(const Outcome& outcome) {
+    if (std::ranges::count(outcome.guests, Ending::qemu_ended, &GuestOutcome::ending) != 0) {
+        return Status::own_failure;
+    }
+    return outcome.succeeded() ? Status::success : Status::command_failed;
+}
+
+Words remarks(const Job& job, const Outcome& outcome) {
+    Words messages;
+    if (outcome.interrupted) {
+        messages.emplace_back("interrupted");
+    } else if (outcome.timed_out) {
+        messages.push_back(fmt::format("timed out after {} s; --timeout sets the limit",
+                                       job.timeout.value() / std::chrono::seconds(1)));
+    }
+    for (const GuestOutcome& guest : outcome.guests) {
+        messages.push_back(remark_on_ending(guest));
+        for (const std::string& warning : guest.kernel_warnings) {
+            messages.push_back(
+                fmt::format("the {}'s kernel reported: {}", guest.side.name, warning));
+        }
+    }
+    std::erase(messages, "");
+    return messages;
+}
+
+std::string summary(const Outcome& outcome) {
+    const auto guest = std::ranges::find_if(
+        outcome.guests, [](const GuestOutcome& each) { return each.device.has_value(); });
+    if (guest == outcome.guests.end()) {
+        return "no reordering to report: no guest has a running rdma-ro device";
+    }
+    return fmt::format("{} writes landed ahead of an earlier one; {} were held; "
+                       "{} relaxed and {} strict TLPs (profile {}, seed {})",
+                       outcome.counter("overtakes"), outcome.counter("held_writes"),
+                       outcome.counter("relaxed_tlps"), outcome.counter("strict_tlps"),
+                       guest->device->profile, guest->device->seed);
+}
+
+} // namespace rdma_ro
