@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The PCI function and its Ethernet port. They outlive a reset, and the RDMA device does not. */
+#ifndef RDMA_RO_ADAPTER_H
+#define RDMA_RO_ADAPTER_H
+
+#include <linux/io.h>
+#include <linux/netdevice.h>
+#include <linux/pci.h>
+
+#include "abi/commands.h"
+#include "abi/queues.h"
+#include "abi/registers.h"
+#include "ring.h"
+
+#define RDMA_RO_FRAME_SLOTS 256
+
+struct rdma_ro_dev;
+
+struct rdma_ro_frame_queue {
+	struct rdma_ro_dma_ring ring;
+	u32 head;
+	u32 tail;
+	struct rdma_ro_frame {
+		union {
+			struct sk_buff *skb; /* to send */
+			void *data; /* to receive into */
+		};
+		dma_addr_t bus;
+	} frames[RDMA_RO_FRAME_SLOTS];
+};
+
+/*
+ * Locks nest in this order: event_lock, those of the verbs' users, a completion queue's, a work
+ * queue's, command_lock.
+ */
+struct rdma_ro_adapter {
+	struct pci_dev *pdev;
+	void __iomem *registers;
+	void __iomem *doorbells;
+
+	spinlock_t command_lock; /* held from a command's doorbell to its reply */
+	struct rdma_ro_command_slot *commands;
+	dma_addr_t commands_bus;
+	u32 command_index;
+	bool running;
+
+	spinlock_t event_lock; /* held while events are delivered, and to change dev */
+	struct rdma_ro_dma_ring events;
+	u32 event_index;
+	struct rdma_ro_dev *dev;
+	struct work_struct status_work; /* follows the link, and a halt */
+
+	struct net_device *netdev;
+	struct napi_struct napi;
+	struct rdma_ro_frame_queue send;
+	struct rdma_ro_frame_queue receive;
+	bool port_enabled;
+};
+
+/* Once this is true, the device writes no more, and all that it wrote can be seen. */
+static inline bool rdma_ro_halted(struct rdma_ro_adapter *adapter)
+{
+	/* Orders this before reads of the rings. Pairs with rdma_ro_halt_locked(). */
+	return !smp_load_acquire(&adapter->running);
+}
+
+static inline void rdma_ro_doorbell(struct rdma_ro_adapter *adapter, enum rdma_ro_doorbell doorbell,
+				    u32 object, u32 index)
+{
+	/* writeq() orders earlier accesses to the rings before the doorbell. */
+	writeq(RDMA_RO_DOORBELL(object, index), adapter->doorbells + doorbell);
+}
+
+static inline bool rdma_ro_landed(const __le32 *mark, u32 index)
+{
+	if (le32_to_cpu(READ_ONCE(*mark)) != RDMA_RO_MARK(index))
+		return false;
+
+	/* Orders the mark before the rest of its entry, and before the data that it announces. */
+	dma_rmb();
+	return true;
+}
+
+/* command.c. Commands do not sleep. They fail with -EIO if, and only if, the device is halted. */
+int rdma_ro_commands_init(struct rdma_ro_adapter *adapter);
+void rdma_ro_enable(struct rdma_ro_adapter *adapter);
+void rdma_ro_halt(struct rdma_ro_adapter *adapter);
+int rdma_ro_execute(struct rdma_ro_adapter *adapter, enum rdma_ro_command_opcode opcode, u32 object,
+		    const void *payload, size_t size);
+int rdma_ro_query(struct rdma_ro_adapter *adapter, enum rdma_ro_command_opcode opcode, u32 object,
+		  struct rdma_ro_reply *reply);
+int rdma_ro_destroy(struct rdma_ro_adapter *adapter, enum rdma_ro_command_opcode opcode,
+		    u32 object);
+
+/* event.c */
+int rdma_ro_events_init(struct rdma_ro_adapter *adapter);
+int rdma_ro_events_start(struct rdma_ro_adapter *adapter);
+void rdma_ro_deliver_events(struct rdma_ro_adapter *adapter);
+
+/* netdev.c */
+int rdma_ro_netdev_init(struct rdma_ro_adapter *adapter);
+void rdma_ro_netdev_detach(struct rdma_ro_adapter *adapter);
+int rdma_ro_netdev_attach(struct rdma_ro_adapter *adapter);
+void rdma_ro_update_carrier(struct rdma_ro_adapter *adapter);
+
+/* device.c */
+int rdma_ro_register_device(struct rdma_ro_adapter *adapter);
+void rdma_ro_unregister_device(struct rdma_ro_adapter *adapter);
+
+#endif
