@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Creating, resizing and destroying completion queues. */
+#include "verbs.h"
+
+static int rdma_ro_cq_ring_create(struct rdma_ro_dma_ring *ring, struct ib_device *ibdev,
+				  struct ib_udata *udata, u32 entries)
+{
+	if (!entries || entries > RDMA_RO_MAX_CQ_DEPTH)
+		return -EINVAL;
+
+	return rdma_ro_ring_create(ring, ibdev, udata, entries, sizeof(struct rdma_ro_cqe));
+}
+
+static int rdma_ro_start_cq(struct rdma_ro_dev *dev, struct rdma_ro_cq *cq, struct ib_udata *udata)
+{
+	struct rdma_ro_cmd_cq command = {
+		.ring = rdma_ro_ring_describe(&cq->ring),
+		.doorbell_page = cpu_to_le32(rdma_ro_doorbell_page_of(udata)),
+	};
+	int err;
+
+	err = rdma_ro_respond_number(udata, cq->number);
+	if (err)
+		return err;
+
+	err = xa_insert(&dev->cqs, cq->number, cq, GFP_KERNEL);
+	if (err)
+		return err;
+
+	return rdma_ro_execute(dev->adapter, RDMA_RO_CMD_CREATE_CQ, cq->number, &command,
+			       sizeof(command));
+}
+
+static void rdma_ro_free_cq(struct rdma_ro_dev *dev, struct rdma_ro_cq *cq)
+{
+	rdma_ro_stop_events(dev, &dev->cqs, cq->number);
+	rdma_ro_put_number(&dev->cq_numbers, cq->number);
+	rdma_ro_ring_free(&cq->ring);
+}
+
+int rdma_ro_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		      struct uverbs_attr_bundle *attrs)
+{
+	struct ib_udata *udata = attrs ? &attrs->driver_udata : NULL;
+	struct rdma_ro_dev *dev = to_rdma_ro_dev(ibcq->device);
+	struct rdma_ro_cq *cq = to_rdma_ro_cq(ibcq);
+	int err;
+
+	/* Every completion has a timestamp. */
+	if (attr->flags & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)
+		return -EOPNOTSUPP;
+
+	spin_lock_init(&cq->lock);
+	INIT_LIST_HEAD(&cq->work_queues);
+	err = rdma_ro_take_number(&dev->cq_numbers, &cq->number, GFP_KERNEL);
+	if (err)
+		return err;
+
+	err = rdma_ro_cq_ring_create(&cq->ring, ibcq->device, udata, attr->cqe);
+	if (!err)
+		err = rdma_ro_start_cq(dev, cq, udata);
+	if (err) {
+		rdma_ro_free_cq(dev, cq);
+		return err;
+	}
+
+	rdma_ro_list_free(&cq->ring.list);
+	ibcq->cqe = cq->ring.depth;
+	return 0;
+}
+
+static void rdma_ro_move_completions(struct rdma_ro_cq *cq, struct rdma_ro_dma_ring *ring)
+{
+	struct rdma_ro_cqe *cqe;
+
+	for (u32 i = cq->consumer; (cqe = rdma_ro_peek_cqe(&cq->ring, i)); i++)
+		memcpy(rdma_ro_ring_entry(ring, i), cqe, sizeof(*cqe));
+}
+
+/* On success, the caller is left with the old ring. The device refuses one that is too small. */
+static int rdma_ro_swap_cq_ring(struct rdma_ro_cq *cq, struct rdma_ro_dma_ring *ring)
+{
+	struct rdma_ro_ring command = rdma_ro_ring_describe(ring);
+	unsigned long irq_flags;
+	int err;
+
+	spin_lock_irqsave(&cq->lock, irq_flags);
+	err = rdma_ro_execute(to_rdma_ro_adapter(cq->ibcq.device), RDMA_RO_CMD_RESIZE_CQ,
+			      cq->number, &command, sizeof(command));
+	if (!err) {
+		if (!ring->umem)
+			rdma_ro_move_completions(cq, ring);
+		rdma_ro_ring_replace(&cq->ring, ring);
+		cq->ibcq.cqe = cq->ring.depth;
+	}
+	spin_unlock_irqrestore(&cq->lock, irq_flags);
+	return err;
+}
+
+int rdma_ro_resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata)
+{
+	struct rdma_ro_dma_ring ring = {};
+	int err;
+
+	err = rdma_ro_cq_ring_create(&ring, ibcq->device, udata, entries);
+	if (!err)
+		err = rdma_ro_swap_cq_ring(to_rdma_ro_cq(ibcq), &ring);
+	rdma_ro_ring_free(&ring);
+	return err;
+}
+
+/* ib_core is about to cancel its polling, which a late event would start again. */
+int rdma_ro_pre_destroy_cq(struct ib_cq *ibcq)
+{
+	struct rdma_ro_dev *dev = to_rdma_ro_dev(ibcq->device);
+
+	rdma_ro_stop_events(dev, &dev->cqs, to_rdma_ro_cq(ibcq)->number);
+	return 0;
+}
+
+int rdma_ro_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+{
+	struct rdma_ro_dev *dev = to_rdma_ro_dev(ibcq->device);
+	struct rdma_ro_cq *cq = to_rdma_ro_cq(ibcq);
+	int err;
+
+	err = rdma_ro_destroy(dev->adapter, RDMA_RO_CMD_DESTROY_CQ, cq->number);
+	if (!err)
+		rdma_ro_free_cq(dev, cq);
+	return err;
+}

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The state and the attributes of a queue pair. */
+#include "verbs.h"
+
+#define RDMA_RO_QP_ACCESS (IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC)
+
+static_assert((int)RDMA_RO_QPS_RESET == IB_QPS_RESET && (int)RDMA_RO_QPS_ERROR == IB_QPS_ERR);
+
+static u32 rdma_ro_qp_fields(int mask)
+{
+	return (mask & IB_QP_STATE ? RDMA_RO_QPF_STATE : 0) |
+	       (mask & IB_QP_ACCESS_FLAGS ? RDMA_RO_QPF_ACCESS : 0) |
+	       (mask & IB_QP_AV ? RDMA_RO_QPF_ADDRESS : 0) |
+	       (mask & IB_QP_PATH_MTU ? RDMA_RO_QPF_PATH_MTU : 0) |
+	       (mask & IB_QP_DEST_QPN ? RDMA_RO_QPF_REMOTE_QPN : 0) |
+	       (mask & IB_QP_SQ_PSN ? RDMA_RO_QPF_SEND_PSN : 0) |
+	       (mask & IB_QP_RQ_PSN ? RDMA_RO_QPF_RECEIVE_PSN : 0) |
+	       (mask & IB_QP_QKEY ? RDMA_RO_QPF_QKEY : 0) |
+	       (mask & IB_QP_TIMEOUT ? RDMA_RO_QPF_TIMEOUT : 0) |
+	       (mask & IB_QP_RETRY_CNT ? RDMA_RO_QPF_RETRIES : 0) |
+	       (mask & IB_QP_RNR_RETRY ? RDMA_RO_QPF_RNR_RETRIES : 0) |
+	       (mask & IB_QP_MIN_RNR_TIMER ? RDMA_RO_QPF_RNR_TIMER : 0) |
+	       (mask & IB_QP_MAX_QP_RD_ATOMIC ? RDMA_RO_QPF_READS_OUT : 0) |
+	       (mask & IB_QP_MAX_DEST_RD_ATOMIC ? RDMA_RO_QPF_READS_IN : 0);
+}
+
+static void rdma_ro_merge_attributes(struct ib_qp_attr *to, const struct ib_qp_attr *from, int mask)
+{
+	if (mask & IB_QP_ACCESS_FLAGS)
+		to->qp_access_flags = from->qp_access_flags;
+	if (mask & IB_QP_AV)
+		to->ah_attr = from->ah_attr;
+	if (mask & IB_QP_PATH_MTU)
+		to->path_mtu = from->path_mtu;
+	if (mask & IB_QP_DEST_QPN)
+		to->dest_qp_num = from->dest_qp_num;
+	if (mask & IB_QP_SQ_PSN)
+		to->sq_psn = from->sq_psn;
+	if (mask & IB_QP_RQ_PSN)
+		to->rq_psn = from->rq_psn;
+	if (mask & IB_QP_QKEY)
+		to->qkey = from->qkey;
+	if (mask & IB_QP_TIMEOUT)
+		to->timeout = from->timeout;
+	if (mask & IB_QP_RETRY_CNT)
+		to->retry_cnt = from->retry_cnt;
+	if (mask & IB_QP_RNR_RETRY)
+		to->rnr_retry = from->rnr_retry;
+	if (mask & IB_QP_MIN_RNR_TIMER)
+		to->min_rnr_timer = from->min_rnr_timer;
+	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
+		to->max_rd_atomic = from->max_rd_atomic;
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
+		to->max_dest_rd_atomic = from->max_dest_rd_atomic;
+}
+
+/* The device checks the range of every value that it is given. These it is not given. */
+static bool rdma_ro_attributes_valid(const struct ib_qp_attr *attr, int mask)
+{
+	if (mask & IB_QP_PORT && attr->port_num != RDMA_RO_PORT)
+		return false;
+	if (mask & IB_QP_PKEY_INDEX && attr->pkey_index)
+		return false;
+	if (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED)
+		return false;
+	return !(mask & IB_QP_PATH_MTU) || ib_mtu_enum_to_int(attr->path_mtu) > 0;
+}
+
+/* A halted device has, in effect, put every queue pair in the error state. */
+static int rdma_ro_read_state(struct rdma_ro_qp *qp, struct rdma_ro_reply_qp *state)
+{
+	struct rdma_ro_reply reply = { .qp.state = RDMA_RO_QPS_ERROR };
+	int err;
+
+	err = rdma_ro_query(to_rdma_ro_adapter(qp->ibqp.device), RDMA_RO_CMD_QUERY_QP,
+			    qp->ibqp.qp_num, &reply);
+	*state = reply.qp;
+	return err == -EIO ? 0 : err;
+}
+
+static int rdma_ro_write_attributes(struct rdma_ro_qp *qp, const struct ib_qp_attr *attr,
+				    u32 fields)
+{
+	struct rdma_ro_cmd_modify_qp command = {
+		.fields = cpu_to_le32(fields),
+		.remote_qpn = cpu_to_le32(attr->dest_qp_num),
+		.send_psn = cpu_to_le32(attr->sq_psn),
+		.receive_psn = cpu_to_le32(attr->rq_psn),
+		.qkey = cpu_to_le32(attr->qkey),
+		.access = cpu_to_le16(rdma_ro_access(attr->qp_access_flags & RDMA_RO_QP_ACCESS)),
+		.state = attr->qp_state,
+		.timeout = attr->timeout,
+		.retries = attr->retry_cnt,
+		.rnr_retries = attr->rnr_retry,
+		.rnr_timer = attr->min_rnr_timer,
+		.reads_out = attr->max_rd_atomic,
+		.reads_in = attr->max_dest_rd_atomic,
+	};
+	u32 qpn = qp->ibqp.qp_num;
+
+	if (fields & RDMA_RO_QPF_PATH_MTU)
+		command.path_mtu = cpu_to_le16(ib_mtu_enum_to_int(attr->path_mtu));
+	if (fields & RDMA_RO_QPF_ADDRESS) {
+		u16 port = rdma_get_udp_sport(attr->ah_attr.grh.flow_label, qpn, attr->dest_qp_num);
+
+		command.address = rdma_ro_address(&attr->ah_attr, port);
+	}
+	return rdma_ro_execute(to_rdma_ro_adapter(qp->ibqp.device), RDMA_RO_CMD_MODIFY_QP, qpn,
+			       &command, sizeof(command));
+}
+
+/* Users drain a queue pair before they let go of it, so that must work on a halted device. */
+static int rdma_ro_modify_halted_qp(struct rdma_ro_qp *qp, enum ib_qp_state state)
+{
+	struct rdma_ro_adapter *adapter = to_rdma_ro_adapter(qp->ibqp.device);
+
+	if (state == IB_QPS_ERR && qp->ibqp.srq && qp->attr.qp_state != IB_QPS_ERR) {
+		spin_lock_irq(&adapter->event_lock);
+		rdma_ro_qp_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
+		spin_unlock_irq(&adapter->event_lock);
+	}
+	return state == IB_QPS_ERR || state == IB_QPS_RESET ? 0 : -EIO;
+}
+
+static int rdma_ro_move_qp(struct rdma_ro_qp *qp, enum ib_qp_state state,
+			   const struct ib_qp_attr *attr, int mask)
+{
+	struct ib_qp_attr change = { .qp_state = state };
+	u32 fields = rdma_ro_qp_fields(mask);
+	int err;
+
+	rdma_ro_merge_attributes(&change, attr, mask);
+	if (mask & IB_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify)
+		fields |= RDMA_RO_QPF_DRAINED_EVENT;
+	if (rdma_ro_is_datagram(&qp->ibqp) && state == IB_QPS_INIT) {
+		change.path_mtu = rdma_ro_active_mtu(to_rdma_ro_dev(qp->ibqp.device));
+		fields |= RDMA_RO_QPF_PATH_MTU;
+	}
+
+	err = rdma_ro_write_attributes(qp, &change, fields);
+	return err == -EIO ? rdma_ro_modify_halted_qp(qp, state) : err;
+}
+
+int rdma_ro_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
+{
+	struct rdma_ro_qp *qp = to_rdma_ro_qp(ibqp);
+	struct rdma_ro_reply_qp now;
+	enum ib_qp_state state;
+	int err;
+
+	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+		return -EOPNOTSUPP;
+
+	guard(mutex)(&qp->mutex);
+	err = rdma_ro_read_state(qp, &now);
+	if (err)
+		return err;
+
+	state = mask & IB_QP_STATE ? attr->qp_state : now.state;
+	if (now.state > IB_QPS_ERR || !ib_modify_qp_is_ok(now.state, state, ibqp->qp_type, mask) ||
+	    !rdma_ro_attributes_valid(attr, mask))
+		return -EINVAL;
+
+	err = rdma_ro_move_qp(qp, state, attr, mask);
+	if (err)
+		return err;
+
+	rdma_ro_merge_attributes(&qp->attr, attr, mask);
+	qp->attr.ah_attr.grh.sgid_attr = NULL; /* the copy holds no reference */
+	WRITE_ONCE(qp->attr.qp_state, state);
+	if (state == IB_QPS_RESET)
+		rdma_ro_discard_work(qp);
+	return 0;
+}
+
+int rdma_ro_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		     struct ib_qp_init_attr *init)
+{
+	struct rdma_ro_qp *qp = to_rdma_ro_qp(ibqp);
+	struct rdma_ro_reply_qp now;
+	int err;
+
+	guard(mutex)(&qp->mutex);
+	err = rdma_ro_read_state(qp, &now);
+	if (err)
+		return err;
+
+	*attr = qp->attr;
+	attr->qp_state = now.state;
+	attr->cur_qp_state = now.state;
+	attr->sq_draining = now.draining;
+	attr->sq_psn = le32_to_cpu(now.send_psn);
+	attr->rq_psn = le32_to_cpu(now.receive_psn);
+	attr->port_num = RDMA_RO_PORT;
+	attr->cap = qp->cap;
+	if (rdma_ro_is_datagram(ibqp))
+		attr->path_mtu = rdma_ro_active_mtu(to_rdma_ro_dev(ibqp->device));
+
+	*init = (struct ib_qp_init_attr){
+		.event_handler = ibqp->registered_event_handler,
+		.qp_context = ibqp->qp_context,
+		.send_cq = ibqp->send_cq,
+		.recv_cq = ibqp->recv_cq,
+		.srq = ibqp->srq,
+		.cap = qp->cap,
+		.sq_sig_type = qp->signaling,
+		.qp_type = ibqp->qp_type,
+		.port_num = RDMA_RO_PORT,
+	};
+	return 0;
+}
+
+/* The largest datagram follows the port's MTU. A queue pair in RESET gets it when it leaves. */
+void rdma_ro_update_datagram_mtu(struct rdma_ro_dev *dev)
+{
+	struct ib_qp_attr change = { .path_mtu = rdma_ro_active_mtu(dev) };
+	struct rdma_ro_qp *qp;
+	unsigned long qpn;
+	unsigned long irq_flags;
+
+	spin_lock_irqsave(&dev->adapter->event_lock, irq_flags);
+	xa_for_each(&dev->qps, qpn, qp)
+		if (rdma_ro_is_datagram(&qp->ibqp) && READ_ONCE(qp->attr.qp_state) != IB_QPS_RESET)
+			rdma_ro_write_attributes(qp, &change, RDMA_RO_QPF_PATH_MTU);
+	spin_unlock_irqrestore(&dev->adapter->event_lock, irq_flags);
+}
