@@ -131,16 +131,23 @@ static int rdma_ro_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	return err;
 }
 
+/* Users wait for their work as they let go, so a device that cannot finish it is halted first. */
+static void rdma_ro_evict_users(struct rdma_ro_adapter *adapter)
+{
+	if (pci_device_is_present(adapter->pdev))
+		rdma_ro_query(adapter, RDMA_RO_CMD_QUERY_DEVICE, 0, NULL); /* halts if unanswered */
+	else
+		rdma_ro_halt(adapter);
+
+	flush_work(&adapter->status_work);
+	rdma_ro_unregister_device(adapter);
+}
+
 static void rdma_ro_remove(struct pci_dev *pdev)
 {
 	struct rdma_ro_adapter *adapter = pci_get_drvdata(pdev);
 
-	if (!pci_device_is_present(pdev)) {
-		rdma_ro_halt(adapter);
-		flush_work(&adapter->status_work);
-	}
-
-	rdma_ro_unregister_device(adapter);
+	rdma_ro_evict_users(adapter);
 	unregister_netdev(adapter->netdev);
 	rdma_ro_halt(adapter);
 }
@@ -160,7 +167,7 @@ static void rdma_ro_reset_prepare(struct pci_dev *pdev)
 {
 	struct rdma_ro_adapter *adapter = pci_get_drvdata(pdev);
 
-	rdma_ro_unregister_device(adapter);
+	rdma_ro_evict_users(adapter);
 	rdma_ro_netdev_detach(adapter);
 	rdma_ro_halt(adapter);
 }
