@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/c_api.h"
+
+#include "core/device.h"
+
+using namespace rdma_ro;
+
+namespace {
+
+class CallbackHost : public Host {
+public:
+    CallbackHost(const RdmaRoHostOps& host, const RdmaRoObserverOps& observer, void* opaque)
+        : host_(host), observer_(observer), opaque_(opaque) {}
+
+    bool read(uint64_t address, Buffer into) override {
+        return host_.read(opaque_, address, into.data(), into.size());
+    }
+    bool write(uint64_t address, Bytes bytes) override {
+        return host_.write(opaque_, address, bytes.data(), bytes.size());
+    }
+    void interrupt(unsigned vector) override { host_.interrupt(opaque_, vector); }
+    bool send(Bytes frame) override { return host_.send(opaque_, frame.data(), frame.size()); }
+
+    void issued(const Write& write) override {
+        observer_.issued(opaque_, write.serial, write.address, write.length, write.relaxed);
+    }
+    void landed(const Write& write, bool overtook) override {
+        observer_.landed(opaque_, write.serial, overtook);
+    }
+    void flushing(const char* cause, size_t writes) override {
+        observer_.flushing(opaque_, cause, writes);
+    }
+    void sent(const PacketSummary& packet) override { report(true, packet); }
+    void received(const PacketSummary& packet) override { report(false, packet); }
+    void completed(uint32_t cq, const rdma_ro_cqe& cqe) override {
+        observer_.completed(opaque_, cq, cqe.qpn, cqe.opcode, cqe.status);
+    }
+    void executed(const rdma_ro_command& command, rdma_ro_result result) override {
+        observer_.executed(opaque_, command.opcode, command.object, result);
+    }
+    void guest_error(const char* what, uint64_t value) override {
+        observer_.guest_error(opaque_, what, value);
+    }
+
+private:
+    void report(bool outgoing, const PacketSummary& packet) const {
+        observer_.packet(opaque_, outgoing, packet.opcode, packet.qpn, packet.psn, packet.length);
+    }
+
+    RdmaRoHostOps host_;
+    RdmaRoObserverOps observer_;
+    void* opaque_;
+};
+
+} // namespace
+
+struct RdmaRoCore {
+    RdmaRoCore(CallbackHost callbacks, const Settings& settings, const wire::Mac& mac)
+        : host(std::move(callbacks)), device(host, settings, mac) {}
+
+    CallbackHost host;
+    Device device;
+};
+
+RdmaRoCore* rdma_ro_core_new(const RdmaRoHostOps* host, const RdmaRoObserverOps* observer,
+                             void* opaque, const RdmaRoSettings* settings, const uint8_t mac[6]) {
+    wire::Mac address;
+    std::copy_n(mac, address.size(), address.begin());
+    return new RdmaRoCore({*host, *observer, opaque}, *settings, address);
+}
+
+void rdma_ro_core_free(RdmaRoCore* core) {
+    delete core;
+}
+
+uint32_t rdma_ro_core_read_register(RdmaRoCore* core, uint64_t offset, uint64_t now) {
+    return core->device.read_register(offset, now);
+}
+
+void rdma_ro_core_write_register(RdmaRoCore* core, uint64_t offset, uint32_t value, uint64_t now) {
+    core->device.write_register(offset, value, now);
+}
+
+void rdma_ro_core_ring_doorbell(RdmaRoCore* core, uint64_t offset, uint64_t value, uint64_t now) {
+    core->device.ring_doorbell(offset, value, now);
+}
+
+void rdma_ro_core_receive_frame(RdmaRoCore* core, const uint8_t* frame, size_t size, uint64_t now) {
+    core->device.receive_frame({frame, size}, now);
+}
+
+void rdma_ro_core_set_link_up(RdmaRoCore* core, bool up, uint64_t now) {
+    core->device.set_link_up(up, now);
+}
+
+void rdma_ro_core_link_drained(RdmaRoCore* core) {
+    core->device.link_drained();
+}
+
+void rdma_ro_core_run(RdmaRoCore* core, uint64_t now) {
+    core->device.run(now);
+}
+
+uint64_t rdma_ro_core_next_deadline(const RdmaRoCore* core) {
+    return core->device.next_deadline();
+}
+
+void rdma_ro_core_set_bus_control(RdmaRoCore* core, bool bus_master, bool relaxed_ordering,
+                                  uint32_t max_payload) {
+    core->device.set_bus_control({bus_master, relaxed_ordering, max_payload});
+}
+
+void rdma_ro_core_flush(RdmaRoCore* core, RdmaRoFlushCause cause) {
+    using enum pcie::FlushCause;
+    constexpr std::array causes{register_read, config_access, stop};
+    core->device.flush(causes.at(cause));
+}
+
+void rdma_ro_core_reset(RdmaRoCore* core) {
+    core->device.reset();
+}
+
+uint64_t rdma_ro_core_counter(const RdmaRoCore* core, size_t index) {
+    using Values = std::array<uint64_t, sizeof(Counters) / sizeof(uint64_t)>;
+    return std::bit_cast<Values>(core->device.counters()).at(index);
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* core/device.h and core/host.h for C, since QEMU builds no C++. Their comments apply. */
+#ifndef RDMA_RO_CORE_C_API_H
+#define RDMA_RO_CORE_C_API_H
+
+#include <stddef.h>
+
+#include "settings.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define RDMA_RO_NEVER UINT64_MAX
+
+typedef struct RdmaRoCore RdmaRoCore;
+
+typedef struct RdmaRoHostOps {
+    bool (*read)(void* opaque, uint64_t address, uint8_t* into, size_t size);
+    bool (*write)(void* opaque, uint64_t address, const uint8_t* bytes, size_t size);
+    void (*interrupt)(void* opaque, unsigned vector);
+    bool (*send)(void* opaque, const uint8_t* frame, size_t size);
+} RdmaRoHostOps;
+
+typedef struct RdmaRoObserverOps {
+    void (*issued)(void* opaque, uint64_t serial, uint64_t address, uint32_t length, bool relaxed);
+    void (*landed)(void* opaque, uint64_t serial, bool overtook);
+    void (*flushing)(void* opaque, const char* cause, size_t writes);
+    void (*packet)(void* opaque, bool sent, uint8_t opcode, uint32_t qpn, uint32_t psn,
+                   uint32_t length);
+    void (*completed)(void* opaque, uint32_t cq, uint32_t qpn, uint8_t opcode, uint8_t status);
+    void (*executed)(void* opaque, uint32_t opcode, uint32_t object, uint32_t result);
+    void (*guest_error)(void* opaque, const char* what, uint64_t value);
+} RdmaRoObserverOps;
+
+typedef enum RdmaRoFlushCause {
+    RDMA_RO_FLUSH_REGISTER_READ,
+    RDMA_RO_FLUSH_CONFIG_ACCESS,
+    RDMA_RO_FLUSH_STOP,
+} RdmaRoFlushCause;
+
+RdmaRoCore* rdma_ro_core_new(const RdmaRoHostOps* host, const RdmaRoObserverOps* observer,
+                             void* opaque, const RdmaRoSettings* settings, const uint8_t mac[6]);
+void rdma_ro_core_free(RdmaRoCore* core);
+
+uint32_t rdma_ro_core_read_register(RdmaRoCore* core, uint64_t offset, uint64_t now);
+void rdma_ro_core_write_register(RdmaRoCore* core, uint64_t offset, uint32_t value, uint64_t now);
+void rdma_ro_core_ring_doorbell(RdmaRoCore* core, uint64_t offset, uint64_t value, uint64_t now);
+void rdma_ro_core_receive_frame(RdmaRoCore* core, const uint8_t* frame, size_t size, uint64_t now);
+void rdma_ro_core_set_link_up(RdmaRoCore* core, bool up, uint64_t now);
+void rdma_ro_core_link_drained(RdmaRoCore* core);
+void rdma_ro_core_run(RdmaRoCore* core, uint64_t now);
+uint64_t rdma_ro_core_next_deadline(const RdmaRoCore* core);
+void rdma_ro_core_set_bus_control(RdmaRoCore* core, bool bus_master, bool relaxed_ordering,
+                                  uint32_t max_payload);
+void rdma_ro_core_flush(RdmaRoCore* core, RdmaRoFlushCause cause);
+void rdma_ro_core_reset(RdmaRoCore* core);
+/* By its place in RDMA_RO_COUNTERS. */
+uint64_t rdma_ro_core_counter(const RdmaRoCore* core, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

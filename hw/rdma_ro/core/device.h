@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <memory>
+
+#include "core/adapter.h"
+
+namespace rdma_ro {
+
+// The whole PCI function but for its configuration space. It does no I/O and reads no clock:
+// events come in through these calls, and after each the owner asks for next_deadline().
+class Device {
+public:
+    Device(Host& host, const Settings& settings, const wire::Mac& mac);
+
+    uint32_t read_register(uint64_t offset, Time now);
+    void write_register(uint64_t offset, uint32_t value, Time now);
+    void ring_doorbell(uint64_t offset, uint64_t value, Time now);
+    // Whatever the frame causes to be sent waits for run(), so that one answer can serve a batch.
+    void receive_frame(Bytes frame, Time now);
+    void set_link_up(bool up, Time now);
+    void link_drained();
+
+    // Does a bounded amount of work.
+    void run(Time now);
+    // When to call run(): 0 for at once, or never.
+    Time next_deadline() const;
+
+    void set_bus_control(const BusControl& control) { environment_.bus = control; }
+    void flush(pcie::FlushCause cause) { pcie_.flush(cause); }
+    // Held writes land first (rule 9). The counters go on.
+    void reset();
+
+    const Counters& counters() const { return environment_.counters; }
+
+private:
+    bool active() const { return enabled_ && environment_.bus.bus_master; }
+    void set_time(Time now);
+    void run_commands();
+    bool ring_driver_doorbell(uint64_t doorbell, uint32_t index);
+
+    Environment environment_;
+    wire::Mac mac_;
+    pcie::Engine pcie_;
+    transport::LinkState link_;
+    std::unique_ptr<Adapter> adapter_;
+
+    bool enabled_ = false;
+    uint64_t command_ring_ = 0;
+    verbs::WorkRing commands_;
+};
+
+} // namespace rdma_ro

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "abi/counters.h"
+#include "core/host.h"
+#include "core/settings.h"
+
+namespace rdma_ro {
+
+using Settings = RdmaRoSettings;
+
+struct Counters {
+#define RDMA_RO_FIELD(name) uint64_t name = 0;
+    RDMA_RO_COUNTERS(RDMA_RO_FIELD)
+#undef RDMA_RO_FIELD
+};
+
+// The bits of configuration space that the core obeys.
+struct BusControl {
+    bool bus_master = false;
+    bool relaxed_ordering = true;
+    uint32_t max_payload = 128;
+};
+
+// What every part of the core may see. It outlasts a reset.
+struct Environment {
+    Observer& observer;
+    Settings settings;
+    BusControl bus;
+    Counters counters;
+    Time now = 0;
+
+    Time hold_time() const { return settings.hold_us * microsecond; }
+
+    void guest_error(const char* what, uint64_t value) {
+        ++counters.guest_errors;
+        observer.guest_error(what, value);
+    }
+};
+
+} // namespace rdma_ro

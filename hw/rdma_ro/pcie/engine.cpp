@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pcie/engine.h"
+
+#include <array>
+
+namespace rdma_ro::pcie {
+namespace {
+
+struct CauseRecord {
+    const char* name;
+    uint64_t Counters::* counter;
+};
+
+// In the order of FlushCause.
+constexpr std::array<CauseRecord, 6> causes{{
+    {"strict write", &Counters::flushes_by_strict_write},
+    {"device read", &Counters::flushes_by_device_read},
+    {"register read", &Counters::flushes_by_register_read},
+    {"config access", &Counters::flushes_by_config_access},
+    {"capacity", &Counters::flushes_by_capacity},
+    {"stop", &Counters::flushes_by_stop},
+}};
+
+Write payload(uint64_t address, bool relaxed) {
+    return {.address = address, .kind = Write::Kind::payload, .relaxed = relaxed};
+}
+
+} // namespace
+
+// Rules 3 and 4: the device applies the Device Control gate itself.
+bool Engine::carries_ro(bool relaxed_key) const {
+    const RdmaRoProfile profile = environment_.settings.profile;
+    return environment_.bus.relaxed_ordering && profile != RDMA_RO_PROFILE_STRICT &&
+           (relaxed_key || profile == RDMA_RO_PROFILE_FORCE_RO);
+}
+
+void Engine::count_tlps(uint64_t address, size_t length, bool relaxed) {
+    Counters& counters = environment_.counters;
+    (relaxed ? counters.relaxed_tlps : counters.strict_tlps) +=
+        blocks_spanned(address, length, environment_.bus.max_payload);
+}
+
+void Engine::write_payload(uint64_t address, Bytes bytes, bool relaxed_key, const Fate& fate,
+                           Part part) {
+    const bool relaxed = carries_ro(relaxed_key);
+    count_tlps(address, bytes.size(), relaxed);
+    if (relaxed) {
+        issue_relaxed(address, bytes, fate, part);
+    } else {
+        issue(payload(address, false), bytes, fate.data_delay, fate.rank);
+    }
+    if (fate.blocking_time > 0 && holding()) {
+        blocked_until_ = std::max(blocked_until_, environment_.now + fate.blocking_time);
+    }
+}
+
+// What a program polls lands first: the last granule of a message, and at times the first too.
+// Granules divide every Max_Payload_Size, so a cut between two never splits what must stay whole.
+void Engine::issue_relaxed(uint64_t address, Bytes bytes, const Fate& fate, Part part) {
+    const size_t granule = environment_.settings.granule;
+    const size_t size = bytes.size();
+    const size_t tail = part.last ? std::min(size, (address + size - 1) % granule + 1) : 0;
+    const size_t first_granule = granule - address % granule;
+    const size_t head =
+        part.first && fate.head_first && first_granule < size - tail ? first_granule : 0;
+    const Time body_delay =
+        std::max(fate.data_delay + environment_.hold_time(), fate.blocking_time);
+
+    const auto issue_range = [&](size_t from, size_t to, Time delay, uint64_t rank) {
+        if (from < to) {
+            issue(payload(address + from, true), bytes.subspan(from, to - from), delay, rank);
+        }
+    };
+    issue_range(0, head, fate.data_delay, fate.rank);
+    issue_range(head, size - tail, body_delay, fate.rank + 1);
+    issue_range(size - tail, size, fate.data_delay, fate.rank);
+}
+
+void Engine::write_frame(uint64_t address, Bytes bytes) {
+    const bool relaxed = carries_ro(true);
+    count_tlps(address, bytes.size(), relaxed);
+    issue(payload(address, relaxed), bytes);
+}
+
+void Engine::write_control(uint64_t address, Bytes bytes) {
+    count_tlps(address, bytes.size(), false);
+    issue({.address = address, .kind = Write::Kind::control}, bytes);
+}
+
+void Engine::interrupt(unsigned vector) {
+    ++environment_.counters.strict_tlps;
+    issue({.address = vector, .kind = Write::Kind::interrupt}, {});
+}
+
+void Engine::write_at_once(uint64_t address, Bytes bytes) {
+    flush(FlushCause::strict_write);
+    write_control(address, bytes);
+}
+
+void Engine::issue(Write write, Bytes bytes, Time delay, uint64_t rank) {
+    const Time now = environment_.now;
+    if (!held_.has_room(bytes.size())) {
+        flush(FlushCause::capacity);
+    }
+    write.serial = next_serial_++;
+    write.length = static_cast<uint32_t>(bytes.size());
+    environment_.observer.issued(write);
+
+    const Time due = write.relaxed ? now + delay : std::max(now + delay, blocked_until());
+    if (due > now) {
+        held_.hold(write, bytes, due, rank);
+        return;
+    }
+    if (!write.relaxed) {
+        flush(FlushCause::strict_write);
+    }
+    held_.pass(write, bytes);
+}
+
+bool Engine::read(uint64_t address, Buffer into) {
+    flush(FlushCause::device_read);
+    if (into.empty() || bus_.read(address, into)) {
+        return true;
+    }
+    ++environment_.counters.dma_faults;
+    environment_.guest_error("DMA read outside memory", address);
+    return false;
+}
+
+void Engine::flush(FlushCause cause) {
+    if (!holding()) {
+        return;
+    }
+    const CauseRecord& record = causes[static_cast<size_t>(cause)];
+    ++(environment_.counters.*record.counter);
+    environment_.observer.flushing(record.name, held_.size());
+    held_.land_due(never);
+    blocked_until_ = 0;
+}
+
+void Engine::land_due() {
+    if (held_.next_due() <= environment_.now) {
+        ++environment_.counters.flushes_by_timer;
+        held_.land_due(environment_.now);
+    }
+}
+
+} // namespace rdma_ro::pcie

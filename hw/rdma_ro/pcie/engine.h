@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The device's only way to guest memory and interrupts. Rule numbers are docs/ordering.md's.
+#pragma once
+
+#include "pcie/held_writes.h"
+#include "pcie/policy.h"
+
+namespace rdma_ro::pcie {
+
+enum class FlushCause { strict_write, device_read, register_read, config_access, capacity, stop };
+
+// Where some payload stands in its message.
+struct Part {
+    bool first = false;
+    bool last = false;
+};
+
+class Engine {
+public:
+    Engine(Environment& environment, Bus& bus)
+        : environment_(environment), bus_(bus), held_(environment, bus) {}
+
+    // Without Bus Master Enable nothing may be issued or read. Held writes still land.
+    bool is_bus_master() const { return environment_.bus.bus_master; }
+
+    // Bytes from one packet, for one scatter entry and one page (rule 8).
+    void write_payload(uint64_t address, Bytes bytes, bool relaxed_key, const Fate& fate,
+                       Part part);
+    // The contents of an Ethernet frame. Its descriptor follows at once, so nothing is held.
+    void write_frame(uint64_t address, Bytes bytes);
+    // Always strict (rule 5). These two may wait behind a blocking write.
+    void write_control(uint64_t address, Bytes bytes);
+    void interrupt(unsigned vector);
+    // A strict write that has landed on return: no later write can pass it (rule 12).
+    void write_at_once(uint64_t address, Bytes bytes);
+
+    // Lands every held write first (rule 6), also when the buffer is empty.
+    bool read(uint64_t address, Buffer into);
+    // Until then a read would cut a blocking write's hold short. Readers that can wait, do.
+    Time blocked_until() const { return held_.empty() ? 0 : blocked_until_; }
+    bool holding() const { return !held_.empty(); }
+
+    void flush(FlushCause cause);
+    Time next_deadline() const { return held_.next_due(); }
+    void land_due();
+
+private:
+    bool carries_ro(bool relaxed_key) const;
+    void count_tlps(uint64_t address, size_t length, bool relaxed);
+    void issue_relaxed(uint64_t address, Bytes bytes, const Fate& fate, Part part);
+    void issue(Write write, Bytes bytes, Time delay = 0, uint64_t rank = 0);
+
+    Environment& environment_;
+    Bus& bus_;
+    HeldWrites held_;
+    Time blocked_until_ = 0;
+    uint64_t next_serial_ = 0;
+};
+
+} // namespace rdma_ro::pcie

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <vector>
+
+#include "core/environment.h"
+
+namespace rdma_ro::pcie {
+
+// The one queue of writes that were issued and have not landed (rule 7). It alone decides the
+// order of landing: a strict write lands after all earlier writes, and a relaxed one whenever its
+// time comes (rule 1, PCIe 2.4.1 A2a and A2b).
+class HeldWrites {
+public:
+    static constexpr size_t max_bytes = 1 << 20;
+    static constexpr size_t max_writes = 4096;
+
+    HeldWrites(Environment& environment, Bus& bus) : environment_(environment), bus_(bus) {}
+
+    bool empty() const { return queue_.empty(); }
+    size_t size() const { return queue_.size(); }
+    bool has_room(size_t bytes) const {
+        return queue_.size() < max_writes && bytes_ + bytes <= max_bytes;
+    }
+    Time next_due() const { return next_due_; }
+
+    void hold(const Write& write, Bytes bytes, Time due, uint64_t rank);
+    // Lands a write that was never held, ahead of all that are.
+    void pass(const Write& write, Bytes bytes) { land(write, bytes, !empty()); }
+    void land_due(Time time);
+
+private:
+    struct Entry {
+        Write write;
+        std::vector<uint8_t> bytes;
+        Time due;
+        uint64_t rank;
+        bool landed = false;
+    };
+
+    std::vector<size_t> landing_order(Time time) const;
+    void land(const Write& write, Bytes bytes, bool overtakes);
+
+    Environment& environment_;
+    Bus& bus_;
+    std::vector<Entry> queue_;
+    size_t bytes_ = 0;
+    Time next_due_ = never;
+};
+
+} // namespace rdma_ro::pcie

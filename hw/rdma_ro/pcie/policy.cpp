@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pcie/policy.h"
+
+namespace rdma_ro::pcie {
+namespace {
+
+enum class Lateness { data, data_blocking, blocking, fetch, completion, kinds };
+
+// A stream of choices about one message.
+class Dice {
+public:
+    explicit Dice(uint64_t seed) : seed_(seed) {}
+    uint64_t roll() { return mix(seed_, rolls_++); }
+    uint64_t below(uint64_t limit) { return roll() % limit; }
+
+private:
+    uint64_t seed_;
+    uint64_t rolls_ = 0;
+};
+
+// Message n is late with probability min(1/2, 32/n): a short test is hit at once, and the median
+// of a long benchmark is not.
+bool is_late(Dice& dice, uint64_t n) {
+    constexpr uint64_t scale = 32;
+    return dice.below(std::max(n, 2 * scale)) < scale;
+}
+
+void make_late(Fate& fate, Lateness kind, Time hold, Time duration) {
+    // The body of a relaxed message follows its tail by one hold time, and must land within ten.
+    const Time data_delay = std::min(duration, 9 * hold);
+    switch (kind) {
+    case Lateness::data:
+        fate.data_delay = data_delay;
+        break;
+    case Lateness::data_blocking:
+        fate.data_delay = data_delay;
+        fate.blocking_time = data_delay + hold;
+        break;
+    case Lateness::blocking:
+        fate.blocking_time = duration;
+        break;
+    case Lateness::fetch:
+        fate.fetch_delay = duration;
+        break;
+    default:
+        fate.completion_delay = duration;
+    }
+}
+
+} // namespace
+
+// The finaliser of the SplitMix64 generator, applied to each number in turn.
+uint64_t mix(uint64_t first, uint64_t second) {
+    const auto scramble = [](uint64_t x) {
+        x += 0x9e3779b97f4a7c15;
+        x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+        x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+        return x ^ (x >> 31);
+    };
+    return scramble(scramble(first) ^ second);
+}
+
+Fate next_fate(const Environment& environment, Stream& stream) {
+    const uint64_t n = ++stream.messages;
+    Fate fate;
+    if (environment.settings.profile == RDMA_RO_PROFILE_STRICT) {
+        return fate;
+    }
+    Dice dice(mix(mix(environment.settings.seed, stream.id), n));
+    fate.rank = dice.roll() >> 1;
+    fate.head_first = dice.below(2) == 0;
+    if (is_late(dice, n)) {
+        const Time hold = environment.hold_time();
+        const auto kind = static_cast<Lateness>(dice.below(static_cast<uint64_t>(Lateness::kinds)));
+        make_late(fate, kind, hold, dice.below(4) == 0 ? 10 * hold : hold);
+    }
+    return fate;
+}
+
+} // namespace rdma_ro::pcie

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// How often, and in which way, a message is late. docs/ordering.md explains the choices.
+#pragma once
+
+#include "core/environment.h"
+
+namespace rdma_ro::pcie {
+
+// The messages that one queue pair sends, or those that it receives.
+struct Stream {
+    uint64_t id = 0;
+    uint64_t messages = 0;
+};
+
+// All that is left to chance about one message. It depends on the settings, the stream and the
+// message's place in it, and on nothing else.
+struct Fate {
+    Time data_delay = 0;       // before any of its data lands
+    Time fetch_delay = 0;      // before its source is read
+    Time completion_delay = 0; // before its completion is issued
+    Time blocking_time = 0;    // for which later strict writes and reads wait behind its data
+    bool head_first = false;   // the first granule lands as early as the last
+    uint64_t rank = 0;         // writes that land together do so by rising rank, where they may
+};
+
+Fate next_fate(const Environment& environment, Stream& stream);
+
+// A well-spread function of both numbers.
+uint64_t mix(uint64_t first, uint64_t second);
+
+} // namespace rdma_ro::pcie

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "transport/datagram.h"
+
+#include "transport/receiver.h"
+
+namespace rdma_ro::transport {
+namespace {
+
+// Where InfiniBand has its global route header. An IPv4 header fills the second half (A17.4.5.2).
+constexpr size_t prefix_size = 40;
+
+rdma_ro_cqe describe(const wire::Packet& packet) {
+    const wire::Route& route = packet.route;
+    rdma_ro_cqe cqe{
+        .length = static_cast<uint32_t>(prefix_size + packet.payload.size()),
+        .source_qpn = packet.header.source_qpn,
+        .flags = RDMA_RO_CQE_DATAGRAM,
+        .network = wire::is_ipv4(route.source) ? RDMA_RO_NETWORK_IPV4 : RDMA_RO_NETWORK_IPV6,
+    };
+    std::ranges::copy(route.source_mac, cqe.source_mac);
+    if (route.vlan_id() != 0) {
+        cqe.flags |= RDMA_RO_CQE_VLAN;
+        cqe.vlan_tag = route.vlan_tag;
+    }
+    return cqe;
+}
+
+} // namespace
+
+bool receive_datagram(Adapter& adapter, verbs::QueuePair& qp, const wire::Packet& packet) {
+    Receiver receiver(adapter, qp);
+    if (packet.header.qkey != qp.attributes.qkey || !receiver.claim()) {
+        return false;
+    }
+    ++adapter.environment.counters.rx_send_requests;
+    std::vector<uint8_t> message(prefix_size - packet.ip_header.size());
+    message.insert(message.end(), packet.ip_header.begin(), packet.ip_header.end());
+    message.insert(message.end(), packet.payload.begin(), packet.payload.end());
+
+    const pcie::Fate fate = pcie::next_fate(adapter.environment, qp.responder.stream);
+    const rdma_ro_status status = receiver.place(0, message, fate, {true, true});
+    if (status == RDMA_RO_WC_SUCCESS) {
+        receiver.finish(describe(packet), packet.header, fate);
+    } else {
+        // Anyone may send a datagram, so a bad one must not stop the queue pair.
+        receiver.fail(status);
+    }
+    return true;
+}
+
+} // namespace rdma_ro::transport

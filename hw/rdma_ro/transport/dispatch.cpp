@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "transport/dispatch.h"
+
+#include "transport/completions.h"
+#include "transport/datagram.h"
+#include "transport/requester.h"
+#include "transport/responder.h"
+#include "transport/response_sender.h"
+#include "wire/transport_header.h"
+
+namespace rdma_ro::transport {
+namespace {
+
+using verbs::QueuePair;
+
+constexpr unsigned turns_per_run = 32;
+constexpr unsigned turns_per_hurry = 4096;
+
+bool deliver_connected(Adapter& adapter, QueuePair& qp, const wire::Packet& packet) {
+    const wire::Route& own = qp.attributes.path.route;
+    if (packet.route.source != own.destination || packet.route.destination != own.source) {
+        return false;
+    }
+    if (packet.header.opcode.is_response()) {
+        Requester(adapter, qp).receive(packet);
+    } else {
+        Responder(adapter, qp).receive(packet);
+    }
+    return true;
+}
+
+void deliver(Adapter& adapter, uint32_t qpn, const wire::Packet& packet) {
+    QueuePair* qp = adapter.queue_pairs.find(qpn);
+    if (qp == nullptr || !qp->can_receive() || qp->service() != packet.header.opcode.service ||
+        !(qp->type == RDMA_RO_QP_UD ? receive_datagram : deliver_connected)(adapter, *qp, packet)) {
+        ++adapter.environment.counters.rx_roce_dropped;
+    }
+}
+
+void take_turn(Adapter& adapter, QueuePair& qp) {
+    issue_due_completions(adapter, qp);
+    ResponseSender(adapter, qp).take_turn();
+    Requester(adapter, qp).take_turn();
+    if (qp.state == RDMA_RO_QPS_ERROR) {
+        issue_due_completions(adapter, qp);
+        Receiver(adapter, qp).flush();
+    }
+}
+
+void run_turns(Adapter& adapter, unsigned turns) {
+    for (; turns > 0; --turns) {
+        QueuePair* qp = adapter.scheduler.next_turn();
+        if (qp != nullptr) {
+            take_turn(adapter, *qp);
+        } else if (!adapter.port.has_looped_frames()) {
+            return;
+        }
+        adapter.port.take_looped_frames([&](Bytes frame) { receive_frame(adapter, frame); });
+    }
+}
+
+} // namespace
+
+bool receive_frame(Adapter& adapter, Bytes frame) {
+    Counters& counters = adapter.environment.counters;
+    wire::Packet packet;
+    const wire::Decoded decoded = wire::decode_frame(frame, packet);
+    if (decoded == wire::Decoded::not_roce || !adapter.port.is_destination(packet.route)) {
+        return false;
+    }
+    if (decoded != wire::Decoded::packet) {
+        ++(decoded == wire::Decoded::bad_icrc ? counters.rx_icrc_errors : counters.rx_roce_dropped);
+        return true;
+    }
+    const wire::Header& header = packet.header;
+    ++counters.rx_roce_packets;
+    counters.rx_roce_bytes += frame.size();
+    adapter.environment.observer.received({wire::opcode_number(header.opcode), header.qpn,
+                                           header.psn,
+                                           static_cast<uint32_t>(packet.payload.size())});
+    if (!wire::is_multicast(packet.route.destination)) {
+        deliver(adapter, header.qpn, packet);
+    } else if (header.qpn == wire::multicast_qpn) {
+        for (const uint32_t member : adapter.port.groups.at(packet.route.destination)) {
+            deliver(adapter, member, packet);
+        }
+    } else {
+        ++counters.rx_roce_dropped;
+    }
+    return true;
+}
+
+void run(Adapter& adapter) {
+    adapter.scheduler.fire_timers();
+    run_turns(adapter, turns_per_run);
+}
+
+void run_delayed_work(Adapter& adapter) {
+    adapter.scheduler.begin_hurry();
+    run_turns(adapter, turns_per_hurry);
+    adapter.scheduler.end_hurry();
+}
+
+} // namespace rdma_ro::transport

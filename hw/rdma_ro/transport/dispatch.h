@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The transport as the device sees it: packets come in, and queue pairs take turns.
+#pragma once
+
+#include "core/adapter.h"
+
+namespace rdma_ro::transport {
+
+// False if the frame is not a RoCEv2 packet for one of the port's addresses.
+bool receive_frame(Adapter& adapter, Bytes frame);
+
+// Gives queue pairs a bounded number of turns.
+void run(Adapter& adapter);
+// The same, for all the work that lateness has put off, and with no new lateness (rule 14).
+void run_delayed_work(Adapter& adapter);
+
+} // namespace rdma_ro::transport

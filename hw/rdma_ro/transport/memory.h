@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Moves payload between packets and the memory that keys describe.
+#pragma once
+
+#include "core/adapter.h"
+
+namespace rdma_ro::transport {
+
+using Sges = std::span<const rdma_ro_sge>;
+
+bool read_extent(pcie::Engine& pcie, const verbs::Extent& extent, Buffer into);
+void write_extent(pcie::Engine& pcie, const verbs::Extent& extent, Bytes bytes,
+                  const pcie::Fate& fate, pcie::Part part);
+
+// A work request's scatter entries as one run of bytes. Keys are checked at each use.
+class ScatterList {
+public:
+    ScatterList(Adapter& adapter, verbs::KeyUser user, Sges sges)
+        : adapter_(adapter), user_(user), sges_(sges) {}
+
+    uint64_t size() const;
+    bool allows(uint32_t access) const;
+    // Both return false if a key refuses. The range must lie within size().
+    bool read(uint64_t offset, Buffer into) const;
+    bool write(uint64_t offset, Bytes bytes, const pcie::Fate& fate, pcie::Part part) const;
+
+private:
+    template <typename Visit>
+    bool for_each_extent(uint64_t offset, size_t length, uint32_t access, Visit visit) const;
+
+    Adapter& adapter_;
+    verbs::KeyUser user_;
+    Sges sges_;
+};
+
+} // namespace rdma_ro::transport

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "transport/memory.h"
+
+namespace rdma_ro::transport {
+
+// Hands messages to a queue pair's receive requests, be they its own or shared.
+class Receiver {
+public:
+    Receiver(Adapter& adapter, verbs::QueuePair& qp)
+        : adapter_(adapter), qp_(qp), request_(qp.responder.receive) {}
+
+    // Takes the next request, unless one is in hand. False if none is posted.
+    bool claim();
+    rdma_ro_status place(uint64_t offset, Bytes bytes, const pcie::Fate& fate, pcie::Part part);
+    // Completes the request in hand. The last packet's header may bring an immediate or a key.
+    void finish(rdma_ro_cqe cqe, const wire::Header& header, const pcie::Fate& fate);
+    void fail(rdma_ro_status status);
+    void flush();
+
+private:
+    verbs::SharedReceiveQueue* shared() const;
+    void complete_request(rdma_ro_cqe cqe, bool solicited, Time delay);
+
+    Adapter& adapter_;
+    verbs::QueuePair& qp_;
+    std::optional<verbs::ReceiveRequest>& request_;
+};
+
+} // namespace rdma_ro::transport

@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "transport/requester.h"
+
+#include "transport/completions.h"
+
+namespace rdma_ro::transport {
+namespace {
+
+using wire::Operation;
+
+constexpr size_t max_requests = 128; // copied into the device at one time
+constexpr size_t requests_per_turn = 32;
+constexpr Psn window_packets = 512;
+constexpr uint32_t own_qkey_bit = 0x80000000;
+
+Operation operation_of(const Outgoing& request) {
+    switch (request.wqe.opcode) {
+    case RDMA_RO_OP_READ:
+        return Operation::read;
+    case RDMA_RO_OP_COMPARE_SWAP:
+        return Operation::compare_swap;
+    case RDMA_RO_OP_FETCH_ADD:
+        return Operation::fetch_add;
+    case RDMA_RO_OP_FLUSH:
+        return Operation::flush;
+    case RDMA_RO_OP_ATOMIC_WRITE:
+        return Operation::atomic_write;
+    default:
+        return request.is_send() ? Operation::send : Operation::write;
+    }
+}
+
+uint32_t remote_length(const Outgoing& request) {
+    switch (request.wqe.opcode) {
+    case RDMA_RO_OP_FLUSH:
+        return request.wqe.remote.flush_length;
+    case RDMA_RO_OP_ATOMIC_WRITE:
+        return sizeof request.wqe.remote.operand;
+    default:
+        return request.length;
+    }
+}
+
+} // namespace
+
+void Requester::take_turn() {
+    if (qp_.can_send()) {
+        check_timeout();
+        retire();
+    }
+    if (qp_.can_send()) {
+        transmit();
+        retire();
+        adapter_.scheduler.wake_at(qp_, state_.ack_deadline);
+    }
+    if (qp_.state == RDMA_RO_QPS_ERROR || qp_.state == RDMA_RO_QPS_SQE) {
+        flush();
+    }
+}
+
+bool Requester::draining() const {
+    return qp_.state == RDMA_RO_QPS_SQD && !state_.requests.empty() &&
+           state_.requests.front().started;
+}
+
+// A read waits out one blocking write. It does not wait for those that come meanwhile.
+bool Requester::must_wait_to_read() {
+    const Time blocked_until = adapter_.pcie.blocked_until();
+    if (state_.read_wait_until == 0) {
+        state_.read_wait_until = now() + max_silence;
+    }
+    if (adapter_.scheduler.delay_until(qp_, std::min(blocked_until, state_.read_wait_until))) {
+        return true;
+    }
+    state_.read_wait_until = 0;
+    return false;
+}
+
+bool Requester::fetch_requests() {
+    verbs::WorkRing& ring = qp_.send_ring;
+    const size_t count = std::min<size_t>(
+        {ring.waiting(), requests_per_turn, max_requests - state_.requests.size()});
+    if (count == 0 || qp_.state != RDMA_RO_QPS_RTS || must_wait_to_read()) {
+        return false;
+    }
+    for (size_t n = 0; n < count; ++n) {
+        Outgoing& request = state_.requests.push(
+            {verbs::SendRequest::fetch(adapter_.pcie, ring, qp_.type, qp_.privileged)});
+        request.fate = pcie::next_fate(adapter_.environment, state_.stream);
+        if (request.carries_data()) {
+            request.not_before = now() + request.fate.fetch_delay;
+        }
+    }
+    return true;
+}
+
+void Requester::transmit() {
+    if (now() < state_.rnr_wait_until) {
+        adapter_.scheduler.wake_at(qp_, state_.rnr_wait_until);
+        return;
+    }
+    for (unsigned left = burst_packets; left > 0; --left) {
+        if (state_.cursor == state_.requests.size() && !fetch_requests()) {
+            return;
+        }
+        Outgoing& request = state_.requests[state_.cursor];
+        if (request.status != RDMA_RO_WC_SUCCESS ||
+            state_.next_psn - state_.unacked_psn >= window_packets ||
+            !(request.started || may_start(request))) {
+            return;
+        }
+        // Once begun, a burst is finished, so that it ends in a request for an acknowledgement.
+        const verbs::Path* path = path_of(request);
+        if (path != nullptr && !request.is_local() &&
+            adapter_.scheduler.wait_for_link(qp_, *path, left < burst_packets)) {
+            return;
+        }
+        if (request.carries_data() && !request.sges.empty() && must_wait_to_read()) {
+            return;
+        }
+        if (!request.started) {
+            start(request);
+        }
+        if (request.status != RDMA_RO_WC_SUCCESS ||
+            (!request.is_local() && !send_packet(request, left == 1))) {
+            return;
+        }
+        state_.cursor += state_.next_psn >= request.end_psn ? 1 : 0;
+    }
+    adapter_.scheduler.wake(qp_);
+}
+
+bool Requester::may_start(const Outgoing& request) {
+    // Rule 13: the fence waits for READs and atomics, and for nothing else.
+    const bool fenced = request.has(RDMA_RO_SEND_FENCE) && state_.responses_awaited > 0;
+    const bool too_many =
+        request.awaits_response() &&
+        state_.responses_awaited >= std::max<uint8_t>(qp_.attributes.reads_out, 1);
+    // An earlier request may yet be sent again, or answered, through the key that this one ends.
+    const bool key_in_use =
+        request.wqe.opcode == RDMA_RO_OP_LOCAL_INVALIDATE && state_.unacked_psn < state_.unsent_psn;
+    return qp_.state == RDMA_RO_QPS_RTS && !fenced && !too_many && !key_in_use &&
+           !adapter_.scheduler.delay_until(qp_, request.not_before);
+}
+
+void Requester::start(Outgoing& request) {
+    request.started = true;
+    request.first_psn = request.end_psn = state_.unsent_psn;
+    if (request.is_local()) {
+        request.status = execute_locally(request);
+    } else if (!scatter_list(request).allows(request.carries_data() ? 0
+                                                                    : RDMA_RO_ACCESS_LOCAL_WRITE)) {
+        request.status = RDMA_RO_WC_LOCAL_PROTECTION;
+    } else if (qp_.type == RDMA_RO_QP_UD && request.length > qp_.attributes.mtu) {
+        request.status = RDMA_RO_WC_LOCAL_LENGTH;
+    } else {
+        request.end_psn += wire::packets_for(request.length, qp_.attributes.mtu);
+    }
+    state_.responses_awaited += request.awaits_response() ? 1 : 0;
+}
+
+rdma_ro_status Requester::execute_locally(const Outgoing& request) {
+    verbs::Keys& keys = adapter_.keys;
+    const rdma_ro_send_wqe& wqe = request.wqe;
+    bool done = false;
+    if (wqe.opcode == RDMA_RO_OP_FAST_REGISTER) {
+        done = keys.fast_register(adapter_.pcie, qp_.user(), wqe.map, adapter_.pages_in_use);
+    } else if (wqe.opcode == RDMA_RO_OP_BIND) {
+        done = keys.bind(qp_.user(), wqe.map);
+        qp_.has_bound_windows = true;
+    } else {
+        done = keys.invalidate(qp_.user(), wqe.invalidate_key, false);
+    }
+    return done ? RDMA_RO_WC_SUCCESS : RDMA_RO_WC_BIND;
+}
+
+const verbs::Path* Requester::path_of(const Outgoing& request) const {
+    if (qp_.type != RDMA_RO_QP_UD) {
+        return &qp_.attributes.path;
+    }
+    const verbs::AddressHandle* handle = adapter_.address_handles.find(request.wqe.datagram.ah);
+    return handle != nullptr && handle->pd == qp_.pd ? &handle->path : nullptr;
+}
+
+wire::Header Requester::header_for(const Outgoing& request) const {
+    const rdma_ro_send_wqe& wqe = request.wqe;
+    wire::Header header{.opcode = {qp_.service(), operation_of(request)},
+                        .psn = static_cast<uint32_t>(state_.next_psn)};
+    wire::Opcode& opcode = header.opcode;
+    if (request.carries_data()) {
+        opcode.first = state_.next_psn == request.first_psn;
+        opcode.last = state_.next_psn + 1 == request.end_psn;
+        opcode.immediate = opcode.last && (wqe.opcode == RDMA_RO_OP_SEND_IMMEDIATE ||
+                                           wqe.opcode == RDMA_RO_OP_WRITE_IMMEDIATE);
+        opcode.invalidate = opcode.last && wqe.opcode == RDMA_RO_OP_SEND_INVALIDATE;
+        header.immediate = opcode.immediate ? __builtin_bswap32(wqe.immediate) : wqe.invalidate_key;
+        header.solicited =
+            opcode.last && request.has(RDMA_RO_SEND_SOLICITED) && wqe.opcode != RDMA_RO_OP_WRITE;
+    }
+    if (qp_.type == RDMA_RO_QP_UD) {
+        header.qpn = wqe.datagram.qpn & wire::number_mask;
+        header.qkey =
+            (wqe.datagram.qkey & own_qkey_bit) != 0 ? qp_.attributes.qkey : wqe.datagram.qkey;
+        header.source_qpn = qp_.number;
+        return header;
+    }
+    // A READ that is sent again asks only for what is still missing.
+    const auto offset =
+        static_cast<uint32_t>(state_.next_psn - request.first_psn) * qp_.attributes.mtu;
+    header.qpn = qp_.attributes.remote_qpn;
+    header.address = wqe.remote.address + offset;
+    header.length = remote_length(request) - offset;
+    header.key = wqe.remote.key;
+    header.operand = wqe.remote.operand;
+    header.compare = wqe.remote.compare;
+    header.flush_type = wqe.remote.flush_type;
+    header.flush_level = wqe.remote.flush_level;
+    return header;
+}
+
+// The source is read anew for each try: it belongs to the device until the completion.
+bool Requester::send_packet(Outgoing& request, bool ends_burst) {
+    const verbs::Path* path = path_of(request);
+    if (path == nullptr) {
+        request.status = RDMA_RO_WC_LOCAL_OPERATION;
+        return false;
+    }
+    const bool reliable = qp_.type == RDMA_RO_QP_RC;
+    wire::Header header = header_for(request);
+    header.ack_request = reliable && (header.opcode.last || ends_burst);
+
+    const uint32_t mtu = qp_.attributes.mtu;
+    const size_t offset = (state_.next_psn - request.first_psn) * mtu;
+    const bool atomic_write = request.wqe.opcode == RDMA_RO_OP_ATOMIC_WRITE;
+    const Bytes own = atomic_write ? bytes_of(request.wqe.remote.operand) : request.inline_data;
+    const size_t size =
+        request.carries_data() ? std::min<size_t>(mtu, request.length - offset) : own.size();
+    const bool sent = adapter_.port.send(*path, header, size, [&](Buffer payload) {
+        if (own.empty()) {
+            return scatter_list(request).read(offset, payload);
+        }
+        std::ranges::copy(own.subspan(offset, size), payload.begin());
+        return true;
+    });
+    if (!sent) {
+        request.status = RDMA_RO_WC_LOCAL_PROTECTION;
+        return false;
+    }
+
+    state_.next_psn = request.carries_data() ? state_.next_psn + 1 : request.end_psn;
+    state_.unsent_psn = std::max(state_.unsent_psn, state_.next_psn);
+    if (!reliable) {
+        state_.unacked_psn = state_.next_psn;
+    } else if (state_.ack_deadline == never) {
+        restart_timer();
+    }
+    return true;
+}
+
+void Requester::complete_oldest(rdma_ro_status status) {
+    const Outgoing request = state_.requests.pop();
+    state_.cursor -= state_.cursor > 0 ? 1 : 0;
+    state_.responses_awaited -= request.started && request.awaits_response() ? 1 : 0;
+    if (status != RDMA_RO_WC_SUCCESS || request.has(RDMA_RO_SEND_SIGNALED)) {
+        complete(adapter_, qp_,
+                 {.id = request.wqe.id,
+                  .wqe_index = request.index,
+                  .length = request.awaits_response() ? remote_length(request) : request.length,
+                  .opcode = request.wqe.opcode,
+                  .status = static_cast<uint8_t>(status)},
+                 false, request.fate.completion_delay);
+    }
+}
+
+// Completes requests in order. An error waits its turn, then stops the queue (IBTA 10.3.1).
+void Requester::retire() {
+    while (qp_.can_send() && !state_.requests.empty()) {
+        const Outgoing& oldest = state_.requests.front();
+        const rdma_ro_status status = oldest.status;
+        if (status == RDMA_RO_WC_SUCCESS &&
+            (!oldest.started || oldest.end_psn > state_.unacked_psn)) {
+            break;
+        }
+        if (status != RDMA_RO_WC_SUCCESS && qp_.type == RDMA_RO_QP_RC) {
+            enter_error_state(adapter_, qp_);
+        } else if (status != RDMA_RO_WC_SUCCESS) {
+            qp_.state = RDMA_RO_QPS_SQE;
+        }
+        complete_oldest(status);
+        if (state_.cursor < state_.requests.size() || qp_.send_ring.waiting() > 0) {
+            adapter_.scheduler.wake(qp_);
+        }
+    }
+    if (qp_.state == RDMA_RO_QPS_SQD && !draining() &&
+        std::exchange(qp_.owes_drained_event, false)) {
+        adapter_.raise(RDMA_RO_EVENT_QP_DRAINED, qp_.number);
+    }
+}
+
+void Requester::flush() {
+    while (!state_.requests.empty()) {
+        complete_oldest(RDMA_RO_WC_FLUSHED);
+    }
+    for (size_t n = 0; n < max_requests && qp_.send_ring.waiting() > 0; ++n) {
+        state_.requests.push(
+            {verbs::SendRequest::fetch(adapter_.pcie, qp_.send_ring, qp_.type, qp_.privileged)});
+        complete_oldest(RDMA_RO_WC_FLUSHED);
+    }
+    if (qp_.send_ring.waiting() > 0) {
+        adapter_.scheduler.wake(qp_);
+    }
+}
+
+} // namespace rdma_ro::transport

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "transport/memory.h"
+
+namespace rdma_ro::transport {
+
+// The side of a queue pair that carries out its send work requests (IBTA 9.7.6). It keeps nothing
+// itself. requester.cpp sends; requester_responses.cpp takes the answers and retries.
+class Requester {
+public:
+    Requester(Adapter& adapter, verbs::QueuePair& qp)
+        : adapter_(adapter), qp_(qp), state_(qp.requester) {}
+
+    void take_turn();
+    void receive(const wire::Packet& response);
+    bool draining() const;
+
+private:
+    void transmit();
+    bool fetch_requests();
+    bool must_wait_to_read();
+    bool may_start(const Outgoing& request);
+    void start(Outgoing& request);
+    rdma_ro_status execute_locally(const Outgoing& request);
+    const verbs::Path* path_of(const Outgoing& request) const;
+    wire::Header header_for(const Outgoing& request) const;
+    bool send_packet(Outgoing& request, bool ends_burst);
+    void retire();
+    void complete_oldest(rdma_ro_status status);
+    void flush();
+
+    bool acknowledge_before(Psn end);
+    void advance_to(Psn psn);
+    void take_nak(uint8_t syndrome);
+    void take_response(const wire::Packet& response);
+    void check_timeout();
+    void restart_timer();
+    void retry();
+    void go_back();
+
+    ScatterList scatter_list(const Outgoing& request) const {
+        return {adapter_, qp_.user(), request.sges};
+    }
+    Time now() const { return adapter_.environment.now; }
+    Counters& counters() const { return adapter_.environment.counters; }
+
+    Adapter& adapter_;
+    verbs::QueuePair& qp_;
+    RequesterState& state_;
+};
+
+} // namespace rdma_ro::transport

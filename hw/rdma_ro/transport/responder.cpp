@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "transport/responder.h"
+
+#include "transport/completions.h"
+#include "transport/response_sender.h"
+
+namespace rdma_ro::transport {
+namespace {
+
+using wire::Operation;
+namespace syndrome = wire::syndrome;
+
+constexpr uint8_t flush_global = 1;
+constexpr uint8_t flush_whole_region = 1;
+
+bool carries_data(Operation operation) {
+    return operation == Operation::send || operation == Operation::write;
+}
+
+bool is_atomic(Operation operation) {
+    return operation == Operation::compare_swap || operation == Operation::fetch_add;
+}
+
+size_t count_new(Fifo<Response>& responses) {
+    size_t count = 0;
+    for (size_t i = 0; i < responses.size(); ++i) {
+        count += responses[i].repeated ? 0 : 1;
+    }
+    return count;
+}
+
+} // namespace
+
+void Responder::receive(const wire::Packet& request) {
+    if (qp_.state == RDMA_RO_QPS_RTR && !std::exchange(state_.established, true)) {
+        adapter_.raise(RDMA_RO_EVENT_QP_ESTABLISHED, qp_.number);
+    }
+    if (qp_.type == RDMA_RO_QP_RC) {
+        receive_reliable(request);
+    } else {
+        receive_unreliable(request);
+    }
+}
+
+void Responder::acknowledge(Psn psn, uint8_t code) {
+    state_.acknowledgement = {psn, code};
+    state_.nak_outstanding = code != syndrome::ack;
+    adapter_.scheduler.wake(qp_);
+}
+
+void Responder::receive_reliable(const wire::Packet& request) {
+    const wire::Header& header = request.header;
+    const Psn psn = state_.expected_psn;
+    const int32_t ahead = wire::psn_distance(header.psn, psn);
+    if (ahead < 0) {
+        receive_repeat(header, psn + ahead);
+        return;
+    }
+    if (ahead > 0) {
+        if (!state_.nak_outstanding) {
+            ++counters().out_of_sequence;
+            acknowledge(psn, syndrome::sequence_error);
+        }
+        return;
+    }
+    state_.nak_outstanding = false;
+    const Outcome outcome = execute(request);
+    if (outcome == Outcome::not_ready) {
+        acknowledge(psn, syndrome::rnr | qp_.attributes.rnr_timer);
+    } else if (outcome != Outcome::done) {
+        refuse(outcome);
+    } else if (!carries_data(header.opcode.operation)) {
+        state_.acknowledgement.reset(); // the response says as much
+    } else if (header.ack_request || state_.acknowledgement) {
+        // Rule 11: the data is issued, and need not have landed.
+        acknowledge(psn, syndrome::ack);
+    }
+}
+
+// A message with a packet missing is dropped, and its receive request serves the next one.
+void Responder::receive_unreliable(const wire::Packet& request) {
+    const int32_t ahead = wire::psn_distance(request.header.psn, state_.expected_psn);
+    if (ahead != 0 || request.header.opcode.first) {
+        state_.message.reset();
+        state_.expected_psn += ahead;
+    }
+    if (execute(request) != Outcome::done) {
+        state_.message.reset();
+        ++counters().rx_roce_dropped;
+    }
+}
+
+// Only a READ is executed again (IBTA 9.7.5.1).
+void Responder::receive_repeat(const wire::Header& header, Psn psn) {
+    ++counters().duplicate_request;
+    const Operation operation = header.opcode.operation;
+    if (carries_data(operation)) {
+        if (!state_.acknowledgement) {
+            state_.acknowledgement = {state_.expected_psn - 1, syndrome::ack};
+            adapter_.scheduler.wake(qp_);
+        }
+        return;
+    }
+    Response response = response_to(header, psn);
+    response.repeated = true;
+    bool answerable = !is_atomic(operation) && response.length <= RDMA_RO_MAX_MESSAGE;
+    for (size_t i = 0; is_atomic(operation) && i < state_.atomic_results.size(); ++i) {
+        if (state_.atomic_results[i].psn == psn) {
+            response.value = state_.atomic_results[i].value;
+            answerable = true;
+        }
+    }
+    if (answerable) {
+        ResponseSender(adapter_, qp_).restart_from(std::move(response));
+    }
+}
+
+void Responder::refuse(Outcome outcome) {
+    uint8_t code = syndrome::operation_error;
+    if (outcome != Outcome::operation_error) {
+        const bool access = outcome == Outcome::access_error;
+        code = access ? syndrome::access_error : syndrome::invalid_request;
+        // A receive that failed has told the program already.
+        if (qp_.state != RDMA_RO_QPS_ERROR) {
+            adapter_.raise(access ? RDMA_RO_EVENT_QP_ACCESS : RDMA_RO_EVENT_QP_INVALID_REQUEST,
+                           qp_.number);
+        }
+    }
+    ResponseSender(adapter_, qp_).end_with_nak(state_.expected_psn, code);
+}
+
+bool Responder::fits_sequence(const wire::Packet& request) const {
+    const wire::Opcode& opcode = request.header.opcode;
+    const size_t size = request.payload.size();
+    const bool in_order = opcode.first
+                              ? !state_.message
+                              : state_.message && state_.message->operation == opcode.operation;
+    if (!carries_data(opcode.operation)) {
+        return in_order && size == (opcode.operation == Operation::atomic_write ? 8 : 0);
+    }
+    return in_order && (opcode.last ? size <= qp_.attributes.mtu : size == qp_.attributes.mtu);
+}
+
+Responder::Outcome Responder::execute(const wire::Packet& request) {
+    const wire::Opcode& opcode = request.header.opcode;
+    if (!fits_sequence(request)) {
+        return Outcome::invalid_request;
+    }
+    if (!carries_data(opcode.operation)) {
+        return execute_single(request);
+    }
+    const bool send = opcode.operation == Operation::send;
+    if ((send || opcode.immediate) && !receiver_.claim()) {
+        return Outcome::not_ready;
+    }
+    Outcome outcome = opcode.first ? begin_message(request.header) : Outcome::done;
+    if (outcome == Outcome::done) {
+        outcome = send ? execute_send(request) : execute_write(request);
+    }
+    if (outcome != Outcome::done) {
+        return outcome;
+    }
+    ++state_.expected_psn;
+    state_.message->received += static_cast<uint32_t>(request.payload.size());
+    if (opcode.last) {
+        if (send || opcode.immediate) {
+            receiver_.finish({.length = state_.message->received}, request.header,
+                             state_.message->fate);
+        }
+        ++state_.message_number;
+        state_.message.reset();
+    }
+    return outcome;
+}
+
+// An empty range needs no key (IBTA 9.3.3).
+Responder::Outcome Responder::check_access(const wire::Header& header, uint32_t access) const {
+    if ((qp_.attributes.access & access) == 0 || header.length > RDMA_RO_MAX_MESSAGE) {
+        return Outcome::invalid_request;
+    }
+    return header.length == 0 || adapter_.keys.resolve(qp_.user(), header.key, header.address,
+                                                       header.length, access)
+               ? Outcome::done
+               : Outcome::access_error;
+}
+
+Responder::Outcome Responder::begin_message(const wire::Header& header) {
+    const Operation operation = header.opcode.operation;
+    state_.message = {operation, pcie::next_fate(adapter_.environment, state_.stream),
+                      header.address, header.key, header.length};
+    if (operation == Operation::send) {
+        ++counters().rx_send_requests;
+        return Outcome::done;
+    }
+    ++counters().rx_write_requests;
+    return check_access(header, RDMA_RO_ACCESS_REMOTE_WRITE);
+}
+
+Responder::Outcome Responder::execute_send(const wire::Packet& request) {
+    const wire::Opcode& opcode = request.header.opcode;
+    const Incoming& message = *state_.message;
+    rdma_ro_status status = receiver_.place(message.received, request.payload, message.fate,
+                                            {opcode.first, opcode.last});
+    if (status == RDMA_RO_WC_SUCCESS && opcode.invalidate) {
+        // An earlier READ may need the key.
+        ResponseSender(adapter_, qp_).send_without_delay();
+        if (!adapter_.keys.invalidate(qp_.user(), request.header.immediate, true)) {
+            status = RDMA_RO_WC_LOCAL_ACCESS;
+        }
+    }
+    if (status == RDMA_RO_WC_SUCCESS) {
+        return Outcome::done;
+    }
+    ResponseSender(adapter_, qp_).send_without_delay();
+    enter_error_state(adapter_, qp_);
+    receiver_.fail(status);
+    if (status == RDMA_RO_WC_LOCAL_LENGTH) {
+        return Outcome::invalid_request;
+    }
+    return status == RDMA_RO_WC_LOCAL_ACCESS ? Outcome::access_error : Outcome::operation_error;
+}
+
+Responder::Outcome Responder::execute_write(const wire::Packet& request) {
+    const wire::Opcode& opcode = request.header.opcode;
+    const Incoming& message = *state_.message;
+    const size_t size = request.payload.size();
+    const size_t left = message.length - message.received;
+    if (opcode.last ? size != left : size >= left) {
+        return Outcome::invalid_request;
+    }
+    if (size > 0) {
+        const auto extent =
+            adapter_.keys.resolve(qp_.user(), message.key, message.address + message.received, size,
+                                  RDMA_RO_ACCESS_REMOTE_WRITE);
+        if (!extent) {
+            return Outcome::access_error;
+        }
+        write_extent(adapter_.pcie, *extent, request.payload, message.fate,
+                     {opcode.first, opcode.last});
+    }
+    return Outcome::done;
+}
+
+Response Responder::response_to(const wire::Header& header, Psn psn) const {
+    const Operation operation = header.opcode.operation;
+    return {
+        .operation =
+            is_atomic(operation) ? Operation::atomic_acknowledge : Operation::read_response,
+        .psn = psn,
+        .message_number = state_.message_number,
+        .address = header.address,
+        .key = header.key,
+        .length = operation == Operation::read ? header.length : 0,
+        .reads = operation == Operation::read || operation == Operation::flush,
+        .arrived = adapter_.environment.now,
+    };
+}
+
+// A request of one packet that has a response of its own.
+Responder::Outcome Responder::execute_single(const wire::Packet& request) {
+    const wire::Header& header = request.header;
+    if (count_new(state_.responses) >= std::bit_ceil(qp_.attributes.reads_in)) {
+        return Outcome::invalid_request;
+    }
+    const pcie::Fate fate = pcie::next_fate(adapter_.environment, state_.stream);
+    Response response = response_to(header, state_.expected_psn);
+    Outcome outcome = Outcome::done;
+    if (header.opcode.operation == Operation::read) {
+        ++counters().rx_read_requests;
+        outcome = check_access(header, RDMA_RO_ACCESS_REMOTE_READ);
+    } else if (header.opcode.operation == Operation::flush) {
+        outcome = check_flush(header);
+    } else {
+        outcome = execute_atomic(request, response);
+    }
+    if (outcome == Outcome::done) {
+        response.message_number = ++state_.message_number;
+        state_.expected_psn += wire::packets_for(response.length, qp_.attributes.mtu);
+        ResponseSender(adapter_, qp_).queue(std::move(response), fate);
+    }
+    return outcome;
+}
+
+Responder::Outcome Responder::check_flush(const wire::Header& header) const {
+    constexpr uint32_t access = RDMA_RO_ACCESS_REMOTE_FLUSH;
+    const verbs::Keys& keys = adapter_.keys;
+    const bool allowed =
+        header.flush_level == flush_whole_region
+            ? keys.allows_whole(qp_.user(), header.key, access)
+            : keys.resolve(qp_.user(), header.key, header.address, header.length, access)
+                  .has_value();
+    return allowed && header.flush_type == flush_global ? Outcome::done : Outcome::access_error;
+}
+
+// Rule 12: the read lands all earlier writes, and the store lands before any later one is issued.
+Responder::Outcome Responder::execute_atomic(const wire::Packet& request, Response& response) {
+    const wire::Header& header = request.header;
+    const bool store_only = header.opcode.operation == Operation::atomic_write;
+    const uint32_t access = store_only ? RDMA_RO_ACCESS_REMOTE_WRITE : RDMA_RO_ACCESS_REMOTE_ATOMIC;
+    constexpr size_t word = sizeof(uint64_t);
+    if ((qp_.attributes.access & access) == 0 || header.address % word != 0 ||
+        (store_only && header.length != word)) {
+        return Outcome::invalid_request;
+    }
+    const auto extent = adapter_.keys.resolve(qp_.user(), header.key, header.address, word, access);
+    if (!extent) {
+        return Outcome::access_error;
+    }
+    const uint64_t address = extent->bus_address(0);
+    if (address % word != 0) {
+        return Outcome::invalid_request;
+    }
+    ++counters().rx_atomic_requests;
+    if (store_only) {
+        adapter_.pcie.write_control(address, request.payload);
+        return Outcome::done;
+    }
+    if (!adapter_.pcie.read(address, buffer_of(response.value))) {
+        return Outcome::operation_error;
+    }
+    if (header.opcode.operation == Operation::fetch_add) {
+        adapter_.pcie.write_at_once(address, bytes_of(response.value + header.operand));
+    } else if (response.value == header.compare) {
+        adapter_.pcie.write_at_once(address, bytes_of(header.operand));
+    }
+    if (state_.atomic_results.size() == RDMA_RO_MAX_READS) {
+        state_.atomic_results.pop();
+    }
+    state_.atomic_results.push({response.psn, response.value});
+    return Outcome::done;
+}
+
+} // namespace rdma_ro::transport

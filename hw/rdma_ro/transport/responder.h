@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "transport/receiver.h"
+
+namespace rdma_ro::transport {
+
+// The side of a connected queue pair that executes its peer's requests (IBTA 9.7.4).
+class Responder {
+public:
+    Responder(Adapter& adapter, verbs::QueuePair& qp)
+        : adapter_(adapter), qp_(qp), state_(qp.responder), receiver_(adapter, qp) {}
+
+    void receive(const wire::Packet& request);
+
+private:
+    enum class Outcome { done, not_ready, invalid_request, access_error, operation_error };
+
+    void receive_reliable(const wire::Packet& request);
+    void receive_unreliable(const wire::Packet& request);
+    void receive_repeat(const wire::Header& header, Psn psn);
+    void acknowledge(Psn psn, uint8_t syndrome);
+    void refuse(Outcome outcome);
+
+    Outcome execute(const wire::Packet& request);
+    bool fits_sequence(const wire::Packet& request) const;
+    Outcome begin_message(const wire::Header& header);
+    Outcome execute_send(const wire::Packet& request);
+    Outcome execute_write(const wire::Packet& request);
+    Outcome execute_single(const wire::Packet& request);
+    Outcome execute_atomic(const wire::Packet& request, Response& response);
+    Outcome check_flush(const wire::Header& header) const;
+    Outcome check_access(const wire::Header& header, uint32_t access) const;
+    Response response_to(const wire::Header& header, Psn psn) const;
+
+    Counters& counters() const { return adapter_.environment.counters; }
+
+    Adapter& adapter_;
+    verbs::QueuePair& qp_;
+    ResponderState& state_;
+    Receiver receiver_;
+};
+
+} // namespace rdma_ro::transport

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "transport/response_sender.h"
+
+#include "transport/completions.h"
+
+namespace rdma_ro::transport {
+namespace {
+
+using Stage = Response::Stage;
+
+constexpr uint32_t line_size = 64;
+// A late READ shuffles this much, in whole packets. The rest follows in order.
+constexpr uint32_t shuffled_bytes = 4 * wire::max_payload;
+constexpr unsigned undelayed_packets = 512;
+
+} // namespace
+
+// The peer's timeout is not known, but is most often the same as this end's.
+Time ResponseSender::longest_delay() const {
+    return std::min(max_silence, qp_.attributes.ack_timeout() / 4);
+}
+
+void ResponseSender::queue(Response response, const pcie::Fate& fate) {
+    if (fate.fetch_delay > 0 && response.length > 0) {
+        response.stage = Stage::some_lines;
+        response.delay = std::min(fate.fetch_delay, longest_delay());
+        response.line_choice = fate.rank;
+    }
+    state_.responses.push(std::move(response));
+    adapter_.scheduler.wake(qp_);
+}
+
+void ResponseSender::restart_from(Response response) {
+    Fifo<Response>& responses = state_.responses;
+    const auto end_of = [&](const Response& queued) {
+        return queued.psn + wire::packets_for(queued.length - queued.sent, qp_.attributes.mtu);
+    };
+    while (!responses.empty() && end_of(responses.back()) > response.psn) {
+        responses.drop_back();
+    }
+    if (responses.size() < RDMA_RO_MAX_READS) {
+        queue(std::move(response), {});
+    }
+}
+
+void ResponseSender::take_turn() {
+    unsigned sent = 0;
+    while (sent < burst_packets && send_next_packet(false, true)) {
+        ++sent;
+    }
+    if (sent == burst_packets) {
+        adapter_.scheduler.wake(qp_);
+    }
+    if (qp_.can_receive() && state_.responses.empty() && state_.acknowledgement &&
+        !adapter_.scheduler.wait_for_link(qp_, qp_.attributes.path, true)) {
+        send_acknowledgement(*std::exchange(state_.acknowledgement, std::nullopt));
+    }
+}
+
+void ResponseSender::send_without_delay() {
+    for (unsigned n = 0; n < undelayed_packets && send_next_packet(true, false); ++n) {
+    }
+}
+
+void ResponseSender::end_with_nak(Psn psn, uint8_t syndrome) {
+    send_without_delay();
+    fail(psn, syndrome);
+}
+
+void ResponseSender::fail(Psn psn, uint8_t syndrome) {
+    send_acknowledgement({psn, syndrome});
+    enter_error_state(adapter_, qp_);
+}
+
+void ResponseSender::send_acknowledgement(Acknowledgement acknowledgement) {
+    adapter_.port.send(qp_.attributes.path, {.opcode = {.operation = wire::Operation::acknowledge},
+                                             .qpn = qp_.attributes.remote_qpn,
+                                             .psn = static_cast<uint32_t>(acknowledgement.psn),
+                                             .syndrome = acknowledgement.syndrome,
+                                             .message_number = state_.message_number});
+}
+
+bool ResponseSender::read(const Response& response, uint32_t offset, Buffer into) {
+    if (into.empty()) {
+        return !response.reads || adapter_.pcie.read(0, into);
+    }
+    const auto extent = adapter_.keys.resolve(qp_.user(), response.key, response.address + offset,
+                                              into.size(), RDMA_RO_ACCESS_REMOTE_READ);
+    return extent && (qp_.attributes.access & RDMA_RO_ACCESS_REMOTE_READ) != 0 &&
+           read_extent(adapter_.pcie, *extent, into);
+}
+
+// Read requests for the lines of one READ may pass each other (PCIe 2.4.1, B3).
+bool ResponseSender::fetch_lines(Response& response, bool chosen) {
+    response.fetched.resize(std::min(response.length, shuffled_bytes));
+    const auto extent = adapter_.keys.resolve(qp_.user(), response.key, response.address,
+                                              response.fetched.size(), RDMA_RO_ACCESS_REMOTE_READ);
+    for (size_t offset = 0; extent && offset < response.fetched.size();) {
+        const uint64_t address = extent->bus_address(offset);
+        const size_t size =
+            std::min(response.fetched.size() - offset, line_size - address % line_size);
+        if ((pcie::mix(response.line_choice, offset) % 2 == 0) == chosen &&
+            !adapter_.pcie.read(address, Buffer(response.fetched).subspan(offset, size))) {
+            return false;
+        }
+        offset += size;
+    }
+    return extent.has_value();
+}
+
+bool ResponseSender::waits(Response& response) {
+    Scheduler& scheduler = adapter_.scheduler;
+    const Time latest = response.arrived + longest_delay();
+    if (response.reads &&
+        scheduler.delay_until(qp_, std::min(adapter_.pcie.blocked_until(), latest))) {
+        return true;
+    }
+    if (response.stage == Stage::some_lines) {
+        if (scheduler.delay_until(qp_, response.arrived + response.delay / 2)) {
+            return true;
+        }
+        response.stage = fetch_lines(response, true) ? Stage::other_lines : Stage::sending;
+        // The pause counts from now, or a timer that fired late would leave none.
+        response.delay = adapter_.environment.now - response.arrived + response.delay / 2;
+    }
+    return response.stage == Stage::other_lines &&
+           scheduler.delay_until(qp_, response.arrived + response.delay);
+}
+
+bool ResponseSender::send_next_packet(bool urgent, bool may_delay) {
+    if (!qp_.can_receive() || state_.responses.empty()) {
+        return false;
+    }
+    Response& response = state_.responses.front();
+    if ((may_delay && waits(response)) ||
+        adapter_.scheduler.wait_for_link(qp_, qp_.attributes.path,
+                                         urgent || response.length == 0)) {
+        return false;
+    }
+    // Without its second half, what was fetched is fetched again, and fails in the usual place.
+    const Stage stage = std::exchange(response.stage, Stage::sending);
+    if (response.sent == 0 && !(stage == Stage::other_lines && fetch_lines(response, false))) {
+        response.fetched.clear();
+    }
+
+    const uint32_t size = std::min(qp_.attributes.mtu, response.length - response.sent);
+    const bool last = response.sent + size == response.length;
+    const wire::Header header{
+        .opcode = {.operation = response.operation, .first = response.sent == 0, .last = last},
+        .qpn = qp_.attributes.remote_qpn,
+        .psn = static_cast<uint32_t>(response.psn),
+        .operand = response.value,
+        .syndrome = wire::syndrome::ack,
+        .message_number = response.message_number};
+    const bool sent = adapter_.port.send(qp_.attributes.path, header, size, [&](Buffer payload) {
+        if (response.sent >= response.fetched.size()) {
+            return read(response, response.sent, payload);
+        }
+        std::copy_n(&response.fetched[response.sent], size, payload.begin());
+        return true;
+    });
+    if (!sent && !response.repeated) {
+        adapter_.raise(RDMA_RO_EVENT_QP_ACCESS, qp_.number);
+        fail(response.psn, wire::syndrome::access_error);
+        return false;
+    }
+    if (!sent) {
+        // The repeat may be a stray whose key has rightly gone since. If not, this ends it.
+        send_acknowledgement({response.psn, wire::syndrome::access_error});
+    }
+    response.sent += size;
+    ++response.psn;
+    if (last || !sent) {
+        state_.responses.pop();
+    }
+    return true;
+}
+
+} // namespace rdma_ro::transport

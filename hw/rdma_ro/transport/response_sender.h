@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "transport/memory.h"
+
+namespace rdma_ro::transport {
+
+// Sends a responder's answers, in the order of the requests. A READ fetches its data only now, so
+// later requests may have changed it (IBTA 10.8.3.3).
+class ResponseSender {
+public:
+    ResponseSender(Adapter& adapter, verbs::QueuePair& qp)
+        : adapter_(adapter), qp_(qp), state_(qp.responder) {}
+
+    void queue(Response response, const pcie::Fate& fate);
+    // The requester has gone back to this request, and will ask again for all after it.
+    void restart_from(Response response);
+    void take_turn();
+    // Sends as much as the link will bear, now.
+    void send_without_delay();
+    void end_with_nak(Psn psn, uint8_t syndrome);
+
+private:
+    bool send_next_packet(bool urgent, bool may_delay);
+    bool waits(Response& response);
+    bool fetch_lines(Response& response, bool chosen);
+    bool read(const Response& response, uint32_t offset, Buffer into);
+    void send_acknowledgement(Acknowledgement acknowledgement);
+    void fail(Psn psn, uint8_t syndrome);
+    Time longest_delay() const;
+
+    Adapter& adapter_;
+    verbs::QueuePair& qp_;
+    ResponderState& state_;
+};
+
+} // namespace rdma_ro::transport

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "verbs/event_queue.h"
+
+namespace rdma_ro::verbs {
+
+struct CompletionQueue {
+    enum class Armed { no, for_solicited, for_any };
+
+    uint32_t number;
+    uint32_t doorbell_page;
+    ResultRing ring;
+    uint32_t users = 0;
+    Armed armed = Armed::no;
+    bool overrun = false;
+    uint32_t entries_after_solicited = ~0U;
+
+    // False once the queue has overrun.
+    bool add(pcie::Engine& pcie, EventQueue& events, const rdma_ro_cqe& cqe, bool solicited);
+    void arm(pcie::Engine& pcie, EventQueue& events, Armed wanted);
+
+private:
+    void notify_if_due(pcie::Engine& pcie, EventQueue& events);
+};
+
+} // namespace rdma_ro::verbs

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "verbs/doorbells.h"
+
+namespace rdma_ro::verbs {
+namespace {
+
+template <typename AnyTable>
+auto* find_own(const AnyTable& table, const Doorbell& doorbell) {
+    auto* object = table.find(doorbell.object);
+    return object != nullptr && object->doorbell_page == doorbell.page ? object : nullptr;
+}
+
+void post_receives(Adapter& adapter, ReceiveQueue& queue, uint32_t index) {
+    queue.ring.post(adapter.environment, index);
+    queue.fetch_ahead(adapter.pcie);
+}
+
+bool ring_qp(Adapter& adapter, const Doorbell& doorbell) {
+    QueuePair* qp = find_own(adapter.queue_pairs, doorbell);
+    if (qp == nullptr || qp->state == RDMA_RO_QPS_RESET) {
+        return false;
+    }
+    if (doorbell.kind == RDMA_RO_DB_SEND) {
+        qp->send_ring.post(adapter.environment, doorbell.index);
+    } else {
+        post_receives(adapter, qp->receives, doorbell.index);
+    }
+    if (doorbell.kind == RDMA_RO_DB_SEND || qp->state == RDMA_RO_QPS_ERROR) {
+        adapter.scheduler.wake(*qp);
+    }
+    return true;
+}
+
+bool ring_srq(Adapter& adapter, const Doorbell& doorbell) {
+    SharedReceiveQueue* srq = find_own(adapter.shared_receive_queues, doorbell);
+    if (srq != nullptr) {
+        post_receives(adapter, srq->queue, doorbell.index);
+    }
+    return srq != nullptr;
+}
+
+bool ring_cq(Adapter& adapter, const Doorbell& doorbell) {
+    using enum CompletionQueue::Armed;
+    CompletionQueue* cq = find_own(adapter.completion_queues, doorbell);
+    if (cq == nullptr) {
+        return false;
+    }
+    cq->ring.consume(adapter.environment, doorbell.index);
+    if (doorbell.kind != RDMA_RO_DB_CQ) {
+        cq->arm(adapter.pcie, adapter.events,
+                doorbell.kind == RDMA_RO_DB_CQ_ARM ? for_any : for_solicited);
+    }
+    return true;
+}
+
+} // namespace
+
+bool ring_queue_doorbell(Adapter& adapter, const Doorbell& doorbell) {
+    switch (doorbell.kind) {
+    case RDMA_RO_DB_SEND:
+    case RDMA_RO_DB_RECEIVE:
+        return ring_qp(adapter, doorbell);
+    case RDMA_RO_DB_SRQ:
+        return ring_srq(adapter, doorbell);
+    case RDMA_RO_DB_CQ:
+    case RDMA_RO_DB_CQ_ARM:
+    case RDMA_RO_DB_CQ_ARM_SOLICITED:
+        return ring_cq(adapter, doorbell);
+    default:
+        return false;
+    }
+}
+
+} // namespace rdma_ro::verbs

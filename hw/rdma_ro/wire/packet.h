@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A RoCEv2 packet, apart from its encoding. IBTA is the InfiniBand specification, volume 1.
+#pragma once
+
+#include <array>
+
+#include "core/base.h"
+
+namespace rdma_ro::wire {
+
+using Mac = std::array<uint8_t, 6>;
+using Gid = std::array<uint8_t, 16>; // an IPv6 address, or an IPv4 address mapped into one
+
+constexpr uint32_t number_mask = 0xffffff; // of sequence and queue pair numbers
+constexpr uint32_t multicast_qpn = 0xffffff;
+constexpr uint32_t max_payload = 4096;
+constexpr uint16_t vlan_id_mask = 0xfff;
+
+bool is_ipv4(const Gid& gid);
+bool is_multicast(const Gid& gid);
+
+// How far one packet sequence number (PSN) is ahead of another, across the wrap.
+constexpr int32_t psn_distance(uint32_t psn, uint64_t from) {
+    return static_cast<int32_t>(static_cast<uint32_t>(psn - from) << 8) >> 8;
+}
+
+// Even an empty message takes a packet.
+constexpr uint32_t packets_for(uint32_t length, uint32_t mtu) {
+    return length == 0 ? 1 : (length - 1) / mtu + 1;
+}
+
+// The Ethernet, IP and UDP headers.
+struct Route {
+    Mac source_mac{};
+    Mac destination_mac{};
+    Gid source{};
+    Gid destination{};
+    bool tagged = false;
+    uint16_t vlan_tag = 0;
+    uint16_t source_port = 0;
+    uint32_t flow_label = 0;
+    uint8_t traffic_class = 0;
+    uint8_t hop_limit = 0;
+
+    uint16_t vlan_id() const { return tagged ? vlan_tag & vlan_id_mask : 0; }
+};
+
+// The top three bits of an opcode.
+enum class Service : uint8_t { rc = 0x00, uc = 0x20, ud = 0x60 };
+
+enum class Operation : uint8_t {
+    send,
+    write,
+    read,
+    compare_swap,
+    fetch_add,
+    flush,
+    atomic_write,
+    // From the responder.
+    read_response,
+    acknowledge,
+    atomic_acknowledge,
+};
+
+// What an opcode says.
+struct Opcode {
+    Service service = Service::rc;
+    Operation operation = Operation::send;
+    bool first = true;
+    bool last = true;
+    bool immediate = false;
+    bool invalidate = false;
+
+    bool operator==(const Opcode&) const = default;
+    bool is_response() const { return operation >= Operation::read_response; }
+};
+
+// The syndrome of an acknowledgement (IBTA 9.7.5.2).
+namespace syndrome {
+constexpr uint8_t kind_mask = 0xe0;
+constexpr uint8_t ack = 0x1f; // with no count of credits
+constexpr uint8_t rnr = 0x20; // receiver not ready, with the time to wait in the low bits
+constexpr uint8_t sequence_error = 0x60;
+constexpr uint8_t invalid_request = 0x61;
+constexpr uint8_t access_error = 0x62;
+constexpr uint8_t operation_error = 0x63;
+} // namespace syndrome
+
+// The transport headers. The opcode says which fields travel.
+struct Header {
+    Opcode opcode;
+    bool solicited = false;
+    bool ack_request = false;
+    uint32_t qpn = 0;
+    uint32_t psn = 0;
+
+    uint64_t address = 0;
+    uint32_t key = 0;
+    uint32_t length = 0;
+    uint64_t operand = 0; // in an atomic's acknowledgement, the value that it found
+    uint64_t compare = 0;
+    uint8_t flush_type = 0;
+    uint8_t flush_level = 0;
+    uint32_t immediate = 0; // or the key to invalidate
+    uint32_t qkey = 0;
+    uint32_t source_qpn = 0;
+    uint8_t syndrome = 0;
+    uint32_t message_number = 0;
+};
+
+// The spans point into the frame that it was decoded from.
+struct Packet {
+    Route route;
+    Header header;
+    Bytes ip_header;
+    Bytes payload;
+};
+
+} // namespace rdma_ro::wire
