@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Read by QEMU's build, which finds the core's archive beside this file.
+rdma_ro_core = declare_dependency(
+  link_args: [meson.current_source_dir() / 'librdma-ro-core.a', '-lisal', '-lstdc++'])
+
+system_ss.add(when: 'CONFIG_RDMA_RO', if_true: [
+  files('bars.c', 'device.c', 'dma.c', 'net.c', 'observer.c', 'properties.c', 'run.c'),
+  rdma_ro_core,
+])

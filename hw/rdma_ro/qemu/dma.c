@@ -1,0 +1,115 @@
+/*
+ * rdma-ro: access to guest memory, in an order that a running vCPU can rely on
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "exec/memory.h"
+#include "rdma_ro.h"
+
+#define LINE_SIZE 64
+#define LINE_TRIES 16
+
+/* memcpy() promises no order, and may tear a word. */
+static void store_rising(uint8_t *to, const uint8_t *from, size_t len)
+{
+    while (len) {
+        size_t size = MIN(pow2floor(len), 1 << ctz64((uintptr_t)to | 8));
+
+        switch (size) {
+        case 8:
+            for (size = 0; len - size >= 8; size += 8) {
+                qatomic_store_release((uint64_t *)(to + size),
+                                      ldq_he_p(from + size));
+            }
+            break;
+        case 4:
+            qatomic_store_release((uint32_t *)to, ldl_he_p(from));
+            break;
+        case 2:
+            qatomic_store_release((uint16_t *)to, lduw_he_p(from));
+            break;
+        default:
+            qatomic_store_release(to, *from);
+        }
+        to += size;
+        from += size;
+        len -= size;
+    }
+}
+
+/* Whether a second look finds what the copy did. */
+static bool copy_was_stable(uint8_t *to, const uint8_t *from, size_t len)
+{
+    memcpy(to, from, len);
+    smp_rmb(); /* the copy's loads before those of the comparison */
+    return !memcmp(to, from, len);
+}
+
+/*
+ * Real root complexes read a cache line at one moment, and programs that keep a
+ * version in each line rely on that.
+ */
+static void load_whole_lines(uint8_t *to, const uint8_t *from, size_t len)
+{
+    if (copy_was_stable(to, from, len)) {
+        return;
+    }
+    while (len) {
+        size_t size = MIN(len, LINE_SIZE - (uintptr_t)from % LINE_SIZE);
+
+        for (int i = 0; i < LINE_TRIES; i++) {
+            if (copy_was_stable(to, from, size)) {
+                break;
+            }
+        }
+        to += size;
+        from += size;
+        len -= size;
+    }
+}
+
+/* Only RAM answers, so the guest cannot aim DMA at this or another device. */
+static bool rdma_ro_dma(RdmaRoState *s, uint64_t addr, uint8_t *buf, size_t len,
+                        bool is_write)
+{
+    const MemTxAttrs attrs = { .memory = true };
+
+    while (len) {
+        hwaddr size = len;
+        ram_addr_t offset;
+        uint8_t *ram = address_space_map(s->dma, addr, &size, is_write, attrs);
+
+        if (!ram) {
+            return false;
+        }
+        if (!memory_region_from_host(ram, &offset)) {
+            address_space_unmap(s->dma, ram, size, false, 0);
+            return false;
+        }
+        if (is_write) {
+            store_rising(ram, buf, size);
+        } else {
+            load_whole_lines(buf, ram, size);
+        }
+        address_space_unmap(s->dma, ram, size, is_write, size);
+        addr += size;
+        buf += size;
+        len -= size;
+    }
+    return true;
+}
+
+bool rdma_ro_dma_read(void *opaque, uint64_t addr, uint8_t *buf, size_t len)
+{
+    smp_mb(); /* our earlier stores before these loads: no read passes a write
+               */
+    return rdma_ro_dma(opaque, addr, buf, len, false);
+}
+
+bool rdma_ro_dma_write(void *opaque, uint64_t addr, const uint8_t *buf,
+                       size_t len)
+{
+    return rdma_ro_dma(opaque, addr, (uint8_t *)buf, len, true);
+}

@@ -1,0 +1,74 @@
+/*
+ * rdma-ro: the link
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "qemu/main-loop.h"
+#include "rdma_ro.h"
+
+static void rdma_ro_net_sent(NetClientState *nc, ssize_t len)
+{
+    RdmaRoState *s = qemu_get_nic_opaque(nc);
+
+    /* Frames leave in order, so the link has room once the last is gone. */
+    if (--s->frames_queued == 0 && s->core) {
+        rdma_ro_core_link_drained(s->core);
+        qemu_bh_schedule(s->bh);
+    }
+}
+
+/* With a callback, a frame that does not fit is queued and never dropped. */
+bool rdma_ro_net_send(void *opaque, const uint8_t *frame, size_t len)
+{
+    RdmaRoState *s = opaque;
+
+    if (!qemu_send_packet_async(qemu_get_queue(s->nic), frame, len,
+                                rdma_ro_net_sent)) {
+        s->frames_queued++;
+    }
+    return s->frames_queued == 0;
+}
+
+/* Refusing frames while our own are stuck would deadlock two such devices. */
+static ssize_t rdma_ro_net_receive(NetClientState *nc, const uint8_t *frame,
+                                   size_t len)
+{
+    RdmaRoState *s = qemu_get_nic_opaque(nc);
+
+    if (!rdma_ro_enter(s)) {
+        s->frames_deferred = true;
+        return 0;
+    }
+    rdma_ro_core_receive_frame(s->core, frame, len, rdma_ro_now());
+    rdma_ro_leave(s);
+    return len;
+}
+
+static void rdma_ro_net_link_changed(NetClientState *nc)
+{
+    RdmaRoState *s = qemu_get_nic_opaque(nc);
+
+    if (rdma_ro_enter(s)) {
+        rdma_ro_core_set_link_up(s->core, !nc->link_down, rdma_ro_now());
+        rdma_ro_leave(s);
+    }
+}
+
+static NetClientInfo rdma_ro_net_info = {
+    .type = NET_CLIENT_DRIVER_NIC,
+    .size = sizeof(NICState),
+    .receive = rdma_ro_net_receive,
+    .link_status_changed = rdma_ro_net_link_changed,
+};
+
+void rdma_ro_init_net(RdmaRoState *s)
+{
+    DeviceState *dev = DEVICE(s);
+
+    qemu_macaddr_default_if_unset(&s->conf.macaddr);
+    s->nic = qemu_new_nic(&rdma_ro_net_info, &s->conf, TYPE_RDMA_RO, dev->id,
+                          &dev->mem_reentrancy_guard, s);
+    qemu_format_nic_info_str(qemu_get_queue(s->nic), s->conf.macaddr.a);
+}

@@ -1,0 +1,71 @@
+/*
+ * rdma-ro: an RDMA adapter that reorders its writes to memory
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef HW_RDMA_RO_H
+#define HW_RDMA_RO_H
+
+#include "hw/pci/pci_device.h"
+#include "hw/rdma_ro/abi/registers.h"
+#include "hw/rdma_ro/core/c_api.h"
+#include "net/net.h"
+
+#define TYPE_RDMA_RO "rdma-ro"
+OBJECT_DECLARE_SIMPLE_TYPE(RdmaRoState, RDMA_RO)
+
+struct RdmaRoState {
+    PCIDevice parent_obj;
+
+    NICConf conf;
+    RdmaRoSettings settings;
+
+    RdmaRoCore *core;
+    bool in_core;
+    bool reset_wanted;
+    bool frames_deferred;
+    unsigned frames_queued;
+    unsigned raised_vectors;
+
+    NICState *nic;
+    AddressSpace *dma;
+    QEMUTimer *timer;
+    QEMUBH *bh;
+    VMChangeStateEntry *vm_state;
+
+    MemoryRegion registers;
+    MemoryRegion doorbells;
+    MemoryRegion msix_bar;
+    MemoryRegion msix_hidden;
+};
+
+/* run.c */
+void rdma_ro_start_core(RdmaRoState *s);
+void rdma_ro_stop_core(RdmaRoState *s);
+uint64_t rdma_ro_now(void);
+bool rdma_ro_enter(RdmaRoState *s);
+void rdma_ro_leave(RdmaRoState *s);
+void rdma_ro_flush(RdmaRoState *s, RdmaRoFlushCause cause);
+
+/* bars.c */
+bool rdma_ro_init_bars(RdmaRoState *s, Error **errp);
+void rdma_ro_uninit_bars(RdmaRoState *s);
+
+/* dma.c */
+bool rdma_ro_dma_read(void *opaque, uint64_t addr, uint8_t *buf, size_t len);
+bool rdma_ro_dma_write(void *opaque, uint64_t addr, const uint8_t *buf,
+                       size_t len);
+
+/* net.c */
+void rdma_ro_init_net(RdmaRoState *s);
+bool rdma_ro_net_send(void *opaque, const uint8_t *frame, size_t len);
+
+/* observer.c */
+extern const RdmaRoObserverOps rdma_ro_observer;
+
+/* properties.c */
+void rdma_ro_add_properties(ObjectClass *klass);
+bool rdma_ro_check_properties(RdmaRoState *s, Error **errp);
+
+#endif

@@ -1,0 +1,126 @@
+/*
+ * rdma-ro: calling the core, and waking it when it asks
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "hw/pci/msix.h"
+#include "qemu/main-loop.h"
+#include "qemu/timer.h"
+#include "rdma_ro.h"
+#include "system/runstate.h"
+
+uint64_t rdma_ro_now(void)
+{
+    return qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+}
+
+/* The core is not re-entrant, and a frame that it sends may lead back here. */
+bool rdma_ro_enter(RdmaRoState *s)
+{
+    if (s->in_core || !s->core) {
+        return false;
+    }
+    s->in_core = true;
+    return true;
+}
+
+void rdma_ro_leave(RdmaRoState *s)
+{
+    uint64_t deadline;
+
+    if (s->reset_wanted) {
+        s->reset_wanted = false;
+        rdma_ro_core_reset(s->core);
+        s->raised_vectors = 0;
+    }
+    s->in_core = false;
+
+    deadline = rdma_ro_core_next_deadline(s->core);
+    if (deadline == 0 || s->frames_deferred) {
+        qemu_bh_schedule(s->bh);
+    } else if (deadline != RDMA_RO_NEVER) {
+        timer_mod_anticipate_ns(s->timer, deadline);
+    }
+
+    /*
+     * Last, because the guest chooses where a message goes: it may ring one of
+     * our doorbells, or unplug us. What came before it has landed already.
+     */
+    while (s->core && s->raised_vectors) {
+        unsigned vector = ctz32(s->raised_vectors);
+
+        s->raised_vectors &= ~BIT(vector);
+        msix_notify(PCI_DEVICE(s), vector);
+    }
+}
+
+void rdma_ro_flush(RdmaRoState *s, RdmaRoFlushCause cause)
+{
+    if (rdma_ro_enter(s)) {
+        rdma_ro_core_flush(s->core, cause);
+        rdma_ro_leave(s);
+    }
+}
+
+static void rdma_ro_interrupt(void *opaque, unsigned vector)
+{
+    RdmaRoState *s = opaque;
+
+    s->raised_vectors |= BIT(vector);
+}
+
+static void rdma_ro_run(void *opaque)
+{
+    RdmaRoState *s = opaque;
+
+    if (!runstate_is_running()) {
+        return;
+    }
+    if (s->frames_deferred) {
+        s->frames_deferred = false;
+        qemu_flush_queued_packets(qemu_get_queue(s->nic));
+    }
+    if (rdma_ro_enter(s)) {
+        rdma_ro_core_run(s->core, rdma_ro_now());
+        rdma_ro_leave(s);
+    }
+}
+
+static void rdma_ro_vm_state_changed(void *opaque, bool running, RunState state)
+{
+    RdmaRoState *s = opaque;
+
+    if (running) {
+        qemu_bh_schedule(s->bh);
+    } else {
+        rdma_ro_flush(s, RDMA_RO_FLUSH_STOP);
+    }
+}
+
+static const RdmaRoHostOps rdma_ro_host = {
+    .read = rdma_ro_dma_read,
+    .write = rdma_ro_dma_write,
+    .interrupt = rdma_ro_interrupt,
+    .send = rdma_ro_net_send,
+};
+
+void rdma_ro_start_core(RdmaRoState *s)
+{
+    s->core = rdma_ro_core_new(&rdma_ro_host, &rdma_ro_observer, s,
+                               &s->settings, s->conf.macaddr.a);
+    s->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, rdma_ro_run, s);
+    s->bh =
+        qemu_bh_new_guarded(rdma_ro_run, s, &DEVICE(s)->mem_reentrancy_guard);
+    s->vm_state = qemu_add_vm_change_state_handler(rdma_ro_vm_state_changed, s);
+}
+
+void rdma_ro_stop_core(RdmaRoState *s)
+{
+    rdma_ro_flush(s, RDMA_RO_FLUSH_STOP);
+    g_clear_pointer(&s->core, rdma_ro_core_free);
+    qemu_del_vm_change_state_handler(s->vm_state);
+    qemu_bh_delete(s->bh);
+    timer_free(s->timer);
+}
