@@ -38,6 +38,9 @@ if [ ! "$build/guest/kernel" -nt "$0" ] || [ ! -e "$tree/init" ]; then
     rm -rf "$tree"
     mkdir -p "$tree"/{bin,changes,dev,image,root}
     cp "$root/usr/bin/busybox" "$tree/bin"
+    for applet in chroot insmod mkdir mount; do
+        ln -s busybox "$tree/bin/$applet"
+    done
     unpack_modules
     unpack_kernel
 fi

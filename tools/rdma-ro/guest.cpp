@@ -107,6 +107,9 @@ GuestOutcome Guest::take_outcome() {
     if (down()) {
         outcome.ending = qemu_.exit_status() ? Ending::qemu_ended : Ending::guest_down;
         outcome.last_words = last_words();
+    } else if (outcome.ending == Ending::stopped && !outcome.exit_status) {
+        outcome.ending = Ending::hung;
+        outcome.last_words = last_words();
     }
     serving_ = false;
     return outcome;
@@ -116,7 +119,9 @@ std::optional<DeviceState> Guest::take_device_state() {
     auto state = has_device_ ? monitor_.read_device() : std::nullopt;
     if (state) {
         for (auto& [name, value] : state->counters) {
-            value -= std::exchange(reported_counters_[name], value);
+            // A counter that has fallen was reset with the device.
+            const uint64_t before = std::exchange(reported_counters_[name], value);
+            value -= before <= value ? before : 0;
         }
     }
     return state;

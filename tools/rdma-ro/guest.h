@@ -24,8 +24,8 @@ public:
     bool serving() const { return serving_; }
     bool failed() const { return down() || exit_status_.value_or(0) != 0; }
 
-    // Keeps the command's output to the pace of its reader. Call it after every event.
-    void regulate() { agent_.set_paused(output_.congested()); }
+    // While paused, the command's output waits in the guest, and so does the news of its end.
+    void set_paused(bool paused) { agent_.set_paused(paused); }
 
     // What has happened since the last call.
     GuestOutcome take_outcome();

@@ -21,6 +21,7 @@ bool has_cpu_feature(unsigned leaf, unsigned ecx_bit) {
 }
 
 // Some cloud machines have a /dev/kvm without the hardware, for guest kernels built to suit it.
+// A stock kernel is unusably slow there.
 bool kvm_works() {
     const bool has_vmx = has_cpu_feature(1, 5);
     const bool has_svm = has_cpu_feature(0x80000001, 2);
@@ -46,10 +47,13 @@ fs::path runtime_beside(const fs::path& executable) {
 }
 
 std::string choose_accelerator(const std::string& wanted) {
-    if (wanted != "auto") {
-        return wanted;
+    if (wanted != "tcg" && kvm_works()) {
+        return "kvm";
     }
-    return kvm_works() ? "kvm" : "tcg";
+    if (wanted == "kvm") {
+        throw std::runtime_error("KVM needs a CPU with VT-x or AMD-V, and access to /dev/kvm");
+    }
+    return "tcg";
 }
 
 bool hides_guest_system(const fs::path& folder) {

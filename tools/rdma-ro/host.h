@@ -10,7 +10,7 @@ namespace rdma_ro {
 // The runtime folder beside an rdma-ro executable. Throws if a part of it is missing.
 std::filesystem::path runtime_beside(const std::filesystem::path& executable);
 
-// Turns "auto" into "kvm" or "tcg".
+// Turns "auto" into "kvm" or "tcg". Throws if KVM is wanted and cannot work.
 std::string choose_accelerator(const std::string& wanted);
 
 // Whether a folder, mounted at the same path in a guest, would hide the guest's own system.

@@ -15,6 +15,11 @@ Words shell_command(const std::string& line) {
 
 } // namespace
 
+const char* name_of(Stream stream) {
+    constexpr std::array names{"stdout", "stderr", "console", "qemu"};
+    return names.at(static_cast<size_t>(stream));
+}
+
 Job Job::pair(const std::string& server_line, const std::string& client_line) {
     return {.commands = {shell_command(server_line), shell_command(client_line)}};
 }
@@ -24,6 +29,13 @@ bool Outcome::succeeded() const {
     return !timed_out && !interrupted && std::ranges::all_of(guests, [](const GuestOutcome& guest) {
         return guest.ending == Ending::stopped ||
                (guest.ending == Ending::exited && guest.exit_status == 0);
+    });
+}
+
+bool Outcome::left_guests_usable() const {
+    return std::ranges::all_of(guests, [](const GuestOutcome& guest) {
+        return guest.ending == Ending::not_started || guest.ending == Ending::exited ||
+               guest.ending == Ending::stopped;
     });
 }
 

@@ -11,6 +11,8 @@ namespace rdma_ro {
 
 enum class Stream { standard_output, standard_error, console, qemu };
 
+const char* name_of(Stream stream);
+
 // Takes everything that the guests write.
 class Output {
 public:
@@ -41,6 +43,7 @@ enum class Ending {
     not_started,
     exited,
     stopped,    // by us
+    hung,       // it could not be stopped
     guest_down, // the kernel panicked, or the guest powered off or rebooted
     qemu_ended,
 };
@@ -60,6 +63,9 @@ struct Outcome {
     bool interrupted = false;
 
     bool succeeded() const;
+
+    // Whether the guests can take another job.
+    bool left_guests_usable() const;
 
     // The sum over the guests that have the device.
     uint64_t counter(const std::string& name) const;

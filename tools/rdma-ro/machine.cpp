@@ -9,7 +9,8 @@ namespace {
 // Warnings reach the console, and an oops or a panic ends the machine. The rest saves time.
 constexpr std::string_view kernel_arguments =
     "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off init_on_alloc=0 "
-    "cryptomgr.notests no_timer_check tsc=reliable";
+    "cryptomgr.notests no_timer_check tsc=reliable noreplace-smp thash_entries=4096 "
+    "initcall_blacklist=jent_mod_init,amd_pstate_init";
 
 class CommandLine {
 public:
@@ -40,12 +41,14 @@ private:
     }
 
     void add_board() {
-        add("-machine", "q35,sata=off,smbus=off,i8042=off,smm=off");
+        add("-machine", "q35,sata=off,smbus=off,i8042=off,smm=off,memory-backend=ram");
         add("-accel", machine_.accelerator);
         // Emulated, five-level paging and byte-wise string instructions only cost time.
         add("-cpu", machine_.accelerator == "kvm" ? "host" : "max,la57=off,erms=off,fsrm=off");
         add("-smp", std::to_string(machine_.cpus));
-        add("-m", std::to_string(machine_.memory_mib));
+        // Unreserved, so a host with less memory than the guest can still run it.
+        add("-object",
+            fmt::format("memory-backend-ram,id=ram,size={}M,reserve=off", machine_.memory_mib));
         add("-display", "none");
         add("-L", machine_.runtime / "firmware");
     }

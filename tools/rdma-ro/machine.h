@@ -23,7 +23,7 @@ struct Machine {
     std::string rxe;  // server, client, all or nothing
     std::string accelerator = "tcg";
     unsigned cpus = 1;
-    unsigned memory_mib = 2048;
+    unsigned memory_mib = 6144;
     std::string kernel_arguments;
 
     bool operator==(const Machine&) const = default;

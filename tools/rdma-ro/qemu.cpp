@@ -2,7 +2,6 @@
 #include "qemu.h"
 
 #include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include <csignal>
 
@@ -46,9 +45,8 @@ Qemu::Qemu(const Machine& machine, const Side& side, const Sockets& sockets) {
 // There is nothing to shut down: the disk is read-only and the shared folder is not cached.
 Qemu::~Qemu() {
     exit_watch_ = {};
-    if (!exit_status_ && waitpid(pid_, nullptr, WNOHANG) == 0) {
-        kill(pid_, SIGKILL);
-        waitpid(pid_, nullptr, 0);
+    if (!exit_status_) {
+        kill_child(pid_);
     }
 }
 

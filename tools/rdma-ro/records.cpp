@@ -15,7 +15,8 @@ constexpr int record_version = 1;
 constexpr const char* record_name = "record.json";
 
 const char* name_of(Ending ending) {
-    constexpr std::array names{"not-started", "exited", "stopped", "guest-down", "qemu-ended"};
+    constexpr std::array names{"not-started", "exited",     "stopped",
+                               "hung",        "guest-down", "qemu-ended"};
     return names.at(static_cast<size_t>(ending));
 }
 
@@ -69,8 +70,7 @@ Records::Records(fs::path folder, size_t guest_count) try : folder_(std::move(fo
 }
 
 fs::path Records::path_of(const Side& side, Stream stream) const {
-    constexpr std::array suffixes{"stdout", "stderr", "console", "qemu"};
-    return folder_ / fmt::format("{}.{}", side.name, suffixes.at(static_cast<size_t>(stream)));
+    return folder_ / fmt::format("{}.{}", side.name, name_of(stream));
 }
 
 void Records::write(const Side& side, Stream stream, std::string_view bytes) {

@@ -14,13 +14,13 @@ constexpr Duration boot_limit = 180s;
 constexpr Duration end_grace = 5s;
 
 // How long a guest has to stop its command. One whose kernel hangs never does.
-constexpr Duration stop_limit = 5s;
+constexpr Duration stop_limit = 20s;
 
 } // namespace
 
 Testbed::Testbed(const Machine& machine, size_t guest_count, Output& output,
                  std::stop_token interruption)
-    : interruption_(std::move(interruption)) {
+    : output_(output), interruption_(std::move(interruption)) {
     if (guest_count == 1) {
         guests_.emplace_back(machine, lone_side, Qemu::Sockets{}, output);
     } else {
@@ -34,12 +34,11 @@ Testbed::Testbed(const Machine& machine, size_t guest_count, Output& output,
 }
 
 void Testbed::await_boot() {
-    await(
-        [this] {
-            return std::ranges::all_of(guests_, &Guest::ready) ||
-                   std::ranges::any_of(guests_, &Guest::down);
-        },
-        boot_limit);
+    const auto settled = [this] {
+        return std::ranges::all_of(guests_, &Guest::ready) ||
+               std::ranges::any_of(guests_, &Guest::down) || cut_short();
+    };
+    wait_until(settled, boot_limit);
     auto culprit = std::ranges::find_if(guests_, &Guest::down);
     if (culprit == guests_.end()) {
         culprit = std::ranges::find_if_not(guests_, &Guest::ready);
@@ -50,6 +49,9 @@ void Testbed::await_boot() {
 }
 
 Outcome Testbed::run(const Job& job) {
+    if (job.commands.size() != guests_.size()) {
+        throw std::invalid_argument("a job needs one command for each guest");
+    }
     timed_out_ = false;
     Watch timer = job.timeout ? Watch::every(*job.timeout, [this] { timed_out_ = true; }) : Watch();
     if (!cut_short()) {
@@ -82,37 +84,38 @@ void Testbed::run_pair(const Job& job) {
     if (job.server_gives_verdict && !client.failed()) {
         await([&] { return !server.running(); });
     }
-    await([this] { return idle(); }, end_grace);
+    await_last_side();
+}
+
+// Time in which a slow reader of our output holds the command up is not taken from its grace.
+void Testbed::await_last_side() {
+    constexpr Duration tick = 100ms;
+    Duration used{};
+    const Watch clock = Watch::every(tick, [&] { used += output_.congested() ? 0ms : tick; });
+    await([&] { return idle() || used >= end_grace; });
 }
 
 void Testbed::stop_commands() {
+    set_paused(false);
     std::ranges::for_each(guests_, &Guest::stop);
-    wait_until(
-        [this] {
-            regulate();
-            return idle();
-        },
-        stop_limit);
+    wait_until([this] { return idle(); }, interruption_.stop_requested() ? end_grace : stop_limit);
 }
 
-void Testbed::await(const std::function<bool()>& condition, std::optional<Duration> limit) {
-    const auto done = [&] {
-        regulate();
+void Testbed::await(const std::function<bool()>& condition) {
+    wait_until([&] {
+        set_paused(output_.congested());
         return condition() || cut_short();
-    };
-    if (limit) {
-        wait_until(done, *limit);
-    } else {
-        wait_until(done);
-    }
+    });
 }
 
 bool Testbed::idle() const {
     return std::ranges::none_of(guests_, &Guest::running);
 }
 
-void Testbed::regulate() {
-    std::ranges::for_each(guests_, &Guest::regulate);
+void Testbed::set_paused(bool paused) {
+    for (Guest& guest : guests_) {
+        guest.set_paused(paused);
+    }
 }
 
 } // namespace rdma_ro

@@ -20,14 +20,16 @@ public:
 private:
     void await_boot();
     void run_pair(const Job& job);
+    void await_last_side();
     void stop_commands();
 
     // Waits for a step of the job, unless the job is cut short.
-    void await(const std::function<bool()>& condition, std::optional<Duration> limit = {});
+    void await(const std::function<bool()>& condition);
     bool cut_short() const { return timed_out_ || interruption_.stop_requested(); }
     bool idle() const;
-    void regulate();
+    void set_paused(bool paused);
 
+    Output& output_;
     std::deque<Guest> guests_;
     std::stop_token interruption_;
     bool timed_out_ = false;

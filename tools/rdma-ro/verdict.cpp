@@ -21,6 +21,8 @@ std::string remark_on_ending(const GuestOutcome& guest) {
                    : fmt::format("{} failed with status {}", command, guest.exit_status.value());
     case Ending::stopped:
         return command + " was still running, and was stopped";
+    case Ending::hung:
+        return fmt::format("{} could not be stopped; the console:\n{}", command, guest.last_words);
     case Ending::guest_down:
         return fmt::format("the {} crashed or shut down; its console:\n{}", name, guest.last_words);
     case Ending::qemu_ended:

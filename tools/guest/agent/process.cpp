@@ -3,9 +3,7 @@
 
 #include "listeners.h"
 
-#include <fcntl.h>
 #include <glib-unix.h>
-#include <pty.h>
 
 #include <algorithm>
 #include <csignal>
@@ -51,12 +49,9 @@ Process::ChildStreams Process::open_pipes() {
 }
 
 Process::ChildStreams Process::open_terminal(const winsize& window) {
-    int ours = -1;
-    int theirs = -1;
-    checked(openpty(&ours, &theirs, nullptr, nullptr, &window), "openpty");
-    terminal_ = Fd(ours);
-    const Fd child(theirs);
-    g_unix_set_fd_nonblocking(ours, TRUE, nullptr);
+    Fd child;
+    std::tie(terminal_, child) = terminal_ends(window);
+    g_unix_set_fd_nonblocking(terminal_.get(), TRUE, nullptr);
     input_.emplace(terminal_.duplicate());
     forward(terminal_.duplicate(), Message::standard_output);
     return {child.duplicate(), child.duplicate(), child.duplicate()};

@@ -2,9 +2,11 @@
 #include "system.h"
 
 #include <fcntl.h>
+#include <pty.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <fstream>
 #include <system_error>
 
@@ -68,6 +70,20 @@ std::pair<Fd, Fd> pipe_ends() {
     int ends[2];
     checked(pipe2(ends, O_CLOEXEC), "pipe");
     return {Fd(ends[0]), Fd(ends[1])};
+}
+
+std::pair<Fd, Fd> terminal_ends(const winsize& window) {
+    int controller = -1;
+    int terminal = -1;
+    checked(openpty(&controller, &terminal, nullptr, nullptr, &window), "openpty");
+    return {Fd(controller), Fd(terminal)};
+}
+
+void kill_child(pid_t pid) {
+    if (waitpid(pid, nullptr, WNOHANG) == 0) {
+        kill(pid, SIGKILL);
+        waitpid(pid, nullptr, 0);
+    }
 }
 
 int shell_status(int wait_status) {

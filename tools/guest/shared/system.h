@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -61,6 +62,12 @@ std::pair<Fd, Fd> socket_pair();
 
 // The end that reads, then the end that writes.
 std::pair<Fd, Fd> pipe_ends();
+
+// A new terminal: the end that controls it, then the end for a program.
+std::pair<Fd, Fd> terminal_ends(const winsize& window);
+
+// Kills and reaps a child process, unless it has been reaped.
+void kill_child(pid_t pid);
 
 // The status as a shell gives it: 128 and up for a signal.
 int shell_status(int wait_status);
