@@ -83,7 +83,7 @@ void Guest::handle(Message message, std::string_view payload) {
     if (message == Message::ready) {
         ready_ = true;
     } else if (message == Message::serving) {
-        serving_ = true;
+        listens_ = decode<bool>(payload);
     } else if (message == Message::input_taken && input_) {
         input_->set_paused(false);
     } else if (message == Message::standard_output) {
@@ -103,6 +103,7 @@ GuestOutcome Guest::take_outcome() {
     console_.catch_up();
     outcome.ending = std::exchange(ending_, Ending::not_started);
     outcome.exit_status = std::exchange(exit_status_, {});
+    outcome.never_listened = std::exchange(listens_, {}) == false;
     outcome.kernel_warnings = console_.take_kernel_warnings();
     if (down()) {
         outcome.ending = qemu_.exit_status() ? Ending::qemu_ended : Ending::guest_down;
@@ -111,7 +112,6 @@ GuestOutcome Guest::take_outcome() {
         outcome.ending = Ending::hung;
         outcome.last_words = last_words();
     }
-    serving_ = false;
     return outcome;
 }
 

@@ -21,7 +21,7 @@ public:
     void start(const Words& argv, Input input);
     void stop();
     bool running() const { return ending_ != Ending::not_started && !exit_status_ && !down(); }
-    bool serving() const { return serving_; }
+    bool serving() const { return listens_.has_value(); }
     bool failed() const { return down() || exit_status_.value_or(0) != 0; }
 
     // While paused, the command's output waits in the guest, and so does the news of its end.
@@ -50,7 +50,7 @@ private:
     // The current command.
     Ending ending_ = Ending::not_started; // if nothing else intervenes
     std::optional<int> exit_status_;
-    bool serving_ = false;
+    std::optional<bool> listens_; // known once it does, or has had its time to
     std::optional<Reader> input_;
     Watch resize_watch_;
 };

@@ -52,6 +52,7 @@ struct GuestOutcome {
     Side side;
     Ending ending = Ending::not_started;
     std::optional<int> exit_status;
+    bool never_listened = false;       // a server whose client was started all the same
     std::optional<DeviceState> device; // its counters cover the time since the previous job
     Words kernel_warnings;
     std::string last_words; // of the console or QEMU, if either ended the job

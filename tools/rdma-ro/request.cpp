@@ -23,6 +23,10 @@ CLI::Validator whole_number(uint64_t least, uint64_t most) {
     return {normalise, ""};
 }
 
+CLI::Validator one_of(const Words& choices) {
+    return CLI::IsMember(choices).description("");
+}
+
 std::string check_property(const std::string& text) {
     if (!g_regex_match_simple("^[a-zA-Z][a-zA-Z0-9_.-]*=", text.c_str(), G_REGEX_RAW,
                               G_REGEX_MATCH_DEFAULT)) {
@@ -92,8 +96,8 @@ private:
 
     static void add_device_options(CLI::App& app, Machine& machine) {
         app.add_option("--profile", machine.profile, "Which writes may be reordered")
-            ->check(CLI::IsMember({"strict", "relaxed", "force-ro"}))
-            ->type_name("")
+            ->check(one_of({"strict", "relaxed", "force-ro"}))
+            ->type_name("strict|relaxed|force-ro")
             ->capture_default_str();
         app.add_option("--seed", machine.seed, "Chooses the reorderings")
             ->transform(whole_number(0, UINT64_MAX))
@@ -104,8 +108,8 @@ private:
             ->allow_extra_args(false)
             ->type_name("PROPERTY=VALUE");
         app.add_option("--rxe", machine.rxe, "Use Soft-RoCE in place of the device")
-            ->check(CLI::IsMember({"server", "client", "all"}))
-            ->type_name("");
+            ->check(one_of({"server", "client", "all"}))
+            ->type_name("server|client|all");
     }
 
     static void add_guest_options(CLI::App& app, Machine& machine) {
@@ -121,8 +125,8 @@ private:
             ->check(check_kernel_arguments)
             ->type_name("'ARGS'");
         app.add_option("--accel", machine.accelerator, "Use KVM or software emulation")
-            ->check(CLI::IsMember({"auto", "kvm", "tcg"}))
-            ->type_name("")
+            ->check(one_of({"auto", "kvm", "tcg"}))
+            ->type_name("auto|kvm|tcg")
             ->capture_default_str();
     }
 
@@ -160,7 +164,7 @@ private:
         auto* sockets = app.add_option_function<std::string>(
             "--sockets", [this](const std::string& folder) { request_.sockets = folder; },
             "The folder for the pair's Unix sockets");
-        side->needs(sockets)->check(CLI::IsMember({"server", "client"}))->type_name("");
+        side->needs(sockets)->check(one_of({"server", "client"}))->type_name("server|client");
         sockets->needs(side)->check(CLI::ExistingDirectory.description(""))->type_name("DIR");
     }
 

@@ -49,6 +49,9 @@ Words remarks(const Job& job, const Outcome& outcome) {
                                        job.timeout.value() / std::chrono::seconds(1)));
     }
     for (const GuestOutcome& guest : outcome.guests) {
+        if (guest.never_listened) {
+            messages.emplace_back("the client was started although the server did not listen");
+        }
         messages.push_back(remark_on_ending(guest));
         for (const std::string& warning : guest.kernel_warnings) {
             messages.push_back(

@@ -82,9 +82,9 @@ void Process::spawn(const Words& argv, const ChildStreams& streams, bool on_term
 void Process::await_listener() {
     const auto deadline = std::chrono::steady_clock::now() + listen_grace;
     listener_watch_ = Watch::every(listen_poll_period, [this, deadline, earlier = listeners()] {
-        if (!std::ranges::includes(earlier, listeners()) ||
-            std::chrono::steady_clock::now() > deadline) {
-            channel_.send(Message::serving);
+        const bool listens = !std::ranges::includes(earlier, listeners());
+        if (listens || std::chrono::steady_clock::now() > deadline) {
+            channel_.send(Message::serving, encode(listens));
             listener_watch_ = {};
         }
     });

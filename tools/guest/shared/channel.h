@@ -21,7 +21,7 @@ enum class Message : uint32_t {
     stop,     // end the command
     // From the agent.
     ready,   // the guest is set up
-    serving, // the command listens, or has had its time to
+    serving, // a bool: the command listens, or else has had its time to
     input_taken,
     standard_output,
     standard_error,
