@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// rdma-ro's streams, statuses and records. Each test boots, so each checks several things.
+// Those that are not about the device use Soft-RoCE, and still pass when the device is broken.
+#include "harness/command.h"
+#include "harness/text.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+
+#include <random>
+
+namespace rdma_ro::test {
+namespace {
+
+const std::string odd_name = "a b,c 'd' \"e\" <f> $g é";
+
+std::string random_bytes(size_t count) {
+    std::minstd_rand generator;
+    std::string bytes(count, 0);
+    for (char& byte : bytes) {
+        byte = static_cast<char>(generator() >> 8);
+    }
+    return bytes;
+}
+
+TEST(Run, KeepsStreamsArgumentsAndStatusInAnOddFolder) {
+    const CommandOptions options{.folder = new_folder(odd_name), .input = random_bytes(3 << 20)};
+    const std::string script = R"(cat; printf '%s|' "$@" >&2; pwd >here; exit 7)";
+    const auto run = run_command({"run", "--rxe", "all", "--", "sh", "-c", script, "sh", odd_name,
+                                  "", "[x,y]", "--", "\xff"},
+                                 options);
+
+    EXPECT_EQ(run.status, 1);
+    EXPECT_TRUE(run.output == options.input) << run.error;
+    const std::string arguments = odd_name + "||[x,y]|--|\xff|";
+    EXPECT_TRUE(contains(run.error, arguments + "\nrdma-ro: the command failed with status 7\n"));
+    EXPECT_EQ(read_file(options.folder / "here"), options.folder.string() + "\n");
+
+    EXPECT_TRUE(read_file(run.out / "guest.stdout") == options.input);
+    EXPECT_EQ(read_file(run.out / "guest.stderr"), arguments);
+    EXPECT_EQ(run.record.at("version"), 1);
+    EXPECT_EQ(run.record.at("exit_status"), 1);
+    EXPECT_EQ(run.record.at("machine").at("folder"), options.folder.string());
+    EXPECT_EQ(run.record.at("guests").at("guest").at("exit_status"), 7);
+}
+
+TEST(Run, MarksSidesAndStopsAServerThatOutlivesItsClient) {
+    const auto run = run_command({"run", "--rxe", "all", "--server",
+                                  "echo {server}; printf oops >&2; busybox nc -ll -p 7 -e true",
+                                  "--client", "echo one; printf {server-oob}"});
+    EXPECT_EQ(run.status, 0) << run.error;
+    EXPECT_EQ(run.output, "[server] 192.0.2.1\n[client] one\n[client] 198.51.100.1\n");
+    EXPECT_TRUE(contains(run.error, "[server] oops\n"));
+    EXPECT_EQ(run.record.at("guests").at("server").at("ending"), "stopped");
+    EXPECT_EQ(run.record.at("guests").at("client").at("ending"), "exited");
+}
+
+TEST(Run, SetsUpTheMachineAndReportsItsCounters) {
+    const std::string script = "nproc; grep -o colour=red /proc/cmdline;"
+                               "cat /sys/class/net/roce0/address; ls /sys/class/infiniband;"
+                               "ib_write_bw -n 20 >/dev/null &"
+                               "until ss -ltn | grep -q 18515; do sleep 0.1; done;"
+                               "ib_write_bw -n 20 guest >/dev/null && wait $!";
+    const auto run = run_command({"run", "--profile", "force-ro", "--seed", "18446744073709551615",
+                                  "--set", "mac=52:54:00:12:34:56", "--cpus", "2", "--append",
+                                  "colour=red", "--", "bash", "-c", script});
+    ASSERT_EQ(run.status, 0) << run.error;
+    EXPECT_EQ(run.output, "2\ncolour=red\n52:54:00:12:34:56\nrdma_ro0\n");
+
+    const auto count = [&](const char* name) -> uint64_t {
+        return run.record.at("guests").at("guest").at("counters").at(name);
+    };
+    EXPECT_GT(count("overtakes"), 0U);
+    const std::string last_line = fmt::format(
+        "rdma-ro: {} writes landed ahead of an earlier one; {} were held; {} relaxed "
+        "and {} strict TLPs (profile force-ro, seed 18446744073709551615)\n",
+        count("overtakes"), count("held_writes"), count("relaxed_tlps"), count("strict_tlps"));
+    EXPECT_TRUE(run.error.ends_with(last_line)) << run.error;
+}
+
+TEST(Run, ReportsAKernelWarningAndShowsTheConsoleAfterAPanic) {
+    const std::string script = "echo '<4>WARNING: made up' >/dev/kmsg; echo c >/proc/sysrq-trigger";
+    const auto run = run_command({"run", "--rxe", "all", "--", "sh", "-c", script},
+                                 {.expect_kernel_warning = true});
+    EXPECT_EQ(run.status, 1);
+    EXPECT_TRUE(contains(run.error, "sysrq_handle_crash"));
+    EXPECT_TRUE(contains(run.error, "rdma-ro: the guest's kernel reported: "));
+    EXPECT_TRUE(contains(read_file(run.out / "guest.console"), "Call Trace"));
+
+    const auto& guest = run.record.at("guests").at("guest");
+    EXPECT_EQ(guest.at("ending"), "guest-down");
+    ASSERT_EQ(guest.at("kernel_warnings").size(), 2U);
+    EXPECT_TRUE(contains(guest["kernel_warnings"][0].dump(), "WARNING: made up"));
+    EXPECT_TRUE(contains(guest["kernel_warnings"][1].dump(), "Kernel panic"));
+}
+
+TEST(Run, ShowsTheConsoleOfAFailedBoot) {
+    const auto run =
+        run_command({"run", "--rxe", "all", "--append", "rdinit=/absent", "--", "true"});
+    EXPECT_EQ(run.status, 125);
+    EXPECT_TRUE(contains(run.error, "the guest did not boot"));
+    EXPECT_TRUE(contains(run.error, "Unable to mount root fs"));
+    EXPECT_EQ(run.record.at("exit_status"), 125);
+}
+
+TEST(Shell, HasATerminalThatFollowsOurs) {
+    Command shell({"shell", "--rxe", "all"}, {.on_terminal = true});
+    shell.await_output("root@guest");
+    shell.type("stty size\r");
+    shell.await_output("24 80");
+
+    const winsize larger{.ws_row = 50, .ws_col = 132};
+    checked(ioctl(shell.terminal(), TIOCSWINSZ, &larger), "resizing");
+    shell.type("until stty size | grep 132; do sleep 0.1; done\r");
+    shell.await_output("50 132");
+
+    // Ctrl-C reaches the guest's foreground job, and not rdma-ro.
+    shell.type("sh -c 'trap \"echo caught$((6 * 7)); exit\" INT; echo set$((6 * 7)); read x'\r");
+    shell.await_output("set42");
+    shell.type("\x03");
+    shell.await_output("caught42");
+    shell.type("exit 0\r");
+    EXPECT_EQ(shell.finish().status, 0);
+}
+
+TEST(QemuArgs, BootALinkedPair) {
+    const auto folder = new_folder(odd_name);
+    const auto boot = [&](const char* side) {
+        const char* script = R"-(eval "exec $("$0" qemu-args "$@")")-";
+        return Program({"sh", "-c", script, command_path(), "--accel", accelerator(), "--rxe",
+                        "all", "--side", side, "--sockets", "."},
+                       folder);
+    };
+    Program client = boot("client");
+    Program server = boot("server");
+    server.await_output("root@server");
+    client.await_output("root@client");
+    client.type("ping -c 1 -w 60 server && ping -c 1 -w 60 server-oob && touch pinged; exit\n");
+    EXPECT_EQ(client.wait(), 0);
+    EXPECT_TRUE(std::filesystem::exists(folder / "pinged")) << client.output();
+}
+
+} // namespace
+} // namespace rdma_ro::test

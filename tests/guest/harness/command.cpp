@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "command.h"
+
+#include <gtest/gtest.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+
+namespace rdma_ro::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Duration patience = std::chrono::minutes(10);
+
+// Runs in the child, which then starts as it would from a terminal, however the tests were started.
+void start_afresh(gpointer) {
+    setsid();
+    ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (const int number : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
+        std::signal(number, SIG_DFL);
+    }
+}
+
+Reader::Callback append_to(std::string& text) {
+    return [&text](std::string_view bytes) { text += bytes; };
+}
+
+Words with_test_options(const Words& arguments, const fs::path& out) {
+    Words argv{command_path(), arguments.at(0), "--accel", accelerator(), "--out", out};
+    argv.insert(argv.end(), arguments.begin() + 1, arguments.end());
+    return argv;
+}
+
+} // namespace
+
+Program::Program(const Words& argv, const fs::path& folder, bool on_terminal) {
+    std::signal(SIGPIPE, SIG_IGN);
+    auto [child_input, input] = pipe_ends();
+    auto [output, child_output] = pipe_ends();
+    auto [error, child_error] = pipe_ends();
+    if (on_terminal) {
+        std::tie(terminal_, child_input) = terminal_ends({.ws_row = 24, .ws_col = 80});
+        child_output = child_input.duplicate();
+        input = terminal_.duplicate();
+        output = terminal_.duplicate();
+    }
+    GError* failure = nullptr;
+    g_spawn_async_with_fds(folder.c_str(), c_array(argv).data(), nullptr,
+                           GSpawnFlags(G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD),
+                           start_afresh, nullptr, &pid_, child_input.get(), child_output.get(),
+                           child_error.get(), &failure);
+    throw_if(failure);
+    input_.emplace(std::move(input));
+    output_reader_.emplace(std::move(output), append_to(output_));
+    error_reader_.emplace(std::move(error), append_to(error_));
+    exit_watch_ = Watch::child(pid_, [this](int status) { status_ = shell_status(status); });
+}
+
+Program::~Program() {
+    exit_watch_ = {};
+    if (!status_) {
+        kill_child(pid_);
+    }
+}
+
+void Program::close_input() {
+    await("take its input", [this] { return input_->idle(); });
+    input_.reset();
+}
+
+void Program::await_output(std::string_view text) {
+    await("write " + std::string(text), [&] { return output_.find(text) != std::string::npos; });
+}
+
+int Program::wait() {
+    await("end", [this] { return status_.has_value(); });
+    return *status_;
+}
+
+void Program::await(const std::string& what, const std::function<bool()>& condition) {
+    wait_until([&] { return condition() || status_; }, patience);
+    if (output_reader_) {
+        output_reader_->drain();
+    }
+    error_reader_->drain();
+    if (!condition()) {
+        throw std::runtime_error("the program did not " + what + "\n" + output_ + error_);
+    }
+}
+
+Command::Command(const Words& arguments, const CommandOptions& options)
+    : Command(arguments, options, new_folder("out")) {}
+
+Command::Command(const Words& arguments, const CommandOptions& options, fs::path out)
+    : Program(with_test_options(arguments, out), options.folder, options.on_terminal),
+      out_(std::move(out)), expect_kernel_warning_(options.expect_kernel_warning) {
+    type(options.input);
+}
+
+CommandResult Command::finish() {
+    CommandResult result{wait(), output(), error(), out_,
+                         nlohmann::json::parse(read_file(out_ / "record.json"))};
+    for (const auto& guest : result.record.at("guests")) {
+        EXPECT_TRUE(expect_kernel_warning_ || guest.at("kernel_warnings").empty()) << error();
+    }
+    return result;
+}
+
+CommandResult run_command(const Words& arguments, const CommandOptions& options) {
+    Command command(arguments, options);
+    command.close_input();
+    return command.finish();
+}
+
+} // namespace rdma_ro::test

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The rdma-ro executable, run as a user would.
+#pragma once
+
+#include "environment.h"
+#include "shared/streams.h"
+
+#include <nlohmann/json.hpp>
+
+#include <optional>
+
+namespace rdma_ro::test {
+
+// A host program with pipes, or a terminal, for streams. It is killed if it outlives the object.
+class Program {
+public:
+    Program(const Words& argv, const std::filesystem::path& folder, bool on_terminal = false);
+    Program(Program&&) = delete;
+    ~Program();
+
+    GPid pid() const { return pid_; }
+    int terminal() const { return terminal_.get(); }
+    const std::string& output() const { return output_; }
+    const std::string& error() const { return error_; }
+
+    void type(std::string_view bytes) { input_->write(bytes); }
+    void close_input();
+    void close_output() { output_reader_.reset(); }
+
+    // Throws if the program ends without having written the text.
+    void await_output(std::string_view text);
+
+    // The exit status, as shell_status gives it.
+    int wait();
+
+private:
+    void await(const std::string& what, const std::function<bool()>& condition);
+
+    GPid pid_ = 0;
+    Fd terminal_;
+    std::optional<Writer> input_;
+    std::optional<Reader> output_reader_, error_reader_;
+    std::string output_, error_;
+    Watch exit_watch_;
+    std::optional<int> status_;
+};
+
+struct CommandOptions {
+    std::filesystem::path folder = new_folder();
+    std::string input;
+    bool on_terminal = false;
+    bool expect_kernel_warning = false; // otherwise one fails the test
+};
+
+struct CommandResult {
+    int status;
+    std::string output, error;
+    std::filesystem::path out;
+    nlohmann::json record;
+};
+
+// `rdma-ro demo`, `run` or `shell`, with --accel and --out added.
+class Command : public Program {
+public:
+    explicit Command(const Words& arguments, const CommandOptions& options = {});
+
+    CommandResult finish();
+
+private:
+    Command(const Words& arguments, const CommandOptions& options, std::filesystem::path out);
+
+    std::filesystem::path out_;
+    bool expect_kernel_warning_;
+};
+
+CommandResult run_command(const Words& arguments, const CommandOptions& options = {});
+
+} // namespace rdma_ro::test

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What every guest test works in.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace rdma_ro::test {
+
+std::filesystem::path command_path();
+
+// TCG, unless RDMA_RO_TEST_ACCEL names another value of --accel.
+std::string accelerator();
+
+// An empty folder, which is removed when the tests end.
+std::filesystem::path new_folder(const std::string& name = "folder");
+
+} // namespace rdma_ro::test

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Many steps in one boot, each with a verdict and counters of its own:
+//
+//     TEST(Perftest, Writes) {
+//         const Step step = two_guests().run("ib_write_bw", "ib_write_bw {server}");
+//         ASSERT_TRUE(step.succeeded());
+//         EXPECT_GT(step.server.counter("rx_write_requests"), 0U);
+//     }
+//
+// Consecutive tests that ask for the same machine get the same guests, so leave them as you
+// found them. A guest kernel warning fails the test in which it appears.
+#pragma once
+
+#include "testbed.h"
+
+#include <gtest/gtest.h>
+
+namespace rdma_ro::test {
+
+struct StepSide : GuestOutcome {
+    std::string output, error;
+
+    // What the device counted during the step. Throws on a Soft-RoCE side.
+    uint64_t counter(const std::string& name) const { return device.value().counters.at(name); }
+};
+
+struct Step {
+    Outcome outcome;
+    StepSide server, client; // a guest that is alone is both
+    std::string transcript;  // all the output, and what rdma-ro would have said
+
+    // As exit status 0 of rdma-ro. Prints the transcript if it is not what the test expects.
+    testing::AssertionResult succeeded() const {
+        return testing::AssertionResult(outcome.succeeded()) << "\n" << transcript;
+    }
+};
+
+class Guests : Output {
+public:
+    Guests(const Machine& machine, size_t count);
+
+    // A shell line, for a guest that is alone.
+    Step run(const std::string& line);
+
+    // Two shell lines, as --server and --client. Both must end by themselves.
+    Step run(const std::string& server_line, const std::string& client_line);
+
+    Step run(const Job& job);
+
+    // Shared with the guests, and their current folder.
+    const std::filesystem::path& folder() const { return *machine_.folder; }
+
+    bool can_serve(const Machine& machine, size_t count) const;
+
+private:
+    void write(const Side& side, Stream stream, std::string_view bytes) override;
+    StepSide side_of(const GuestOutcome& guest);
+
+    Machine machine_;
+    size_t count_;
+    bool usable_ = true;
+    std::map<std::pair<std::string_view, Stream>, std::string> written_;
+    Testbed testbed_;
+};
+
+// Set only what the test is about, as in two_guests({.profile = "strict", .rxe = "client"}).
+// The reference holds until the next call of either.
+Guests& one_guest(Machine machine = {});
+Guests& two_guests(Machine machine = {});
+
+} // namespace rdma_ro::test

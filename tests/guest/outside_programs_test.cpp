@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Debian's own RDMA programs, unmodified, between two guests.
+#include "harness/guests.h"
+#include "harness/text.h"
+
+namespace rdma_ro::test {
+namespace {
+
+// They meet over the ordinary NIC, so that only their RDMA traffic crosses the device.
+Step run_on_both(const std::string& line) {
+    return two_guests().run(line, line + " {server-oob}");
+}
+
+// The server's device must have carried out that many requests of the client's.
+void expect_requests(const std::string& line, const std::string& counter, uint64_t count) {
+    SCOPED_TRACE(line);
+    const Step step = run_on_both(line);
+    ASSERT_TRUE(step.succeeded());
+    EXPECT_GE(step.server.counter(counter), count);
+    EXPECT_GE(step.client.counter("tx_roce_packets"), count);
+    EXPECT_EQ(step.outcome.counter("rx_icrc_errors"), 0U);
+    EXPECT_EQ(step.outcome.counter("guest_errors"), 0U);
+}
+
+TEST(OutsidePrograms, Ping) {
+    for (const std::string address : {"{server}", "2001:db8::1", "fe80::5054:ff:fe00:1%roce0"}) {
+        const Step step = two_guests().run("true", "ping -A -c 5 -w 60 -M do -s 4096 " + address);
+        ASSERT_TRUE(step.succeeded());
+        EXPECT_GE(step.server.counter("strict_tlps"), 5U);
+    }
+}
+
+TEST(OutsidePrograms, IbvDevinfo) {
+    const Step step = two_guests().run("ibv_devinfo -l", "ibv_devinfo -v");
+    ASSERT_TRUE(step.succeeded());
+    EXPECT_TRUE(contains(step.server.output, "1 HCA found:\n\trdma_ro0\n"));
+    for (const char* fact : {"PORT_ACTIVE", "active_mtu:\t\t4096", "link_layer:\t\tEthernet",
+                             "0]:\t\tfe80::5054:ff:fe00:2, RoCE v2",
+                             "1]:\t\t::ffff:192.0.2.2, RoCE v2", "2]:\t\t2001:db8::2, RoCE v2"}) {
+        EXPECT_TRUE(contains(step.client.output, fact));
+    }
+}
+
+TEST(OutsidePrograms, IbvRcPingpongOnEveryGid) {
+    for (const std::string gid : {"0", "1", "2"}) {
+        expect_requests("ibv_rc_pingpong -n 100 -m 4096 -s 10000 -g " + gid, "rx_send_requests",
+                        100);
+    }
+}
+
+TEST(OutsidePrograms, IbvRcPingpongWithEvents) {
+    expect_requests("ibv_rc_pingpong -n 100 -g 1 -e", "rx_send_requests", 100);
+}
+
+TEST(OutsidePrograms, IbWriteBw) {
+    expect_requests("ib_write_bw -n 200", "rx_write_requests", 200);
+}
+
+TEST(OutsidePrograms, IbReadBw) {
+    expect_requests("ib_read_bw -n 200", "rx_read_requests", 200);
+}
+
+TEST(OutsidePrograms, IbSendBw) {
+    expect_requests("ib_send_bw -n 200", "rx_send_requests", 200);
+}
+
+TEST(OutsidePrograms, IbSendLat) {
+    expect_requests("ib_send_lat -n 200", "rx_send_requests", 200);
+}
+
+} // namespace
+} // namespace rdma_ro::test

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What rdma-ro answers before any guest boots.
+#include "harness/command.h"
+#include "harness/text.h"
+
+namespace rdma_ro::test {
+namespace {
+
+Words command_with(Words arguments) {
+    arguments.insert(arguments.begin(), command_path());
+    return arguments;
+}
+
+struct Mistake {
+    Words arguments;
+    std::string named; // in the message
+};
+
+void expect_refusals(const std::vector<Mistake>& mistakes) {
+    for (const Mistake& mistake : mistakes) {
+        SCOPED_TRACE(testing::PrintToString(mistake.arguments));
+        Program program(command_with(mistake.arguments), new_folder());
+        EXPECT_EQ(program.wait(), 2);
+        EXPECT_TRUE(contains(program.error(), mistake.named));
+        EXPECT_EQ(program.output(), "");
+    }
+}
+
+TEST(Usage, RefusesAMissingOrDoubledJob) {
+    expect_refusals({
+        {{}, "qemu-args"},
+        {{"walk"}, "walk"},
+        {{"run"}, "COMMAND"},
+        {{"run", "--"}, "COMMAND"},
+        {{"run", "--server", "true"}, "--client"},
+        {{"run", "--server", "", "--client", "true"}, "--server"},
+        {{"run", "--server", "true", "--client", "true", "--", "true"}, "either"},
+        {{"shell", "--", "true"}, "only 'rdma-ro run'"},
+        {{"qemu-args", "--side", "server"}, "--sockets"},
+    });
+}
+
+TEST(Usage, RefusesBadValuesByName) {
+    expect_refusals({
+        {{"demo", "--profile", "lax"}, "--profile"},
+        {{"demo", "--seed", "-1"}, "--seed"},
+        {{"demo", "--seed", "18446744073709551616"}, "--seed"},
+        {{"demo", "--timeout", "soon"}, "--timeout"},
+        {{"demo", "--cpus", "0"}, "--cpus"},
+        {{"demo", "--memory", "1"}, "--memory"},
+        {{"demo", "--accel", "fast"}, "--accel"},
+        {{"demo", "--append", std::string(2000, 'x')}, "--append"},
+        {{"demo", "--set", "granule"}, "PROPERTY=VALUE"},
+        {{"demo", "--set", "netdev=other"}, "netdev"},
+        {{"demo", "--rxe", "all", "--set", "granule=64"}, "--rxe all"},
+        {{"demo", "--out", "/dev/null/out"}, "--out"},
+        {{"shell", "--rxe", "client"}, "two guests"},
+        {{"qemu-args", "--side", "server", "--sockets", new_folder(std::string(120, 'x'))},
+         "too long"},
+    });
+}
+
+TEST(Usage, PassesOnWhatQemuSaysOfAProperty) {
+    expect_refusals({
+        {{"shell", "--set", "colour=red"}, "colour' not found"},
+        {{"demo", "--set", "granule=3"}, "granule"},
+        // The comma stays in the value, and does not start another property.
+        {{"shell", "--set", "hold-us=5,granule=64"}, "hold-us"},
+    });
+}
+
+TEST(Usage, HelpsOnStandardOutput) {
+    Program program(command_with({"run", "--help"}), new_folder());
+    EXPECT_EQ(program.wait(), 0);
+    EXPECT_TRUE(contains(program.output(), "{server-oob}"));
+}
+
+TEST(Usage, NamesAMissingPartOfTheRuntime) {
+    const auto copy = new_folder() / "rdma-ro";
+    std::filesystem::copy(command_path(), copy);
+    Program program({copy, "demo"}, new_folder());
+    EXPECT_EQ(program.wait(), 125);
+    EXPECT_TRUE(contains(program.error(), "runtime/qemu-system-x86_64 is missing"));
+}
+
+TEST(Usage, DoesNotShareAFolderThatWouldHideTheGuestsSystem) {
+    for (const auto& [folder, shared] : {std::pair{"/", false}, {"/usr", false}, {"/tmp", true}}) {
+        Program program(command_with({"qemu-args"}), folder);
+        EXPECT_EQ(program.wait(), 0);
+        EXPECT_EQ(bool(contains(program.output(), "-fsdev")), shared) << folder;
+        EXPECT_NE(bool(contains(program.error(), "is not shared")), shared) << folder;
+    }
+}
+
+} // namespace
+} // namespace rdma_ro::test
