@@ -15,6 +15,7 @@
 	X(flushes_by_timer)			\
 	X(flushes_by_capacity)			\
 	X(flushes_by_stop)			\
+	X(lost_writes)				\
 	X(dma_faults)				\
 	X(guest_errors)				\
 	X(tx_roce_packets)			\

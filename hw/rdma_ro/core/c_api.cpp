@@ -120,6 +120,22 @@ void rdma_ro_core_reset(RdmaRoCore* core) {
     core->device.reset();
 }
 
+void rdma_ro_core_change_settings(RdmaRoCore* core, const RdmaRoSettings* settings) {
+    core->device.change_settings(*settings);
+}
+
+void rdma_ro_core_restart_streams(RdmaRoCore* core) {
+    core->device.restart_streams();
+}
+
+void rdma_ro_core_die(RdmaRoCore* core) {
+    core->device.die();
+}
+
+void rdma_ro_core_revive(RdmaRoCore* core) {
+    core->device.revive();
+}
+
 uint64_t rdma_ro_core_counter(const RdmaRoCore* core, size_t index) {
     using Values = std::array<uint64_t, sizeof(Counters) / sizeof(uint64_t)>;
     return std::bit_cast<Values>(core->device.counters()).at(index);

@@ -55,6 +55,10 @@ void rdma_ro_core_set_bus_control(RdmaRoCore* core, bool bus_master, bool relaxe
                                   uint32_t max_payload);
 void rdma_ro_core_flush(RdmaRoCore* core, RdmaRoFlushCause cause);
 void rdma_ro_core_reset(RdmaRoCore* core);
+void rdma_ro_core_change_settings(RdmaRoCore* core, const RdmaRoSettings* settings);
+void rdma_ro_core_restart_streams(RdmaRoCore* core);
+void rdma_ro_core_die(RdmaRoCore* core);
+void rdma_ro_core_revive(RdmaRoCore* core);
 /* By its place in RDMA_RO_COUNTERS. */
 uint64_t rdma_ro_core_counter(const RdmaRoCore* core, size_t index);
 

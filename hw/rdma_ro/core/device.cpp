@@ -25,6 +25,21 @@ void Device::reset() {
     commands_.depth = RDMA_RO_COMMAND_SLOTS;
 }
 
+void Device::change_settings(const Settings& settings) {
+    pcie_.flush(pcie::FlushCause::stop);
+    environment_.settings = settings;
+}
+
+void Device::restart_streams() {
+    adapter_->streams_numbered = 0;
+    adapter_->queue_pairs.for_each([&](verbs::QueuePair& qp) { adapter_->number_streams(qp); });
+}
+
+void Device::die() {
+    pcie_.lose_held_writes();
+    environment_.dead = true;
+}
+
 // What is due lands first, however late the timer is (rule 10).
 void Device::set_time(Time now) {
     environment_.now = now;
@@ -34,6 +49,9 @@ void Device::set_time(Time now) {
 uint32_t Device::read_register(uint64_t offset, Time now) {
     set_time(now);
     pcie_.flush(pcie::FlushCause::register_read);
+    if (environment_.dead) {
+        return ~0U;
+    }
     uint64_t mac = 0;
     std::memcpy(&mac, mac_.data(), mac_.size());
     switch (offset) {

@@ -31,10 +31,18 @@ public:
     // Held writes land first (rule 9). The counters go on.
     void reset();
 
+    // Held writes land first, under the old settings.
+    void change_settings(const Settings& settings);
+    // From now on, decisions are those of a new device with these queue pairs.
+    void restart_streams();
+    // The fault "adapter dies": held writes are lost, and nothing answers until revive().
+    void die();
+    void revive() { environment_.dead = false; }
+
     const Counters& counters() const { return environment_.counters; }
 
 private:
-    bool active() const { return enabled_ && environment_.bus.bus_master; }
+    bool active() const { return enabled_ && pcie_.is_bus_master(); }
     void set_time(Time now);
     void run_commands();
     bool ring_driver_doorbell(uint64_t doorbell, uint32_t index);

@@ -29,6 +29,7 @@ struct Environment {
     BusControl bus;
     Counters counters;
     Time now = 0;
+    bool dead = false;
 
     Time hold_time() const { return settings.hold_us * microsecond; }
 

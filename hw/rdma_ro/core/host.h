@@ -48,6 +48,7 @@ public:
     virtual ~Observer() = default;
     virtual void issued(const Write&) {}
     virtual void landed(const Write&, bool /*overtook*/) {}
+    virtual void lost(const Write&) {}
     virtual void flushing(const char* /*cause*/, size_t /*writes*/) {}
     virtual void sent(const PacketSummary&) {}
     virtual void received(const PacketSummary&) {}

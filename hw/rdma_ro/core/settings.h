@@ -17,6 +17,11 @@ typedef struct RdmaRoSettings {
     uint64_t seed;
     uint32_t hold_us;
     uint32_t granule; /* a power of two, from 4 to 128 */
+
+    /* What only some hardware does. */
+    bool relaxed_atomics;     /* an atomic through a relaxed key passes earlier writes */
+    bool broken_root_complex; /* strict writes pass relaxed ones, against rule 1 */
+    bool flush_before_ack;
 } RdmaRoSettings;
 
 #endif

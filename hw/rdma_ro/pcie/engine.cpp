@@ -119,6 +119,23 @@ void Engine::issue(Write write, Bytes bytes, Time delay, uint64_t rank) {
 
 bool Engine::read(uint64_t address, Buffer into) {
     flush(FlushCause::device_read);
+    return read_passing(address, into);
+}
+
+// PCIe 2.4.1, C2b: an AtomicOp with RO may pass posted writes. No later write passes its store.
+bool Engine::read_for_atomic(uint64_t address, uint64_t& value, bool relaxed_key) {
+    return atomic_carries_ro(relaxed_key) ? read_passing(address, buffer_of(value))
+                                          : read(address, buffer_of(value));
+}
+
+void Engine::write_atomic(uint64_t address, uint64_t value, bool relaxed_key) {
+    const bool relaxed = atomic_carries_ro(relaxed_key);
+    count_tlps(address, sizeof value, relaxed);
+    // Nothing can hold it: it is relaxed, or else its read has landed all that was held.
+    issue(payload(address, relaxed), bytes_of(value));
+}
+
+bool Engine::read_passing(uint64_t address, Buffer into) {
     if (into.empty() || bus_.read(address, into)) {
         return true;
     }
@@ -134,7 +151,11 @@ void Engine::flush(FlushCause cause) {
     const CauseRecord& record = causes[static_cast<size_t>(cause)];
     ++(environment_.counters.*record.counter);
     environment_.observer.flushing(record.name, held_.size());
-    held_.land_due(never);
+    if (cause == FlushCause::strict_write) {
+        held_.push_out();
+    } else {
+        held_.land_due(never);
+    }
     blocked_until_ = 0;
 }
 

@@ -21,7 +21,7 @@ public:
         : environment_(environment), bus_(bus), held_(environment, bus) {}
 
     // Without Bus Master Enable nothing may be issued or read. Held writes still land.
-    bool is_bus_master() const { return environment_.bus.bus_master; }
+    bool is_bus_master() const { return environment_.bus.bus_master && !environment_.dead; }
 
     // Bytes from one packet, for one scatter entry and one page (rule 8).
     void write_payload(uint64_t address, Bytes bytes, bool relaxed_key, const Fate& fate,
@@ -31,21 +31,30 @@ public:
     // Always strict (rule 5). These two may wait behind a blocking write.
     void write_control(uint64_t address, Bytes bytes);
     void interrupt(unsigned vector);
-    // A strict write that has landed on return: no later write can pass it (rule 12).
+    // A strict write that has landed on return.
     void write_at_once(uint64_t address, Bytes bytes);
 
     // Lands every held write first (rule 6), also when the buffer is empty.
     bool read(uint64_t address, Buffer into);
+    // The two halves of an atomic. Nothing may come between them (rule 12).
+    bool read_for_atomic(uint64_t address, uint64_t& value, bool relaxed_key);
+    void write_atomic(uint64_t address, uint64_t value, bool relaxed_key);
     // Until then a read would cut a blocking write's hold short. Readers that can wait, do.
     Time blocked_until() const { return held_.empty() ? 0 : blocked_until_; }
     bool holding() const { return !held_.empty(); }
 
     void flush(FlushCause cause);
+    // The one exception to rule 9.
+    void lose_held_writes() { held_.lose_all(); }
     Time next_deadline() const { return held_.next_due(); }
     void land_due();
 
 private:
     bool carries_ro(bool relaxed_key) const;
+    bool atomic_carries_ro(bool relaxed_key) const {
+        return environment_.settings.relaxed_atomics && carries_ro(relaxed_key);
+    }
+    bool read_passing(uint64_t address, Buffer into);
     void count_tlps(uint64_t address, size_t length, bool relaxed);
     void issue_relaxed(uint64_t address, Bytes bytes, const Fate& fate, Part part);
     void issue(Write write, Bytes bytes, Time delay = 0, uint64_t rank = 0);

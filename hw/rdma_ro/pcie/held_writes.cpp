@@ -10,19 +10,16 @@ void HeldWrites::hold(const Write& write, Bytes bytes, Time due, uint64_t rank) 
     ++environment_.counters.held_writes;
 }
 
-// Sorting by rank, with each strict write raised to the highest rank before it, can give every
-// order that rule 1 allows, and no other.
-std::vector<size_t> HeldWrites::landing_order(Time time) const {
-    size_t pushed = queue_.size();
-    while (pushed > 0 && (queue_[pushed - 1].write.relaxed || queue_[pushed - 1].due > time)) {
-        --pushed;
-    }
+// The writes that are due, and those among the first few that a strict write pushes out. Sorting by
+// rank, with each strict write raised to the highest rank before it, can give every order that
+// rule 1 allows, and no other.
+std::vector<size_t> HeldWrites::landing_order(Time time, size_t pushed) const {
     std::vector<std::pair<uint64_t, size_t>> ranked;
     uint64_t highest = 0;
     for (size_t i = 0; i < queue_.size(); ++i) {
         const Entry& entry = queue_[i];
-        if (i < pushed || entry.due <= time) {
-            highest = std::max(highest, entry.rank);
+        if (entry.due <= time || (i < pushed && bars_strict(entry))) {
+            highest = std::max(highest, bars_strict(entry) ? entry.rank : 0);
             ranked.emplace_back(entry.write.relaxed ? entry.rank : highest, i);
         }
     }
@@ -33,8 +30,30 @@ std::vector<size_t> HeldWrites::landing_order(Time time) const {
 }
 
 void HeldWrites::land_due(Time time) {
+    size_t pushed = queue_.size();
+    while (pushed > 0 && (queue_[pushed - 1].write.relaxed || queue_[pushed - 1].due > time)) {
+        --pushed;
+    }
+    land_in_order(landing_order(time, pushed));
+}
+
+void HeldWrites::push_out() {
+    land_in_order(landing_order(environment_.now, queue_.size()));
+}
+
+void HeldWrites::lose_all() {
+    for (const Entry& entry : queue_) {
+        environment_.observer.lost(entry.write);
+    }
+    environment_.counters.lost_writes += queue_.size();
+    queue_.clear();
+    bytes_ = 0;
+    next_due_ = never;
+}
+
+void HeldWrites::land_in_order(const std::vector<size_t>& order) {
     size_t oldest = 0;
-    for (const size_t index : landing_order(time)) {
+    for (const size_t index : order) {
         while (queue_[oldest].landed) {
             ++oldest;
         }

@@ -28,6 +28,9 @@ public:
     // Lands a write that was never held, ahead of all that are.
     void pass(const Write& write, Bytes bytes) { land(write, bytes, !empty()); }
     void land_due(Time time);
+    // Lands the writes that a strict write may not pass.
+    void push_out();
+    void lose_all();
 
 private:
     struct Entry {
@@ -38,7 +41,11 @@ private:
         bool landed = false;
     };
 
-    std::vector<size_t> landing_order(Time time) const;
+    bool bars_strict(const Entry& entry) const {
+        return !entry.write.relaxed || !environment_.settings.broken_root_complex;
+    }
+    std::vector<size_t> landing_order(Time time, size_t pushed) const;
+    void land_in_order(const std::vector<size_t>& order);
     void land(const Write& write, Bytes bytes, bool overtakes);
 
     Environment& environment_;

@@ -77,6 +77,8 @@ static void rdma_ro_reset_hold(Object *obj, ResetType type)
     pci_set_word(rdma_ro_devctl(pci), devctl | DEVCTL_DEFAULT);
     rdma_ro_update_bus_control(s, false);
 
+    s->dead = false;
+    rdma_ro_core_revive(s->core);
     s->reset_wanted = true;
     if (rdma_ro_enter(s)) {
         rdma_ro_leave(s);

@@ -25,23 +25,135 @@ static const QEnumLookup profile_names = {
     .size = RDMA_RO_PROFILE_FORCE_RO + 1,
 };
 
+/* These properties may change while the guest runs, through qom-set. */
+static void rdma_ro_apply_settings(Object *obj, bool new_seed)
+{
+    RdmaRoState *s = RDMA_RO(obj);
+
+    if (rdma_ro_enter(s)) {
+        rdma_ro_core_change_settings(s->core, &s->settings);
+        if (new_seed) {
+            rdma_ro_core_restart_streams(s->core);
+        }
+        rdma_ro_leave(s);
+    }
+}
+
+static void set_profile(Object *obj, Visitor *v, const char *name, void *opaque,
+                        Error **errp)
+{
+    ERRP_GUARD();
+
+    qdev_propinfo_set_enum(obj, v, name, opaque, errp);
+    if (!*errp) {
+        rdma_ro_apply_settings(obj, false);
+    }
+}
+
+static void get_seed(Object *obj, Visitor *v, const char *name, void *opaque,
+                     Error **errp)
+{
+    visit_type_uint64(v, name, object_field_prop_ptr(obj, opaque), errp);
+}
+
+static void set_seed(Object *obj, Visitor *v, const char *name, void *opaque,
+                     Error **errp)
+{
+    if (visit_type_uint64(v, name, object_field_prop_ptr(obj, opaque), errp)) {
+        rdma_ro_apply_settings(obj, true);
+    }
+}
+
+static void get_quirk(Object *obj, Visitor *v, const char *name, void *opaque,
+                      Error **errp)
+{
+    visit_type_bool(v, name, object_field_prop_ptr(obj, opaque), errp);
+}
+
+static void set_quirk(Object *obj, Visitor *v, const char *name, void *opaque,
+                      Error **errp)
+{
+    if (visit_type_bool(v, name, object_field_prop_ptr(obj, opaque), errp)) {
+        rdma_ro_apply_settings(obj, false);
+    }
+}
+
 static const PropertyInfo profile_info = {
     .type = "RdmaRoProfile",
-    .description = "strict, relaxed or force-ro",
     .enum_table = &profile_names,
+    .realized_set_allowed = true,
     .get = qdev_propinfo_get_enum,
-    .set = qdev_propinfo_set_enum,
+    .set = set_profile,
     .set_default_value = qdev_propinfo_set_default_value_enum,
 };
+
+static const PropertyInfo seed_info = {
+    .type = "uint64",
+    .realized_set_allowed = true,
+    .get = get_seed,
+    .set = set_seed,
+    .set_default_value = qdev_propinfo_set_default_value_uint,
+};
+
+static const PropertyInfo quirk_info = {
+    .type = "bool",
+    .realized_set_allowed = true,
+    .get = get_quirk,
+    .set = set_quirk,
+};
+
+#define DEFINE_PROP_QUIRK(name, field) \
+    DEFINE_PROP(name, RdmaRoState, settings.field, quirk_info, bool)
 
 static const Property rdma_ro_properties[] = {
     DEFINE_NIC_PROPERTIES(RdmaRoState, conf),
     DEFINE_PROP_SIGNED("profile", RdmaRoState, settings.profile,
                        RDMA_RO_PROFILE_RELAXED, profile_info, RdmaRoProfile),
-    DEFINE_PROP_UINT64("seed", RdmaRoState, settings.seed, 1),
+    DEFINE_PROP_UNSIGNED("seed", RdmaRoState, settings.seed, 1, seed_info,
+                         uint64_t),
     DEFINE_PROP_UINT32("hold-us", RdmaRoState, settings.hold_us, 1000),
     DEFINE_PROP_UINT32("granule", RdmaRoState, settings.granule, 64),
+    DEFINE_PROP_QUIRK("relaxed-atomics", relaxed_atomics),
+    DEFINE_PROP_QUIRK("broken-root-complex", broken_root_complex),
+    DEFINE_PROP_QUIRK("flush-before-ack", flush_before_ack),
 };
+
+static const struct {
+    const char *name;
+    const char *text;
+} descriptions[] = {
+    { "profile", "strict, relaxed or force-ro" },
+    { "seed", "Decides which messages are late, and how" },
+    { "hold-us", "How long a write is held, in microseconds" },
+    { "granule", "The bytes of a relaxed write that land in order" },
+    { "relaxed-atomics", "Atomics carry Relaxed Ordering" },
+    { "broken-root-complex", "Strict writes overtake relaxed ones" },
+    { "flush-before-ack", "Data lands before it is acknowledged" },
+    { "dead", "Set while running, loses held writes; a reset clears it" },
+};
+
+static bool rdma_ro_get_dead(Object *obj, Error **errp)
+{
+    return RDMA_RO(obj)->dead;
+}
+
+static void rdma_ro_set_dead(Object *obj, bool dead, Error **errp)
+{
+    RdmaRoState *s = RDMA_RO(obj);
+
+    if (dead == s->dead) {
+        return;
+    }
+    if (!dead) {
+        error_setg(errp, "'dead' is cleared only by a reset");
+    } else if (rdma_ro_enter(s)) {
+        s->dead = true;
+        rdma_ro_core_die(s->core);
+        rdma_ro_leave(s);
+    } else {
+        error_setg(errp, "'dead' can be set only while the guest runs");
+    }
+}
 
 #define COUNTER_NAME(name) #name,
 static const char *const counter_names[] = { RDMA_RO_COUNTERS(COUNTER_NAME) };
@@ -66,14 +178,14 @@ static void rdma_ro_get_counters(Object *obj, Visitor *v, const char *name,
 void rdma_ro_add_properties(ObjectClass *klass)
 {
     device_class_set_props(DEVICE_CLASS(klass), rdma_ro_properties);
-    object_class_property_set_description(
-        klass, "seed", "Decides which messages are late, and how");
-    object_class_property_set_description(
-        klass, "hold-us", "How long a write is held, in microseconds");
-    object_class_property_set_description(
-        klass, "granule", "The bytes of a relaxed write that land in order");
+    object_class_property_add_bool(klass, "dead", rdma_ro_get_dead,
+                                   rdma_ro_set_dead);
     object_class_property_add(klass, "counters", "RdmaRoCounters",
                               rdma_ro_get_counters, NULL, NULL, NULL);
+    for (size_t i = 0; i < ARRAY_SIZE(descriptions); i++) {
+        object_class_property_set_description(klass, descriptions[i].name,
+                                              descriptions[i].text);
+    }
 }
 
 bool rdma_ro_check_properties(RdmaRoState *s, Error **errp)

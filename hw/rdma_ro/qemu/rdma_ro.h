@@ -20,6 +20,7 @@ struct RdmaRoState {
 
     NICConf conf;
     RdmaRoSettings settings;
+    bool dead;
 
     RdmaRoCore *core;
     bool in_core;

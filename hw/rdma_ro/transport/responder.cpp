@@ -315,13 +315,13 @@ Responder::Outcome Responder::execute_atomic(const wire::Packet& request, Respon
         adapter_.pcie.write_control(address, request.payload);
         return Outcome::done;
     }
-    if (!adapter_.pcie.read(address, buffer_of(response.value))) {
+    if (!adapter_.pcie.read_for_atomic(address, response.value, extent->relaxed())) {
         return Outcome::operation_error;
     }
     if (header.opcode.operation == Operation::fetch_add) {
-        adapter_.pcie.write_at_once(address, bytes_of(response.value + header.operand));
+        adapter_.pcie.write_atomic(address, response.value + header.operand, extent->relaxed());
     } else if (response.value == header.compare) {
-        adapter_.pcie.write_at_once(address, bytes_of(header.operand));
+        adapter_.pcie.write_atomic(address, header.operand, extent->relaxed());
     }
     if (state_.atomic_results.size() == RDMA_RO_MAX_READS) {
         state_.atomic_results.pop();

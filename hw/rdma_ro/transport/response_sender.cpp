@@ -72,7 +72,15 @@ void ResponseSender::fail(Psn psn, uint8_t syndrome) {
     enter_error_state(adapter_, qp_);
 }
 
+// Every response acknowledges the requests before it, and so does a NAK.
+void ResponseSender::flush_if_asked() {
+    if (adapter_.environment.settings.flush_before_ack) {
+        adapter_.pcie.read(0, {});
+    }
+}
+
 void ResponseSender::send_acknowledgement(Acknowledgement acknowledgement) {
+    flush_if_asked();
     adapter_.port.send(qp_.attributes.path, {.opcode = {.operation = wire::Operation::acknowledge},
                                              .qpn = qp_.attributes.remote_qpn,
                                              .psn = static_cast<uint32_t>(acknowledgement.psn),
@@ -143,6 +151,7 @@ bool ResponseSender::send_next_packet(bool urgent, bool may_delay) {
         response.fetched.clear();
     }
 
+    flush_if_asked();
     const uint32_t size = std::min(qp_.attributes.mtu, response.length - response.sent);
     const bool last = response.sent + size == response.length;
     const wire::Header header{

@@ -25,6 +25,7 @@ private:
     bool waits(Response& response);
     bool fetch_lines(Response& response, bool chosen);
     bool read(const Response& response, uint32_t offset, Buffer into);
+    void flush_if_asked();
     void send_acknowledgement(Acknowledgement acknowledgement);
     void fail(Psn psn, uint8_t syndrome);
     Time longest_delay() const;
