@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+sim_sources = files('sim/memory.cpp', 'sim/network.cpp', 'sim/node.cpp', 'sim/verbs.cpp')
+sim_include = [device_include, include_directories('.')]
+gtest = dependency('gtest', main: true)
+
+unit_tests = files(
+  'delivery_test.cpp',
+  'keys_test.cpp',
+  'queues_test.cpp',
+  'transport_test.cpp',
+  'unreliable_test.cpp',
+  'wire_test.cpp',
+)
+
+sanitize = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
+checked = sanitize + ['-D_GLIBCXX_ASSERTIONS', '-g1']
+checked_core = static_library('checked-core', core_sources, sim_sources,
+  include_directories: sim_include,
+  cpp_args: checked,
+  override_options: ['optimization=1', 'debug=false'],
+  build_by_default: false,
+)
+
+# The tests themselves are not optimised: with sanitizers, that takes longer than it saves.
+executable('unit-tests', unit_tests,
+  include_directories: sim_include,
+  cpp_args: checked,
+  link_args: sanitize,
+  link_with: checked_core,
+  dependencies: [gtest, isal],
+  override_options: ['optimization=0', 'debug=false'],
+  build_by_default: false,
+)

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sim/network.h"
+
+#include <stdexcept>
+
+namespace rdma_ro::sim {
+
+Node& Network::add_node(const Settings& settings) {
+    return nodes_.emplace_back(*this, static_cast<uint8_t>(nodes_.size() + 1), settings);
+}
+
+bool Network::chance(double probability) {
+    return probability > 0 && static_cast<double>(random_() >> 11) * 0x1p-53 < probability;
+}
+
+bool Network::carry(Node& from, Bytes frame) {
+    if (!filter(from, frame) || chance(faults.loss)) {
+        return true;
+    }
+    for (int copies = chance(faults.repetition) ? 2 : 1; copies > 0; --copies) {
+        Flight flight{&from, {frame.begin(), frame.end()}};
+        if (chance(faults.corruption)) {
+            flight.frame[random_() % frame.size()] ^= static_cast<uint8_t>(1 << random_() % 8);
+        }
+        const Time detour = chance(faults.reordering) ? random_() % (10 * latency) : 0;
+        flights_.emplace(now_ + latency + detour, std::move(flight));
+        ++under_way_[&from];
+    }
+    return under_way_[&from] < capacity;
+}
+
+void Network::deliver(const Flight& flight) {
+    if (--under_way_[flight.from] == 0) {
+        flight.from->device.link_drained();
+    }
+    for (Node& node : nodes_) {
+        if (&node != flight.from) {
+            node.device.receive_frame(flight.frame, now_);
+        }
+    }
+}
+
+// Does the next thing that is due, if it is due by the end.
+bool Network::step(Time end) {
+    Node* next = nullptr;
+    Time time = flights_.empty() ? never : flights_.begin()->first;
+    for (Node& node : nodes_) {
+        if (const Time deadline = std::max(now_, node.device.next_deadline()); deadline < time) {
+            time = deadline;
+            next = &node;
+        }
+    }
+    if (time > end || time == never) {
+        return false;
+    }
+    now_ = time;
+    if (next != nullptr) {
+        next->device.run(now_);
+    } else {
+        deliver(flights_.extract(flights_.begin()).mapped());
+    }
+    return true;
+}
+
+bool Network::run_until(const std::function<bool()>& done, Time limit) {
+    const Time end = now_ + limit;
+    while (!done()) {
+        if (!step(end)) {
+            now_ = end;
+            return false;
+        }
+    }
+    return true;
+}
+
+void Network::run_for(Time duration) {
+    run_until([] { return false; }, duration);
+}
+
+void Network::settle() {
+    const Time end = now_ + 60'000 * millisecond;
+    while (step(never)) {
+        if (now_ > end) {
+            throw std::runtime_error("the network does not settle");
+        }
+    }
+}
+
+} // namespace rdma_ro::sim

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sim/node.h"
+
+#include <cstring>
+#include <stdexcept>
+#include <string>
+
+#include "sim/network.h"
+
+namespace rdma_ro::sim {
+namespace {
+
+constexpr uint32_t event_depth = 64;
+constexpr uint16_t vlan_id = 7;
+
+} // namespace
+
+Node::Node(Network& network, uint8_t id, const Settings& settings)
+    : device(*this, settings, {0x52, 0x54, 0, 0, 0, id}), network_(network), id_(id) {
+    start();
+}
+
+void Node::start() {
+    commands_.emplace(memory, page_size);
+    events_.emplace(memory, page_size);
+    commands_posted_ = events_taken_ = 0;
+    const uint64_t ring = commands_->bus_address(0);
+    device.set_bus_control({.bus_master = true});
+    device.write_register(RDMA_RO_REG_COMMAND_RING_LOW, static_cast<uint32_t>(ring), now());
+    device.write_register(RDMA_RO_REG_COMMAND_RING_HIGH, static_cast<uint32_t>(ring >> 32), now());
+    device.write_register(RDMA_RO_REG_CONTROL, RDMA_RO_CONTROL_ENABLE, now());
+
+    rdma_ro_command command{RDMA_RO_CMD_SET_EVENT_RING};
+    command.ring = {events_->list(), event_depth, sizeof(rdma_ro_event)};
+    require(command);
+    command = {RDMA_RO_CMD_SET_PORT};
+    command.port.flags = RDMA_RO_PORT_ENABLED;
+    std::ranges::copy(mac(), command.port.mac);
+    require(command);
+    for (const Address address : {Address::ipv4, Address::ipv6, Address::vlan}) {
+        command = {RDMA_RO_CMD_SET_GID, static_cast<uint32_t>(address)};
+        command.gid.vlan_id = address == Address::vlan ? vlan_id : RDMA_RO_NO_VLAN;
+        std::ranges::copy(gid(address), command.gid.gid);
+        std::ranges::copy(mac(), command.gid.mac);
+        require(command);
+    }
+}
+
+Time Node::now() const {
+    return network_.now();
+}
+
+wire::Gid Node::gid(Address address) const {
+    if (address == Address::ipv6) {
+        return {0xfd, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, id_};
+    }
+    return {0,    0,    0,   0, 0,
+            0,    0,    0,   0, 0,
+            0xff, 0xff, 192, 0, static_cast<uint8_t>(2 + static_cast<int>(address)),
+            id_};
+}
+
+rdma_ro_address Node::address(Address address) const {
+    rdma_ro_address result{.udp_source_port = 0xc000,
+                           .source_gid_index = static_cast<uint8_t>(address),
+                           .hop_limit = 64};
+    std::ranges::copy(gid(address), result.gid);
+    std::ranges::copy(mac(), result.mac);
+    return result;
+}
+
+void Node::ring(uint32_t doorbell, uint32_t object, uint32_t index, uint32_t page) {
+    device.ring_doorbell(page * page_size + doorbell, RDMA_RO_DOORBELL(object, index), now());
+}
+
+rdma_ro_reply Node::execute(const rdma_ro_command& command) {
+    const uint32_t index = commands_posted_++;
+    const size_t slot = index % RDMA_RO_COMMAND_SLOTS * sizeof(rdma_ro_command_slot);
+    commands_->write(slot, bytes_of(command));
+    ring(RDMA_RO_DB_COMMAND, 0, commands_posted_);
+    const auto reply = commands_->load<rdma_ro_reply>(slot + sizeof command);
+    if (reply.mark != RDMA_RO_MARK(index)) {
+        throw std::runtime_error("no reply to command " + std::to_string(command.opcode));
+    }
+    return reply;
+}
+
+rdma_ro_reply Node::require(const rdma_ro_command& command) {
+    const rdma_ro_reply reply = execute(command);
+    if (reply.result != RDMA_RO_OK) {
+        throw std::runtime_error("command " + std::to_string(command.opcode) + " gave " +
+                                 std::to_string(reply.result));
+    }
+    return reply;
+}
+
+std::vector<rdma_ro_event> Node::take_events() {
+    std::vector<rdma_ro_event> events;
+    for (;;) {
+        const auto event =
+            events_->load<rdma_ro_event>(events_taken_ % event_depth * sizeof(rdma_ro_event));
+        if (event.mark != RDMA_RO_MARK(events_taken_)) {
+            return events;
+        }
+        events.push_back(event);
+        ring(RDMA_RO_DB_EVENT, 0, ++events_taken_);
+    }
+}
+
+bool Node::has_event(rdma_ro_event_type type, uint32_t object) {
+    return std::ranges::any_of(take_events(), [&](const rdma_ro_event& event) {
+        return event.type == type && event.object == object;
+    });
+}
+
+bool Node::read(uint64_t address, Buffer into) {
+    before_read(address, into.size());
+    const Buffer source = memory.at(address, into.size());
+    std::ranges::copy(source, into.begin());
+    return !source.empty();
+}
+
+bool Node::write(uint64_t address, Bytes bytes) {
+    const Buffer target = memory.at(address, bytes.size());
+    if (target.empty()) {
+        return false;
+    }
+    std::memcpy(target.data(), bytes.data(), bytes.size());
+    after_store(address, bytes);
+    return true;
+}
+
+void Node::interrupt(unsigned vector) {
+    ++interrupts.at(vector);
+}
+
+bool Node::send(Bytes frame) {
+    return network_.carry(*this, frame);
+}
+
+} // namespace rdma_ro::sim

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <functional>
+
+#include "core/device.h"
+#include "sim/memory.h"
+
+namespace rdma_ro::sim {
+
+class Network;
+
+constexpr Settings default_settings{RDMA_RO_PROFILE_RELAXED, 1, 1000, 64};
+
+// The indexes of a node's addresses in its GID table.
+enum class Address : uint8_t { ipv4, ipv6, vlan };
+
+// One machine: memory, a device, and as much of a driver as it takes to send commands.
+class Node : public Host {
+public:
+    Node(Network& network, uint8_t id, const Settings& settings);
+
+    // Enables the device and its port, as after a reset.
+    void start();
+    rdma_ro_reply execute(const rdma_ro_command& command);
+    // Throws if the command is refused.
+    rdma_ro_reply require(const rdma_ro_command& command);
+    void ring(uint32_t doorbell, uint32_t object, uint32_t index, uint32_t page = 0);
+    std::vector<rdma_ro_event> take_events();
+    bool has_event(rdma_ro_event_type type, uint32_t object);
+    uint32_t new_number() { return next_number_++; }
+
+    wire::Mac mac() const { return {0x52, 0x54, 0, 0, 0, id_}; }
+    wire::Gid gid(Address address) const;
+    // How another node reaches this one.
+    rdma_ro_address address(Address address) const;
+    const Counters& counters() const { return device.counters(); }
+    Time now() const;
+
+    bool read(uint64_t address, Buffer into) override;
+    bool write(uint64_t address, Bytes bytes) override;
+    void interrupt(unsigned vector) override;
+    bool send(Bytes frame) override;
+    void issued(const Write& write) override { observer->issued(write); }
+    void landed(const Write& write, bool overtook) override { observer->landed(write, overtook); }
+    void lost(const Write& write) override { observer->lost(write); }
+
+    Memory memory;
+    Device device;
+    std::array<unsigned, RDMA_RO_VECTORS> interrupts{};
+
+    // For tests that watch the bus. A CPU could look at memory whenever after_store is called.
+    Observer* observer = &nobody_;
+    std::function<void(uint64_t address, size_t size)> before_read = [](auto...) {};
+    std::function<void(uint64_t address, Bytes bytes)> after_store = [](auto...) {};
+
+private:
+    Network& network_;
+    uint8_t id_;
+    Observer nobody_;
+    std::optional<Pages> commands_;
+    std::optional<Pages> events_;
+    uint32_t commands_posted_ = 0;
+    uint32_t events_taken_ = 0;
+    uint32_t next_number_ = 2;
+};
+
+} // namespace rdma_ro::sim
