@@ -30,7 +30,7 @@ lint: all lint-packages
 	@$(steps)/lint.sh
 
 format: lint-packages
-	@$(steps)/lint.sh --format
+	@$(steps)/lint.sh format
 
 clean:
 	rm -rf build

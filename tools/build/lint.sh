@@ -1,0 +1,56 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Runs every linter on a built checkout, or those that are named.
+. "$(dirname "$0")/common.sh"
+cd "$top"
+
+sources() { git ls-files -- "$@"; }
+c_family=('*.c' '*.cpp' '*.h')
+
+format() { sources "${c_family[@]}" | xargs clang-format-19 -i; }
+
+layout() {
+    say "clang-format"
+    sources "${c_family[@]}" | xargs clang-format-19 --dry-run --Werror
+}
+
+shell() {
+    say "shellcheck"
+    git grep -lE '^#!/bin/(ba)?sh|^# shellcheck shell' |
+        xargs shellcheck --external-sources --source-path=SCRIPTDIR
+}
+
+driver() {
+    say "checkpatch and sparse, for the driver"
+    sources 'guest-driver/*.[ch]' |
+        xargs perl "$checkpatch_dir/checkpatch.pl" --no-tree --strict --terse --file
+    "$steps/driver.sh" --sparse
+}
+
+glue() {
+    say "checkpatch, for the QEMU device and its qtests"
+    sources 'hw/rdma_ro/qemu/*.[ch]' 'tests/qtest/*.[ch]' |
+        xargs perl "$qemu_dir/source/scripts/checkpatch.pl" --no-tree --terse -f
+}
+
+tidy() {
+    say "clang-tidy (several minutes)"
+    local run=(run-clang-tidy-19 -quiet -extra-arg=-Wno-unknown-warning-option)
+    quietly "${run[@]}" -p "$build"
+
+    # The guest's side was compiled under other paths, and against the guest's headers.
+    mkdir -p "$build/guest/tidy"
+    sed -e "s|\"/build/|\"$build/guest/|; s|/usr/|$guest_dir/root/usr/|g" \
+        -e "s|\(\.\./\.\.\)\?/src\b|$top|g; s|\(\.\./\.\.\)\?/rdma-core|$guest_dir/rdma-core|g" \
+        "$build/guest/meson/compile_commands.json" >"$build/guest/tidy/compile_commands.json"
+    quietly "${run[@]}" -p "$build/guest/tidy" -extra-arg="--sysroot=$guest_dir/root"
+
+    # QEMU's build does not stop at warnings, so this is where ours are errors.
+    lock_entry "$qemu_dir"
+    quietly "${run[@]}" -p "$qemu_dir/build" '/rdma_ro/[^/]*/?[^/]*\.c$'
+}
+
+[ $# -gt 0 ] || set -- layout shell driver glue tidy
+for linter; do
+    "$linter"
+done
