@@ -136,6 +136,9 @@ void rdma_ro_core_revive(RdmaRoCore* core) {
     core->device.revive();
 }
 
+#define RDMA_RO_NAME(name) #name,
+const char* const rdma_ro_counter_names[] = {RDMA_RO_COUNTERS(RDMA_RO_NAME) nullptr};
+
 uint64_t rdma_ro_core_counter(const RdmaRoCore* core, size_t index) {
     using Values = std::array<uint64_t, sizeof(Counters) / sizeof(uint64_t)>;
     return std::bit_cast<Values>(core->device.counters()).at(index);

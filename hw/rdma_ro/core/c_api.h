@@ -59,7 +59,8 @@ void rdma_ro_core_change_settings(RdmaRoCore* core, const RdmaRoSettings* settin
 void rdma_ro_core_restart_streams(RdmaRoCore* core);
 void rdma_ro_core_die(RdmaRoCore* core);
 void rdma_ro_core_revive(RdmaRoCore* core);
-/* By its place in RDMA_RO_COUNTERS. */
+/* The list ends in NULL. A counter is asked for by its place in it. */
+extern const char* const rdma_ro_counter_names[];
 uint64_t rdma_ro_core_counter(const RdmaRoCore* core, size_t index);
 
 #ifdef __cplusplus

@@ -103,8 +103,8 @@ static bool rdma_ro_dma(RdmaRoState *s, uint64_t addr, uint8_t *buf, size_t len,
 
 bool rdma_ro_dma_read(void *opaque, uint64_t addr, uint8_t *buf, size_t len)
 {
-    smp_mb(); /* our earlier stores before these loads: no read passes a write
-               */
+    /* Our earlier stores before these loads: no read passes a write. */
+    smp_mb();
     return rdma_ro_dma(opaque, addr, buf, len, false);
 }
 

@@ -8,21 +8,21 @@
 #include "hw/qdev-properties-system.h"
 #include "hw/qdev-properties.h"
 #include "hw/core/qdev-prop-internal.h"
-#include "hw/rdma_ro/abi/counters.h"
 #include "qapi/error.h"
 #include "qapi/visitor.h"
 #include "rdma_ro.h"
 
 #define MAX_HOLD_US 1000000
 
+static const char *const profile_strings[] = {
+    [RDMA_RO_PROFILE_STRICT] = "strict",
+    [RDMA_RO_PROFILE_RELAXED] = "relaxed",
+    [RDMA_RO_PROFILE_FORCE_RO] = "force-ro",
+};
+
 static const QEnumLookup profile_names = {
-    .array =
-        (const char *const[]){
-            [RDMA_RO_PROFILE_STRICT] = "strict",
-            [RDMA_RO_PROFILE_RELAXED] = "relaxed",
-            [RDMA_RO_PROFILE_FORCE_RO] = "force-ro",
-        },
-    .size = RDMA_RO_PROFILE_FORCE_RO + 1,
+    .array = profile_strings,
+    .size = ARRAY_SIZE(profile_strings),
 };
 
 /* These properties may change while the guest runs, through qom-set. */
@@ -155,9 +155,6 @@ static void rdma_ro_set_dead(Object *obj, bool dead, Error **errp)
     }
 }
 
-#define COUNTER_NAME(name) #name,
-static const char *const counter_names[] = { RDMA_RO_COUNTERS(COUNTER_NAME) };
-
 static void rdma_ro_get_counters(Object *obj, Visitor *v, const char *name,
                                  void *opaque, Error **errp)
 {
@@ -167,10 +164,10 @@ static void rdma_ro_get_counters(Object *obj, Visitor *v, const char *name,
     if (!visit_start_struct(v, name, NULL, 0, errp)) {
         return;
     }
-    for (size_t i = 0; ok && i < ARRAY_SIZE(counter_names); i++) {
+    for (size_t i = 0; ok && rdma_ro_counter_names[i]; i++) {
         uint64_t value = s->core ? rdma_ro_core_counter(s->core, i) : 0;
 
-        ok = visit_type_uint64(v, counter_names[i], &value, errp);
+        ok = visit_type_uint64(v, rdma_ro_counter_names[i], &value, errp);
     }
     visit_end_struct(v, NULL);
 }
