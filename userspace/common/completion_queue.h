@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "device.h"
+
+#include <optional>
+
+namespace verbs {
+
+class CompletionQueue {
+public:
+    explicit CompletionQueue(const Device& device, int depth = 256);
+
+    ibv_cq* get() const { return cq_.get(); }
+
+    // The next completion, whatever its status: if it is there, or once it is.
+    std::optional<ibv_wc> poll();
+    ibv_wc wait_for_any();
+
+    // The next completion, which must be a success. wait() sleeps, and so leaves the CPU to
+    // others; spin() sees it sooner, and causes no interrupt.
+    ibv_wc wait();
+    ibv_wc spin();
+
+private:
+    void sleep_until_event();
+
+    Handle<ibv_comp_channel, ibv_destroy_comp_channel> channel_;
+    Handle<ibv_cq, ibv_destroy_cq> cq_;
+    bool armed_ = false;
+};
+
+} // namespace verbs
