@@ -4,3 +4,4 @@ userspace_include = include_directories('.')
 
 subdir('provider')
 subdir('common')
+subdir('demo')
