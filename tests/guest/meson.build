@@ -14,4 +14,6 @@ if get_option('side') == 'host'
     # These tests wait for guests; optimising them only slows the build.
     override_options: ['optimization=0'],
   )
+else
+  subdir('programs')
 endif

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the provider does by itself and rdma-core's tests do not reach. Needs an rdma-ro device.
+#include "common/patience.h"
+#include "common/queue_pair.h"
+#include "expect.h"
+
+using namespace verbs;
+
+namespace {
+
+constexpr uint32_t depth = 8;
+
+void expect_ids(CompletionQueue& queue, std::initializer_list<uint64_t> ids) {
+    for (const uint64_t id : ids) {
+        expect_equal("the completion's id", queue.wait_for_any().wr_id, id);
+    }
+    expect_equal("a further completion", queue.poll().has_value(), false);
+}
+
+// A move to the error state flushes them, so their completions are in the queue on return.
+void complete_receives(QueuePair& qp, std::initializer_list<uint64_t> ids) {
+    for (const uint64_t id : ids) {
+        qp.post_receive({}, id);
+    }
+    qp.move_to(IBV_QPS_ERR);
+}
+
+void refuses_bad_requests(const Domain& domain) {
+    CompletionQueue queue(domain.device());
+    const Region data(domain, 4096);
+    QueuePair qp(domain, queue.get(), queue.get(),
+                 {.type = IBV_QPT_UC, .depth = depth, .inline_bytes = 64});
+    expect_refusal("a send before connecting", EINVAL, [&] { qp.post({}); });
+    qp.connect(qp.local());
+
+    expect_refusal("a READ on UC", EINVAL, [&] { qp.post({.opcode = IBV_WR_RDMA_READ}); });
+    expect_refusal("an unknown opcode", EINVAL, [&] { qp.post({.opcode = IBV_WR_DRIVER1}); });
+    expect_refusal("too many entries", EINVAL,
+                   [&] { qp.post({.local = std::vector(5, data.part(0, 1))}); });
+    expect_refusal("too much inline data", EINVAL, [&] {
+        qp.post({.local = {data.part(0, 60), data.part(0, 5)}, .flags = IBV_SEND_INLINE});
+    });
+
+    qp.post({.local = {data.part(0, 64)}, .flags = IBV_SEND_INLINE | IBV_SEND_SIGNALED, .id = 1});
+    expect_ids(queue, {1});
+}
+
+void one_completion_frees_earlier_slots(const Domain& domain) {
+    CompletionQueue queue(domain.device());
+    QueuePair qp(domain, queue.get(), queue.get(), {.depth = depth});
+    qp.connect(qp.local());
+    for (uint64_t round = 0; round < 3; ++round) {
+        for (uint32_t slot = 1; slot < depth; ++slot) {
+            qp.post({.opcode = IBV_WR_RDMA_WRITE, .flags = 0});
+        }
+        qp.post({.opcode = IBV_WR_RDMA_WRITE, .id = round});
+        expect_refusal("a send on a full queue", ENOMEM, [&] { qp.post({}); });
+        expect_ids(queue, {round});
+    }
+}
+
+void discards_completions(const Domain& domain) {
+    CompletionQueue queue(domain.device(), depth);
+    QueuePair kept(domain, queue.get(), queue.get());
+    QueuePair reset(domain, queue.get(), queue.get());
+    std::optional<QueuePair> destroyed(std::in_place, domain, queue.get(), queue.get());
+    for (QueuePair* qp : {&kept, &reset, &*destroyed}) {
+        qp->connect(qp->local());
+    }
+    complete_receives(reset, {1, 2});
+    complete_receives(kept, {3});
+    complete_receives(*destroyed, {4, 5});
+    complete_receives(reset, {6});
+    complete_receives(kept, {7});
+    reset.move_to(IBV_QPS_RESET);
+    destroyed.reset();
+
+    // The queue has room for all three only because its first two entries are gone.
+    reset.connect(reset.local());
+    complete_receives(reset, {8, 9, 10});
+    expect_ids(queue, {3, 7, 8, 9, 10});
+}
+
+void resizes_cq_around_entries(const Domain& domain) {
+    CompletionQueue queue(domain.device(), 4);
+    QueuePair qp(domain, queue.get(), queue.get());
+    qp.connect(qp.local());
+    complete_receives(qp, {1, 2, 3});
+    expect_ids(queue, {1, 2, 3});
+
+    complete_receives(qp, {4, 5, 6});
+    expect_equal("shrinking below the entries", ibv_resize_cq(queue.get(), 2), EINVAL);
+    check(ibv_resize_cq(queue.get(), 16), "ibv_resize_cq");
+    complete_receives(qp, {7, 8, 9});
+    check(ibv_resize_cq(queue.get(), 6), "ibv_resize_cq");
+    complete_receives(qp, {10, 11});
+    expect_ids(queue, {4, 5, 6, 7, 8, 9, 10, 11});
+}
+
+void post_shared(ibv_srq* srq, std::initializer_list<uint64_t> ids) {
+    for (const uint64_t id : ids) {
+        ibv_recv_wr work{.wr_id = id};
+        ibv_recv_wr* refused = nullptr;
+        check(ibv_post_srq_recv(srq, &work, &refused), "ibv_post_srq_recv");
+    }
+}
+
+void resize_shared(ibv_srq* srq, uint32_t size) {
+    ibv_srq_attr attributes{.max_wr = size};
+    check(ibv_modify_srq(srq, &attributes, IBV_SRQ_MAX_WR), "ibv_modify_srq");
+}
+
+void resizes_srq_around_requests(const Domain& domain) {
+    CompletionQueue queue(domain.device());
+    ibv_srq_init_attr attributes{.attr = {.max_wr = 4}};
+    const Handle<ibv_srq, ibv_destroy_srq> srq(ibv_create_srq(domain.get(), &attributes),
+                                               "ibv_create_srq");
+    QueuePair qp(domain, queue.get(), queue.get(), {.shared_receives = srq.get()});
+    qp.connect(qp.local());
+    const auto expect_receives = [&](std::initializer_list<uint64_t> ids) {
+        for (size_t count = 0; count < ids.size(); ++count) {
+            qp.post({.flags = 0});
+        }
+        expect_ids(queue, ids);
+    };
+
+    post_shared(srq.get(), {1, 2, 3});
+    expect_receives({1, 2, 3});
+    post_shared(srq.get(), {4, 5, 6, 7});
+    expect_refusal("a receive on a full queue", ENOMEM, [&] { post_shared(srq.get(), {0}); });
+    expect_refusal("shrinking below the requests", EINVAL, [&] { resize_shared(srq.get(), 2); });
+    resize_shared(srq.get(), 8);
+    post_shared(srq.get(), {8, 9});
+    expect_receives({4, 5, 6, 7, 8, 9});
+}
+
+void add_write(ibv_qp_ex* qp, uint64_t id) {
+    qp->wr_id = id;
+    qp->wr_flags = IBV_SEND_SIGNALED;
+    ibv_wr_rdma_write(qp, 0, 0);
+}
+
+void posts_whole_batches_only(const Domain& domain) {
+    CompletionQueue queue(domain.device());
+    QueuePair qp(domain, queue.get(), queue.get(),
+                 {.depth = depth, .send_ops = IBV_QP_EX_WITH_RDMA_WRITE});
+    qp.connect(qp.local());
+    ibv_qp_ex* batch = ibv_qp_to_qp_ex(qp.get());
+
+    ibv_wr_start(batch);
+    add_write(batch, 1);
+    ibv_wr_abort(batch);
+
+    ibv_wr_start(batch);
+    for (uint32_t slot = 0; slot <= depth; ++slot) {
+        add_write(batch, 2);
+    }
+    expect_equal("the result of too long a batch", ibv_wr_complete(batch), ENOMEM);
+
+    ibv_wr_start(batch);
+    add_write(batch, 3);
+    add_write(batch, 4);
+    check(ibv_wr_complete(batch), "ibv_wr_complete");
+    qp.post({.opcode = IBV_WR_RDMA_WRITE, .id = 5});
+    expect_ids(queue, {3, 4, 5});
+}
+
+// Uses a thread domain too, so nothing here is locked.
+void stamps_completions(const Domain& domain) {
+    ibv_context* context = domain.device().get();
+    ibv_td_init_attr td_attributes{};
+    const Handle<ibv_td, ibv_dealloc_td> td(ibv_alloc_td(context, &td_attributes), "ibv_alloc_td");
+    ibv_parent_domain_init_attr parent_attributes{.pd = domain.get(), .td = td.get()};
+    const Handle<ibv_pd, ibv_dealloc_pd> parent(
+        ibv_alloc_parent_domain(context, &parent_attributes), "ibv_alloc_parent_domain");
+    ibv_cq_init_attr_ex cq_attributes{.cqe = depth,
+                                      .wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP,
+                                      .comp_mask = IBV_CQ_INIT_ATTR_MASK_PD,
+                                      .parent_domain = parent.get()};
+    ibv_cq_ex* queue = ibv_create_cq_ex(context, &cq_attributes);
+    const Handle<ibv_cq, ibv_destroy_cq> cq(ibv_cq_ex_to_cq(queue), "ibv_create_cq_ex");
+    expect_equal("freeing a thread domain in use", ibv_dealloc_td(td.get()), EBUSY);
+    expect_equal("freeing a parent domain in use", ibv_dealloc_pd(parent.get()), EBUSY);
+
+    QueuePair qp(domain, cq.get(), cq.get());
+    qp.connect(qp.local());
+    uint64_t previous = 0;
+    for (uint64_t id = 0; id < 3; ++id) {
+        qp.post({.opcode = IBV_WR_RDMA_WRITE, .id = id});
+        ibv_poll_cq_attr attributes{};
+        spin_until("a completion", [&] { return ibv_start_poll(queue, &attributes) == 0; });
+        const uint64_t stamp = ibv_wc_read_completion_ts(queue);
+        expect_equal("the completion's id", queue->wr_id, id);
+        ibv_end_poll(queue);
+        expect_equal("a rising timestamp", stamp > std::exchange(previous, stamp), true);
+    }
+}
+
+struct Test {
+    const char* name;
+    void (*body)(const Domain&);
+};
+
+constexpr Test tests[] = {
+    {"refusals", refuses_bad_requests},
+    {"a full queue", one_completion_frees_earlier_slots},
+    {"discarding", discards_completions},
+    {"resizing a completion queue", resizes_cq_around_entries},
+    {"resizing a shared receive queue", resizes_srq_around_requests},
+    {"batches", posts_whole_batches_only},
+    {"timestamps", stamps_completions},
+};
+
+} // namespace
+
+int main() try {
+    const Device device;
+    const Domain domain(device);
+    for (const Test& test : tests) {
+        in_case([&] { test.body(domain); }, "{}", test.name);
+    }
+    fmt::print("provider-test: checked {} cases\n", std::size(tests));
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "provider-test: %s\n", error.what());
+    return 1;
+}
