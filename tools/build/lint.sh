@@ -35,7 +35,7 @@ glue() {
 
 tidy() {
     say "clang-tidy (several minutes)"
-    local run=(run-clang-tidy-19 -quiet -extra-arg=-Wno-unknown-warning-option)
+    local run=(run-clang-tidy-19 -quiet -config-file "$top/.clang-tidy" -extra-arg=-Wno-unknown-warning-option)
     quietly "${run[@]}" -p "$build"
 
     # The guest's side was compiled under other paths, and against the guest's headers.
