@@ -2,10 +2,23 @@
 sim_sources = files('sim/memory.cpp', 'sim/network.cpp', 'sim/node.cpp', 'sim/verbs.cpp')
 sim_include = [device_include, include_directories('.')]
 gtest = dependency('gtest', main: true)
+fmt = dependency('fmt')
+
+ordering_sources = files(
+  'checker/checker.cpp',
+  'checker/record.cpp',
+  'ordering/bare_engine.cpp',
+  'ordering/recorder.cpp',
+  'ordering/traffic.cpp',
+  'ordering/workload.cpp',
+)
 
 unit_tests = files(
+  'checker_test.cpp',
   'delivery_test.cpp',
+  'engine_test.cpp',
   'keys_test.cpp',
+  'lateness_test.cpp',
   'queues_test.cpp',
   'transport_test.cpp',
   'unreliable_test.cpp',
@@ -22,12 +35,12 @@ checked_core = static_library('checked-core', core_sources, sim_sources,
 )
 
 # The tests themselves are not optimised: with sanitizers, that takes longer than it saves.
-executable('unit-tests', unit_tests,
+executable('unit-tests', unit_tests, ordering_sources,
   include_directories: sim_include,
   cpp_args: checked,
   link_args: sanitize,
   link_with: checked_core,
-  dependencies: [gtest, isal],
+  dependencies: [fmt, gtest, isal],
   override_options: ['optimization=0', 'debug=false'],
   build_by_default: false,
 )

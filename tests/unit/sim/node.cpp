@@ -125,13 +125,19 @@ bool Node::write(uint64_t address, Bytes bytes) {
     if (target.empty()) {
         return false;
     }
-    std::memcpy(target.data(), bytes.data(), bytes.size());
-    after_store(address, bytes);
+    for (size_t done = 0; done < bytes.size();) {
+        const size_t size =
+            std::min(bytes.size() - done, store_step - (address + done) % store_step);
+        std::memcpy(&target[done], &bytes[done], size);
+        after_store(address + done, bytes.subspan(done, size));
+        done += size;
+    }
     return true;
 }
 
 void Node::interrupt(unsigned vector) {
     ++interrupts.at(vector);
+    after_interrupt(vector);
 }
 
 bool Node::send(Bytes frame) {

@@ -53,6 +53,9 @@ public:
     Observer* observer = &nobody_;
     std::function<void(uint64_t address, size_t size)> before_read = [](auto...) {};
     std::function<void(uint64_t address, Bytes bytes)> after_store = [](auto...) {};
+    std::function<void(unsigned vector)> after_interrupt = [](auto...) {};
+    // A write is stored in aligned steps of this size. A real CPU could see each word arrive.
+    size_t store_step = page_size;
 
 private:
     Network& network_;

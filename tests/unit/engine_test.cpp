@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The PCIe engine: alone, and under random workloads before the checker.
+#include <gtest/gtest.h>
+
+#include "checker/checker.h"
+#include "ordering/bare_engine.h"
+#include "ordering/workload.h"
+
+namespace rdma_ro::sim {
+namespace {
+
+using pcie::FlushCause;
+using pcie::HeldWrites;
+
+constexpr pcie::Fate prompt;
+constexpr pcie::Fate late{.data_delay = millisecond};
+
+TEST(Engine, ShowsExactlyTheOrdersThatRule1Allows) {
+    for (size_t length = 1; length <= 5; ++length) {
+        for (unsigned bits = 0; bits < 1U << length; ++bits) {
+            std::string mix;
+            while (mix.size() < length) {
+                mix += "sr"[bits >> mix.size() & 1];
+            }
+            const Orders allowed = orders_that_rule_1_allows(mix);
+            ASSERT_EQ(orders_shown(mix, allowed.size()), allowed) << mix;
+        }
+    }
+    EXPECT_EQ(orders_that_rule_1_allows("rrrrr").size(), 120U);
+    EXPECT_EQ(orders_that_rule_1_allows("rsr"), (Orders{{0, 1, 2}, {0, 2, 1}, {2, 0, 1}}));
+}
+
+TEST(Engine, TheTailLandsAtOnceAndTheBodyAfterTheHoldTime) {
+    BareEngine bare;
+    bare.write(0, 256, true, prompt);
+    EXPECT_EQ(bare.stores, Order{192});
+    bare.wait();
+    EXPECT_EQ(bare.stores, (Order{192, 0}));
+    EXPECT_EQ(bare.environment.now, millisecond);
+    EXPECT_EQ(bare.counters().overtakes, 1U);
+}
+
+TEST(Engine, CountsTlpsByMaxPayloadSize) {
+    BareEngine bare;
+    bare.write(100, 300, true, prompt);
+    bare.environment.bus.max_payload = 256;
+    bare.write(100, 300, false, prompt);
+    EXPECT_EQ(bare.counters().relaxed_tlps, 4U);
+    EXPECT_EQ(bare.counters().strict_tlps, 2U);
+}
+
+TEST(Engine, HeldBytesAndHeldWritesAreBounded) {
+    for (const size_t length : {size_t{8}, page_size}) {
+        const size_t bound = std::min(HeldWrites::max_bytes, HeldWrites::max_writes * length);
+        BareEngine bare;
+        size_t most_held = 0;
+        for (size_t issued = length; issued <= 3 * bound; issued += length) {
+            bare.write(0, length, true, late);
+            most_held = std::max(most_held, issued - bare.bytes_stored);
+        }
+        EXPECT_EQ(most_held, bound);
+        EXPECT_EQ(bare.counters().flushes_by_capacity, 2U);
+        bare.wait();
+        EXPECT_EQ(bare.bytes_stored, 3 * bound);
+    }
+}
+
+void expect_counted(uint64_t Counters::* counter, const std::function<void(BareEngine&)>& cause) {
+    BareEngine bare;
+    cause(bare);
+    bare.write(0, 8, true, late);
+    cause(bare);
+    const Counters& c = bare.counters();
+    EXPECT_FALSE(bare.engine.holding());
+    EXPECT_EQ(c.*counter, 1U);
+    EXPECT_EQ(c.flushes_by_strict_write + c.flushes_by_device_read + c.flushes_by_register_read +
+                  c.flushes_by_config_access + c.flushes_by_timer + c.flushes_by_capacity +
+                  c.flushes_by_stop,
+              1U);
+}
+
+TEST(Engine, CountsEachFlushThatLandsSomethingUnderItsCause) {
+    const auto flush = [](FlushCause cause) {
+        return [=](BareEngine& bare) { bare.engine.flush(cause); };
+    };
+    expect_counted(&Counters::flushes_by_strict_write,
+                   [](BareEngine& bare) { bare.engine.interrupt(0); });
+    expect_counted(&Counters::flushes_by_device_read,
+                   [](BareEngine& bare) { bare.engine.read(0, {}); });
+    expect_counted(&Counters::flushes_by_timer, &BareEngine::wait);
+    expect_counted(&Counters::flushes_by_register_read, flush(FlushCause::register_read));
+    expect_counted(&Counters::flushes_by_config_access, flush(FlushCause::config_access));
+    expect_counted(&Counters::flushes_by_stop, flush(FlushCause::stop));
+}
+
+// How often the records reach what a checker could otherwise pass by never meeting it.
+struct Reach {
+    void add(const checker::Record& record) {
+        std::map<uint64_t, Time> issued_at;
+        checker::Configured config;
+        for (const checker::Event& event : record) {
+            if (const auto* changed = std::get_if<checker::Configured>(&event.fact)) {
+                config = *changed;
+                bus_master_clear += config.bus_master ? 0 : 1;
+            } else if (const auto* issued = std::get_if<checker::Issued>(&event.fact)) {
+                issued_at[issued->write.serial] = event.time;
+            } else if (const auto* landed = std::get_if<checker::Landed>(&event.fact)) {
+                add(landed->write, event.time - issued_at.at(landed->write.serial), config);
+            }
+        }
+    }
+
+    void add(const Write& write, Time held_for, const checker::Configured& config) {
+        longest_holds += held_for == 10 * config.hold_time ? 1 : 0;
+        ro_landed_after_disabling += write.relaxed && !config.relaxed_ordering ? 1 : 0;
+        if (held_for > 0 && !write.relaxed) {
+            strict_kinds_held.insert(write.kind);
+        }
+    }
+
+    unsigned bus_master_clear = 0;
+    unsigned longest_holds = 0;
+    unsigned ro_landed_after_disabling = 0;
+    std::set<Write::Kind> strict_kinds_held;
+};
+
+void expect_rare_branches_ran(const Counters& c, const Reach& reach) {
+    const std::initializer_list<uint64_t> counts{c.overtakes,
+                                                 c.flushes_by_strict_write,
+                                                 c.flushes_by_device_read,
+                                                 c.flushes_by_register_read,
+                                                 c.flushes_by_config_access,
+                                                 c.flushes_by_timer,
+                                                 c.flushes_by_stop,
+                                                 c.duplicate_request,
+                                                 c.out_of_sequence,
+                                                 c.local_ack_timeout_err,
+                                                 c.rx_icrc_errors,
+                                                 reach.bus_master_clear,
+                                                 reach.longest_holds,
+                                                 reach.ro_landed_after_disabling};
+    EXPECT_GT(std::min(counts), 0U) << testing::PrintToString(std::vector(counts));
+    EXPECT_EQ(reach.strict_kinds_held.size(), 3U);
+}
+
+TEST(Workloads, KeepEveryRule) {
+    Counters sums;
+    Reach reach;
+    std::set<uint8_t> opcodes;
+    for (uint64_t seed = 1; seed <= 200; ++seed) {
+        SCOPED_TRACE(testing::Message() << "seed " << seed);
+        Report report;
+        ASSERT_NO_THROW(report = run_workload(random_plan(seed)));
+        for (const checker::Record& record : report.records) {
+            for (const checker::Violation& violation : checker::check(record)) {
+                FAIL() << "rule " << violation.rule << ": " << violation.text;
+            }
+            reach.add(record);
+        }
+        add(sums, report.counters);
+        opcodes.merge(report.completed_opcodes);
+    }
+    expect_rare_branches_ran(sums, reach);
+    EXPECT_EQ(opcodes.size(), size_t{RDMA_RO_OP_BIND});
+    EXPECT_EQ(sums.guest_errors, 0U);
+}
+
+std::set<int> rules_broken(const Report& report) {
+    std::set<int> rules;
+    for (const checker::Record& record : report.records) {
+        for (const checker::Violation& violation : checker::check(record)) {
+            rules.insert(violation.rule);
+        }
+    }
+    return rules;
+}
+
+TEST(Workloads, BreakRule1AloneOnABrokenRootComplexAndNothingWithRoDisabled) {
+    Plan plan;
+    plan.settings.broken_root_complex = true;
+    for (plan.settings.seed = 1; plan.settings.seed <= 5; ++plan.settings.seed) {
+        plan.relaxed_ordering = true;
+        EXPECT_EQ(rules_broken(run_workload(plan)), std::set{1});
+        plan.relaxed_ordering = false;
+        const Report report = run_workload(plan);
+        EXPECT_EQ(rules_broken(report), std::set<int>{});
+        EXPECT_GT(report.counters.held_writes, 0U);
+    }
+}
+
+TEST(Workloads, TripNoRetryTimerAtAnyHoldTime) {
+    Plan plan{.impatient = true};
+    for (const uint32_t hold_us : {1, 1000, 20'000, 1000'000}) {
+        plan.settings.hold_us = hold_us;
+        for (plan.settings.seed = 1; plan.settings.seed <= 8; ++plan.settings.seed) {
+            SCOPED_TRACE(testing::Message() << hold_us << " us, seed " << plan.settings.seed);
+            plan.loopback = plan.settings.seed % 4 == 0;
+            const Report report = run_workload(plan);
+            EXPECT_EQ(report.counters.local_ack_timeout_err, 0U);
+            EXPECT_GT(report.counters.held_writes, 0U);
+            EXPECT_EQ(rules_broken(report), std::set<int>{});
+        }
+    }
+}
+
+std::string text_of(uint64_t seed) {
+    Plan plan{.lossy = true, .upsets = true};
+    plan.settings.seed = seed;
+    const Report report = run_workload(plan);
+    return to_text(report.records.at(0)) + to_text(report.records.at(1));
+}
+
+TEST(Workloads, TheSameSeedGivesTheSameRecord) {
+    const std::string text = text_of(1);
+    EXPECT_NE(text.find(" overtook\n"), std::string::npos);
+    EXPECT_TRUE(text == text_of(1));
+    EXPECT_FALSE(text == text_of(2));
+}
+
+} // namespace
+} // namespace rdma_ro::sim
