@@ -3,7 +3,7 @@
 
 steps := tools/build
 
-.PHONY: all demo test unit qtest guest-test lint format clean
+.PHONY: all demo test unit qtest guest-test soak-sim lint format clean
 .PHONY: packages lint-packages configure command qemu guest
 .NOTPARALLEL:
 
@@ -24,6 +24,10 @@ qtest: qemu
 guest-test: all
 	ninja -C build tests/guest/guest-tests
 	build/tests/guest/guest-tests
+
+soak-sim: configure
+	ninja -C build tests/unit/litmus-soak
+	build/tests/unit/litmus-soak
 
 lint: all lint-packages
 	@$(steps)/checkpatch.sh

@@ -4,6 +4,7 @@ sim_include = [device_include, include_directories('.')]
 gtest = dependency('gtest', main: true)
 fmt = dependency('fmt')
 
+litmus_sources = files('litmus/rows.cpp', 'litmus/run.cpp', 'litmus/trial.cpp')
 ordering_sources = files(
   'checker/checker.cpp',
   'checker/record.cpp',
@@ -19,6 +20,7 @@ unit_tests = files(
   'engine_test.cpp',
   'keys_test.cpp',
   'lateness_test.cpp',
+  'litmus_test.cpp',
   'queues_test.cpp',
   'transport_test.cpp',
   'unreliable_test.cpp',
@@ -35,12 +37,20 @@ checked_core = static_library('checked-core', core_sources, sim_sources,
 )
 
 # The tests themselves are not optimised: with sanitizers, that takes longer than it saves.
-executable('unit-tests', unit_tests, ordering_sources,
+executable('unit-tests', unit_tests, litmus_sources, ordering_sources,
   include_directories: sim_include,
   cpp_args: checked,
   link_args: sanitize,
   link_with: checked_core,
   dependencies: [fmt, gtest, isal],
   override_options: ['optimization=0', 'debug=false'],
+  build_by_default: false,
+)
+
+executable('litmus-soak', 'litmus/soak.cpp', litmus_sources, sim_sources,
+  include_directories: sim_include,
+  link_with: core,
+  dependencies: [fmt, isal],
+  override_options: ['debug=false'],
   build_by_default: false,
 )

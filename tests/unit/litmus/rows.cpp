@@ -1,0 +1,416 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "litmus/rows.h"
+
+namespace rdma_ro::litmus {
+namespace {
+
+using enum Key;
+
+constexpr size_t word = 8;
+constexpr Place data{1024, 640}; // several TLPs, and at the least MTU several packets
+constexpr Place flag{2048, word};
+constexpr Place spare{3072, data.length};
+constexpr Place result{3840, word};
+
+Work with(uint8_t flags, Work work) {
+    work.flags |= flags;
+    return work;
+}
+
+Work signalled(Work work) {
+    return with(RDMA_RO_SEND_SIGNALED, std::move(work));
+}
+
+// Either kind makes the first byte of the flag 1.
+Work atomic(Trial& t, Key key) {
+    const auto opcode = t.chance.pick<uint8_t>({RDMA_RO_OP_FETCH_ADD, RDMA_RO_OP_COMPARE_SWAP});
+    return {.opcode = opcode,
+            .local = {t.near.sge(result, key)},
+            .remote = t.far.sge(flag, key),
+            .operand = 1};
+}
+
+// A write of one word has no body to hold, so the engine treats it differently.
+Place some_data(Trial& t) {
+    return {data.offset, t.chance.pick({word, data.length})};
+}
+
+// Posts a WRITE, and returns once the responder has issued it.
+void write_until_issued(Trial& t, const Work& work) {
+    const uint64_t before = t.server_node.counters().rx_write_requests;
+    t.client.post(work);
+    t.wait_until([&] { return t.server_node.counters().rx_write_requests > before; });
+}
+
+void watch_new_before_old(Trial& t, const Page& page, Place later, Place earlier) {
+    t.watch([&page, later] { return page.has_new(later); },
+            [&page, earlier] { return page.has_old(earlier); });
+}
+
+void watch_completion_before(Trial& t, const Cq& cq, Place place) {
+    t.watch([&cq] { return cq.peek().has_value(); }, [&t, place] { return t.far.has_old(place); });
+}
+
+void store_by_words(Trial& t) {
+    t.client_node.store_step = t.server_node.store_step = word;
+}
+
+constexpr Place last_byte_of(Place place) {
+    return {place.offset + place.length - 1, 1};
+}
+
+void last_byte_written(Trial& t) {
+    watch_new_before_old(t, t.far, last_byte_of(data), data);
+    t.post({t.write(data, first)});
+}
+
+void last_byte_read(Trial& t) {
+    t.far.fill(data, 1);
+    watch_new_before_old(t, t.near, last_byte_of(data), data);
+    t.post({t.read(data, data, first)});
+}
+
+void in_tlp(Trial& t) {
+    store_by_words(t);
+    watch_new_before_old(t, t.far, {64, 64}, {0, 64});
+    t.post({t.write({0, 128}, first)});
+}
+
+void torn_word(Trial& t) {
+    store_by_words(t);
+    const Place place{word * t.chance.below(32), word};
+    watch_new_before_old(t, t.far, place, place);
+    t.post({t.write(place, first)});
+}
+
+template <uint8_t flags>
+void data_flag(Trial& t) {
+    const Place place = some_data(t);
+    watch_new_before_old(t, t.far, flag, place);
+    t.post({t.write(place, first), with(flags, t.write(flag, second))});
+}
+
+void no_barrier(Trial& t) {
+    const Place place = some_data(t);
+    watch_new_before_old(t, t.far, flag, place);
+    t.post({t.write(place, first), t.write(result, strict), t.write(flag, second)});
+}
+
+template <bool waits>
+void overwrite(Trial& t) {
+    t.post_receive(result, strict);
+    if (waits) {
+        t.run(signalled(t.write(flag, first, 1)));
+        t.post({t.write(flag, second, 2), t.send(word)});
+    } else {
+        t.post({t.write(flag, first, 1), t.write(flag, second, 2), t.send(word)});
+    }
+    t.server.receives.wait(t.network);
+    t.look_now(!t.far.holds(flag, 2));
+}
+
+template <uint8_t opcode>
+void data_completion(Trial& t) {
+    const Place place = some_data(t);
+    t.post_receive(flag, second);
+    Work notice = t.write(flag, second);
+    notice.opcode = opcode;
+    notice.remote = opcode == RDMA_RO_OP_SEND ? rdma_ro_sge{} : notice.remote;
+    t.watch([&t] { return t.server.receives.peek().has_value(); },
+            [&t, place] { return t.far.has_old(place) || t.far.has_old(flag); });
+    t.post({t.write(place, first), notice});
+}
+
+void poll_receive(Trial& t) {
+    const Place place = some_data(t);
+    t.post_receive(flag, second);
+    watch_new_before_old(t, t.far, flag, place);
+    t.post({t.write(place, first), t.send(word)});
+}
+
+void data_before_completion(Trial& t) {
+    t.post_receive(data, first);
+    t.watch([&t] { return t.far.has_new(flag); }, [&t] { return !t.server.receives.peek(); });
+    t.post({t.send(data.length), t.write(flag, second)});
+}
+
+// No field of the new completion has four of these in a row, so what is left of them shows.
+constexpr uint8_t stale = 0xee;
+
+bool has_stale_word(const rdma_ro_cqe& cqe) {
+    return !std::ranges::search_n(bytes_of(cqe), sizeof(uint32_t), stale).empty();
+}
+
+void torn_completion(Trial& t) {
+    store_by_words(t);
+    Cq& cq = t.server.receives;
+    cq.ring.write(cq.ring.offset(cq.ring.index), Data(sizeof(rdma_ro_cqe), stale));
+    t.post_receive(flag, first);
+    t.watch([&cq] { return cq.peek().has_value(); },
+            [&cq] { return has_stale_word(cq.peek().value()); });
+    t.post({t.send(word)});
+}
+
+void interrupt(Trial& t) {
+    t.server_node.take_events();
+    t.post_receive(data, first);
+    t.server.receives.arm();
+    t.server_node.after_interrupt = [&t](unsigned) {
+        t.look_now(t.far.has_old(data) || !t.server.receives.peek());
+    };
+    t.post({t.send(data.length)});
+}
+
+constexpr Place one_packet{data.offset, 256};
+
+template <bool config>
+void register_flush(Trial& t) {
+    write_until_issued(t, t.write(one_packet, first));
+    if (config) {
+        t.server_node.device.flush(pcie::FlushCause::config_access);
+    } else {
+        t.server_node.device.read_register(RDMA_RO_REG_CONTROL, t.network.now());
+    }
+    t.look_now(t.far.has_old(one_packet));
+}
+
+void deregistration(Trial& t) {
+    const Region region(t.far.region(first), t.far.access(first));
+    Work work = t.write(one_packet, first);
+    work.remote.key = region.key;
+    write_until_issued(t, work);
+    if (region.deregister() == RDMA_RO_OK) {
+        t.look_now(t.far.has_old(one_packet));
+    }
+}
+
+template <bool by_peer>
+void invalidation(Trial& t) {
+    const rdma_ro_sge range = t.far.sge(one_packet, first);
+    const uint32_t window = create_key(t.server_node, RDMA_RO_KEY_WINDOW_2);
+    t.server.post(
+        {.opcode = RDMA_RO_OP_BIND,
+         .map = {{range.address, range.length, window, RDMA_RO_ACCESS_REMOTE_WRITE, range.key}}});
+    t.server.sends.wait(t.network);
+    Work work = t.write(one_packet, first);
+    work.remote.key = window;
+    watch_completion_before(t, by_peer ? t.server.receives : t.server.sends, one_packet);
+    if (by_peer) {
+        t.server.post_receive(0, {});
+        t.post({work, {.opcode = RDMA_RO_OP_SEND_INVALIDATE, .immediate = window}});
+    } else {
+        write_until_issued(t, work);
+        t.server.post({.opcode = RDMA_RO_OP_LOCAL_INVALIDATE, .immediate = window});
+    }
+}
+
+void acked(Trial& t) {
+    const Place place = some_data(t);
+    watch_completion_before(t, t.client.sends, place);
+    t.post({signalled(t.write(place, first))});
+}
+
+void read_after_write(Trial& t) {
+    t.post({t.write(data, first), signalled(t.read(data, data, second))});
+    t.client.sends.wait(t.network);
+    t.look_now(t.near.has_old(data));
+}
+
+template <size_t length>
+void read_flush(Trial& t) {
+    const Place place = some_data(t);
+    const Place other{spare.offset, length};
+    watch_completion_before(t, t.client.sends, place);
+    t.post({t.write(place, first), signalled(t.read(other, other, second))});
+}
+
+// Apart, the second request comes long after a prompt READ would have ended.
+enum class Spacing : uint8_t { any, apart, fenced };
+
+void post_behind_read(Trial& t, Spacing spacing, const Work& read, const Work& next) {
+    if (spacing == Spacing::apart) {
+        t.client.post(read);
+        t.network.run_for(100 * microsecond);
+        t.client.post(next);
+    } else {
+        t.post({read, with(spacing == Spacing::fenced ? RDMA_RO_SEND_FENCE : 0, next)});
+    }
+}
+
+template <Spacing spacing>
+void write_after_read(Trial& t) {
+    t.far.fill(data, 1);
+    post_behind_read(t, spacing, signalled(t.read(data, data, first)), t.write(data, second, 2));
+    t.client.sends.wait(t.network);
+    t.look_now(!t.near.holds(data, 1));
+}
+
+template <Spacing spacing>
+void send_after_read(Trial& t) {
+    t.far.fill(data, 1);
+    t.post_receive(spare, second);
+    post_behind_read(t, spacing, t.read(data, data, first),
+                     {RDMA_RO_OP_SEND, {t.near.sge(data, second)}});
+    t.server.receives.wait(t.network);
+    t.look_now(t.far.has_old(spare));
+}
+
+void data_atomic(Trial& t) {
+    const Place place = some_data(t);
+    watch_new_before_old(t, t.far, flag, place);
+    t.post({t.write(place, first), atomic(t, second)});
+}
+
+void atomic_then_write(Trial& t) {
+    watch_new_before_old(t, t.far, result, {flag.offset, 1});
+    t.post({atomic(t, first), t.write(result, second)});
+}
+
+void read_landing(Trial& t) {
+    const Place place = some_data(t);
+    t.far.fill(place, 1);
+    t.far.fill(flag, 1);
+    watch_new_before_old(t, t.near, flag, place);
+    t.post({t.read(place, place, first), t.read(flag, flag, second)});
+}
+
+// The flag comes first in memory, so that a READ that fetches in rising order is safe.
+constexpr Place version{data.offset - 64, 64};
+
+// The server's CPU stores one version after another, until the client has its completion.
+void read_while_publishing(Trial& t, const std::vector<Work>& reads, bool between_fetches) {
+    uint8_t number = 0;
+    const auto publish = [&] {
+        number = std::max<uint8_t>(number, number + 1); // stops short of wrapping
+        t.far.fill(data, number);
+        t.far.fill(version, number);
+    };
+    if (between_fetches) {
+        t.server_node.before_read = [&](uint64_t, size_t) { publish(); };
+    }
+    t.post(reads);
+    while (!t.network.run_until([&] { return t.client.sends.peek().has_value(); },
+                                400 * microsecond)) {
+        publish();
+    }
+    t.server_node.before_read = [](uint64_t, size_t) {};
+    t.look_now(t.near.at(version)[0] > std::ranges::min(t.near.at(data)));
+}
+
+void read_snapshot(Trial& t) {
+    const Place both{version.offset, version.length + data.length};
+    read_while_publishing(t, {signalled(t.read(both, both, first))}, false);
+}
+
+void read_read(Trial& t) {
+    read_while_publishing(
+        t, {t.read(version, version, first), signalled(t.read(data, data, second))}, true);
+}
+
+void two_queue_pairs(Trial& t) {
+    Qp& other = t.other_client();
+    watch_new_before_old(t, t.far, flag, data);
+    t.client.post(t.write(data, first));
+    t.pause();
+    other.post(t.write(flag, second));
+}
+
+void flush(Trial& t) {
+    const Place place = some_data(t);
+    watch_completion_before(t, t.client.sends, place);
+    t.post({t.write(place, first), {RDMA_RO_OP_FLUSH, {}, t.far.sge(place, second)}});
+}
+
+void data_atomic_write(Trial& t) {
+    store_by_words(t);
+    const Place place{data.offset, t.chance.pick<size_t>({word, 160})};
+    t.watch([&t] { return t.far.has_new(flag); },
+            [&t, place] { return t.far.has_old(flag) || t.far.has_old(place); });
+    t.post(
+        {t.write(place, first),
+         {.opcode = RDMA_RO_OP_ATOMIC_WRITE, .remote = t.far.sge(flag, second), .operand = ~0ULL}});
+}
+
+template <uint8_t opcode, bool is_inline>
+void early_reuse(Trial& t) {
+    t.near.fill(one_packet, 1);
+    Work work{opcode, {t.near.sge(one_packet, first)}};
+    if (opcode == RDMA_RO_OP_SEND) {
+        t.post_receive(one_packet, first);
+    } else {
+        work.remote = t.far.sge(one_packet, first);
+    }
+    if (is_inline) {
+        work.flags |= RDMA_RO_SEND_INLINE;
+        work.inline_data = t.near.region(first).read(one_packet.offset, one_packet.length);
+    }
+    t.client.post(work);
+    t.pause();
+    t.near.fill(one_packet, 2);
+    t.network.settle();
+    t.look_now(!t.far.holds(one_packet, 1));
+}
+
+void reply_first(Trial& t) {
+    t.post_receive(flag, first);
+    t.client.post_receive(0, {t.near.sge(flag, first)});
+    t.watch([&t] { return t.client.receives.peek().has_value(); },
+            [&t] { return !t.client.sends.peek(); });
+    t.client.post(signalled(t.send(word)));
+    t.server.receives.wait(t.network);
+    t.server.post({RDMA_RO_OP_SEND, {t.far.sge(flag, first)}});
+}
+
+constexpr Row table[] = {
+    {1, "last-byte, WRITE", "FA", last_byte_written},
+    {1, "last-byte, READ", "FA", last_byte_read},
+    {2, "in-tlp", "FA", in_tlp},
+    {3, "torn-word", "FF", torn_word},
+    {4, "data-flag", "FAFA", data_flag<0>},
+    {4, "data-flag, fenced", "FAFA", data_flag<RDMA_RO_SEND_FENCE>},
+    {5, "no-barrier", "FAFA", no_barrier},
+    {6, "overwrite", "FAFA", overwrite<false>},
+    {7, "overwrite-acked", "FAFA", overwrite<true>, Adapters::two},
+    {8, "data-completion, SEND", "FFFF", data_completion<RDMA_RO_OP_SEND>},
+    {8, "data-completion, immediate", "FFFF", data_completion<RDMA_RO_OP_WRITE_IMMEDIATE>},
+    {9, "poll-receive", "FAFA", poll_receive},
+    {10, "data-before-completion", "AAAA", data_before_completion},
+    {11, "torn-completion", "FF", torn_completion},
+    {12, "interrupt", "FF", interrupt},
+    {13, "register-flush", "FF", register_flush<false>},
+    {13, "register-flush, config", "FF", register_flush<true>},
+    {14, "teardown, deregistered", "FF", deregistration},
+    {14, "teardown, invalidated", "FF", invalidation<false>},
+    {14, "teardown, by the peer", "FF", invalidation<true>},
+    {15, "acked-remote", "AA", acked, Adapters::two},
+    {16, "acked-loopback", "FF", acked, Adapters::one},
+    {17, "read-after-write", "FFFF", read_after_write},
+    {18, "read-flush", "FFFF", read_flush<word>},
+    {18, "read-flush, empty", "FFFF", read_flush<0>},
+    {19, "write-after-read", "AAAA", write_after_read<Spacing::any>},
+    {19, "write-after-read, apart", "AAAA", write_after_read<Spacing::apart>},
+    {20, "fenced, WRITE", "FFFF", write_after_read<Spacing::fenced>},
+    {20, "fenced, SEND", "FFFF", send_after_read<Spacing::fenced>},
+    {21, "unfenced-send", "AA", send_after_read<Spacing::any>},
+    {21, "unfenced-send, apart", "AA", send_after_read<Spacing::apart>},
+    {22, "data-atomic", "FFFF", data_atomic},
+    {23, "atomic-write", "FFFF", atomic_then_write},
+    {24, "read-landing", "FAFA", read_landing},
+    {25, "read-snapshot", "AA", read_snapshot},
+    {26, "read-read", "FF", read_read},
+    {27, "two-queue-pairs", "AAAA", two_queue_pairs},
+    {28, "flush", "FF", flush},
+    {29, "data-atomic-write", "FFFF", data_atomic_write},
+    {30, "early-reuse, SEND", "AA", early_reuse<RDMA_RO_OP_SEND, false>},
+    {30, "early-reuse, WRITE", "AA", early_reuse<RDMA_RO_OP_WRITE, false>},
+    {30, "early-reuse, inline", "FF", early_reuse<RDMA_RO_OP_SEND, true>},
+    {31, "reply-first", "AA", reply_first},
+};
+
+} // namespace
+
+std::span<const Row> rows() {
+    return table;
+}
+
+} // namespace rdma_ro::litmus

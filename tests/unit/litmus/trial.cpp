@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "litmus/trial.h"
+
+#include <cstring>
+#include <stdexcept>
+
+namespace rdma_ro::litmus {
+namespace {
+
+constexpr Place whole_page{0, page_size};
+
+Place source_of(uint8_t value, size_t length = page_size / 2) {
+    return {(value - 1) * page_size / 2, length};
+}
+
+uint16_t access_for(bool relaxed) {
+    return relaxed ? relaxed_access : strict_access;
+}
+
+} // namespace
+
+Page::Page(Node& node, const Setup& setup)
+    : access_{access_for(setup.first_relaxed), access_for(setup.second_relaxed), strict_access} {
+    const Region first(node, page_size, access_[0]);
+    regions_ = {first, {first, access_[1]}, {first, access_[2]}};
+    bytes_ = node.memory.at(first.bus_address(0), page_size);
+}
+
+void Page::fill(Place place, uint8_t value) const {
+    std::memset(at(place).data(), value, place.length);
+}
+
+bool Page::holds(Place place, uint8_t value) const {
+    const uint8_t* bytes = at(place).data();
+    return bytes[0] == value && std::memcmp(bytes, bytes + 1, place.length - 1) == 0;
+}
+
+bool Page::has_old(Place place) const {
+    return std::memchr(at(place).data(), 0, place.length) != nullptr;
+}
+
+Trial::Trial(const Setup& setup)
+    : Pair(setup.settings, {.depth = 8, .send_stride = 512, .mtu = setup.mtu}, setup.loopback),
+      chance(setup.settings.seed), near(client_node, setup), far(server_node, setup),
+      source_(client_node, setup) {
+    source_.fill(source_of(1), 1);
+    source_.fill(source_of(2), 2);
+    for (Node* node : {&client_node, &server_node}) {
+        node->device.set_bus_control(setup.bus);
+        node->after_store = [this](uint64_t, Bytes) { look(); };
+    }
+}
+
+Outcome Trial::attempt(void (*row)(Trial&)) {
+    near.fill(whole_page, 0);
+    far.fill(whole_page, 0);
+    outcome_ = {};
+    row(*this);
+    network.settle();
+    const bool lingers = cue_ && observation_();
+    cue_ = nullptr;
+    return {take_completions() && outcome_.ran && !lingers, outcome_.seen};
+}
+
+bool Trial::take_completions() {
+    bool good = true;
+    for (Cq* cq : {&client.sends, &client.receives, &server.sends, &server.receives}) {
+        while (const auto cqe = cq->poll()) {
+            good = good && cqe->status == RDMA_RO_WC_SUCCESS;
+        }
+    }
+    return good;
+}
+
+Work Trial::write(Place to, Key key, uint8_t value) const {
+    return {RDMA_RO_OP_WRITE, {source_.sge(source_of(value, to.length), key)}, far.sge(to, key), 0};
+}
+
+Work Trial::send(size_t length) const {
+    return {RDMA_RO_OP_SEND, {source_.sge(source_of(1, length), Key::second)}, {}, 0};
+}
+
+Work Trial::read(Place from, Place into, Key key) const {
+    return {RDMA_RO_OP_READ, {near.sge(into, key)}, far.sge(from, key), 0};
+}
+
+void Trial::post(const std::vector<Work>& list) {
+    if (chance.one_in(2)) {
+        client.post_all(list);
+        return;
+    }
+    for (const Work& work : list) {
+        if (&work != list.data()) {
+            pause();
+        }
+        client.post(work);
+    }
+}
+
+// Nothing, part of a round trip, a few round trips, or most of a hold.
+void Trial::pause() {
+    network.run_for(chance.pick<Time>({0, 7, 50, 700}) * microsecond);
+}
+
+void Trial::wait_until(const Condition& condition) {
+    if (!network.run_until(condition)) {
+        throw std::runtime_error("a litmus row waited in vain");
+    }
+}
+
+Qp& Trial::other_client() {
+    if (others_.empty()) {
+        others_ = {Qp(client_node, client.options), Qp(server_node, server.options)};
+        others_[0].connect(others_[1]);
+        others_[1].connect(others_[0]);
+    }
+    return others_[0];
+}
+
+void Trial::watch(Condition cue, Condition observation) {
+    cue_ = std::move(cue);
+    observation_ = std::move(observation);
+}
+
+void Trial::look() {
+    if (cue_ && cue_()) {
+        look_now(observation_());
+    }
+}
+
+void Trial::look_now(bool observation) {
+    outcome_ = {true, outcome_.seen || observation};
+}
+
+} // namespace rdma_ro::litmus
