@@ -103,6 +103,18 @@ TEST(Run, ShowsTheConsoleOfAFailedBoot) {
     EXPECT_EQ(run.record.at("exit_status"), 125);
 }
 
+// The demo program's exit status is its verdict on the four cases.
+TEST(Demo, ShowsTheServersTablePlainly) {
+    const auto run = run_command({"demo"});
+    ASSERT_EQ(run.status, 0) << run.output << run.error;
+    EXPECT_TRUE(contains(run.output, "setpci"));
+    EXPECT_EQ(run.output, read_file(run.out / "server.stdout"));
+    EXPECT_EQ(run.record.at("machine").at("folder"), nullptr);
+    const auto& server = run.record.at("guests").at("server");
+    EXPECT_EQ(server.at("ending"), "exited");
+    EXPECT_GT(server.at("counters").at("overtakes"), 0);
+}
+
 TEST(Shell, HasATerminalThatFollowsOurs) {
     Command shell({"shell", "--rxe", "all"}, {.on_terminal = true});
     shell.await_output("root@guest");

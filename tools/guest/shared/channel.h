@@ -46,7 +46,7 @@ T decode(std::string_view bytes) {
         throw std::runtime_error("a message on the agent's channel has the wrong size");
     }
     T value;
-    std::memcpy(&value, bytes.data(), sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
 }
 
