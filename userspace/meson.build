@@ -5,3 +5,5 @@ userspace_include = include_directories('.')
 subdir('provider')
 subdir('common')
 subdir('demo')
+subdir('examples')
+

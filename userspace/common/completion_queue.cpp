@@ -6,7 +6,6 @@
 #include <poll.h>
 
 namespace verbs {
-namespace {
 
 ibv_wc successful(const ibv_wc& completion) {
     if (completion.status != IBV_WC_SUCCESS) {
@@ -14,8 +13,6 @@ ibv_wc successful(const ibv_wc& completion) {
     }
     return completion;
 }
-
-} // namespace
 
 CompletionQueue::CompletionQueue(const Device& device, int depth)
     : channel_(ibv_create_comp_channel(device.get()), "ibv_create_comp_channel"),
@@ -39,7 +36,7 @@ ibv_wc CompletionQueue::wait_for_any() {
         if (armed_) {
             sleep_until_event();
         } else {
-            check(ibv_req_notify_cq(get(), 0), "ibv_req_notify_cq");
+            arm();
         }
         armed_ = !armed_;
     }
@@ -53,6 +50,10 @@ ibv_wc CompletionQueue::spin() {
     std::optional<ibv_wc> completion;
     spin_until("a completion", [&] { return (completion = poll()).has_value(); });
     return successful(*completion);
+}
+
+void CompletionQueue::arm() {
+    check(ibv_req_notify_cq(get(), 0), "ibv_req_notify_cq");
 }
 
 void CompletionQueue::sleep_until_event() {

@@ -7,6 +7,9 @@
 
 namespace verbs {
 
+// Throws if the work request failed.
+ibv_wc successful(const ibv_wc& completion);
+
 class CompletionQueue {
 public:
     explicit CompletionQueue(const Device& device, int depth = 256);
@@ -22,9 +25,11 @@ public:
     ibv_wc wait();
     ibv_wc spin();
 
-private:
+    // The steps of a wait, for a queue on which neither of the waits above is used.
+    void arm();
     void sleep_until_event();
 
+private:
     Handle<ibv_comp_channel, ibv_destroy_comp_channel> channel_;
     Handle<ibv_cq, ibv_destroy_cq> cq_;
     bool armed_ = false;

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "program.h"
 
-#include "options.h"
-
 #include <cstdio>
 #include <future>
 
@@ -52,10 +50,11 @@ Connection::Connection(const Side& side, const QueuePairOptions& options)
     qp.connect(side.peer);
 }
 
-int run(int argc, char** argv, const char* description, Body body) {
+int run(int argc, char** argv, const char* description, Body body,
+        const std::vector<OwnOption>& own) {
     setlinebuf(stdout);
     try {
-        return run_as_asked(parse_options(argc, argv, description), body) ? 0 : 1;
+        return run_as_asked(parse_options(argc, argv, description, own), body) ? 0 : 1;
     } catch (const std::exception& error) {
         fmt::print(stderr, "{}: {}\n", program_invocation_short_name, error.what());
         return 1;

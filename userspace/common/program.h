@@ -2,6 +2,7 @@
 // The frame of a two-sided verbs program. It uses only libibverbs, so it runs on any adapter.
 #pragma once
 
+#include "options.h"
 #include "queue_pair.h"
 
 namespace verbs {
@@ -25,6 +26,7 @@ struct Connection {
 
 // Reads the command line, opens the adapter, meets the other side and runs the body. Returns the
 // exit status, which is 1 if the body throws.
-int run(int argc, char** argv, const char* description, void (*body)(const Side&));
+int run(int argc, char** argv, const char* description, void (*body)(const Side&),
+        const std::vector<OwnOption>& own = {});
 
 } // namespace verbs

@@ -122,7 +122,7 @@ void QueuePair::initialize() {
     modify({.qp_state = IBV_QPS_INIT,
             .qkey = qkey,
             .qp_access_flags =
-                options_.type == IBV_QPT_RC ? strict : unsigned{IBV_ACCESS_REMOTE_WRITE},
+                options_.type == IBV_QPT_RC ? options_.access : unsigned{IBV_ACCESS_REMOTE_WRITE},
             .port_num = Device::port_number},
            mask | IBV_QP_PKEY_INDEX | IBV_QP_PORT);
 }

@@ -28,7 +28,8 @@ struct QueuePairOptions {
     uint32_t scatter_entries = 1;
     uint32_t inline_bytes = 0;
     ibv_srq* shared_receives = nullptr;
-    uint64_t send_ops = 0; // IBV_QP_EX_WITH_*, to post with ibv_wr_*() as well
+    uint64_t send_ops = 0;    // IBV_QP_EX_WITH_*, to post with ibv_wr_*() as well
+    unsigned access = strict; // what the peer of a reliable queue pair may do
     Ip ip = Ip::v4;
     ibv_mtu largest_mtu = IBV_MTU_4096; // less is used if either port needs that
     uint32_t first_psn = 0;

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "bench.h"
+
+#include "common/patience.h"
+
+#include <rdma/ib_user_verbs.h>
+#include <unistd.h>
+
+namespace litmus {
+namespace {
+
+using verbs::Request;
+
+constexpr uint32_t depth = 16;
+constexpr off_t pci_status = 6;
+
+std::string config_path(const verbs::Device& device) {
+    return fmt::format("{}/device/config", device.get()->device->ibdev_path);
+}
+
+unsigned own_abilities(const verbs::Side& side) {
+    ibv_device_attr_ex attributes{};
+    verbs::check(ibv_query_device_ex(side.device.get(), nullptr, &attributes),
+                 "ibv_query_device_ex");
+    const auto bit = [](bool able, Ability ability) { return able ? ability : 0U; };
+    const uint64_t flags = attributes.device_cap_flags_ex;
+    return bit(attributes.orig_attr.atomic_cap != IBV_ATOMIC_NONE, atomics) |
+           bit((flags & IB_UVERBS_DEVICE_FLUSH_GLOBAL) != 0, flush) |
+           bit((flags & IB_UVERBS_DEVICE_ATOMIC_WRITE) != 0, atomic_write) |
+           bit(!side.is_server || access(config_path(side.device).c_str(), R_OK) == 0,
+               config_space);
+}
+
+unsigned common_abilities(const verbs::Side& side) {
+    const unsigned own = own_abilities(side);
+    return own & side.peer.exchange(own);
+}
+
+unsigned access_for(unsigned abilities) {
+    return IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+           ((abilities & atomics) != 0 ? IBV_ACCESS_REMOTE_ATOMIC : 0) |
+           ((abilities & flush) != 0 ? IBV_ACCESS_FLUSH_GLOBAL : 0);
+}
+
+uint64_t send_ops_for(unsigned abilities) {
+    return ((abilities & flush) != 0 ? IBV_QP_EX_WITH_FLUSH : 0) |
+           ((abilities & atomic_write) != 0 ? IBV_QP_EX_WITH_ATOMIC_WRITE : 0);
+}
+
+} // namespace
+
+Session::Session(const verbs::Side& own_side)
+    : side(own_side), abilities(common_abilities(side)), memory(side.domain, access_for(abilities)),
+      remote(side.peer.exchange(memory.remote())), control(side) {
+    if (side.is_server && (abilities & config_space) != 0) {
+        const std::string path = config_path(side.device);
+        config_ = {fopen(path.c_str(), "re"), path.c_str()};
+    }
+}
+
+void Session::read_config_space() const {
+    uint16_t status = 0;
+    verbs::check_errno(pread(fileno(config_.get()), &status, sizeof status, pci_status) > 0,
+                       "cannot read configuration space");
+}
+
+Bench::Bench(Session& own_session, Keys keys, Wiring wiring)
+    : session(own_session), memory(session.memory), completions(session.side.device, 4 * depth),
+      keys_(keys), wiring_(wiring) {}
+
+std::unique_ptr<verbs::QueuePair> Bench::new_pair() {
+    return std::make_unique<verbs::QueuePair>(
+        session.side.domain, completions.get(), completions.get(),
+        verbs::QueuePairOptions{.depth = depth,
+                                .inline_bytes = inline_bytes,
+                                .send_ops = send_ops_for(session.abilities),
+                                .access = access_for(session.abilities)});
+}
+
+// The old ones go only after the sides have met, when neither has work on them.
+void Bench::renew_queue_pairs() {
+    complete();
+    decltype(pairs_) fresh{new_pair(), wiring_ == Wiring::one_pair ? nullptr : new_pair()};
+    if (wiring_ == Wiring::loopback) {
+        fresh[0]->connect(fresh[1]->local());
+        fresh[1]->connect(fresh[0]->local());
+    } else {
+        fresh[0]->connect(session.side.peer);
+    }
+    if (wiring_ == Wiring::two_pairs) {
+        fresh[1]->connect(session.side.peer);
+    }
+    pairs_ = std::move(fresh);
+}
+
+void Bench::begin_try(uint32_t number, uint32_t key) {
+    complete();
+    number_ = number;
+    cued_key_ = key;
+    memory.fill(area::outbox, stamp());
+}
+
+void Bench::finish() {
+    complete();
+    session.side.peer.barrier();
+}
+
+bool Bench::is_relaxed(Key key) const {
+    return key == Key::relaxed || (key == Key::first && keys_.first_relaxed) ||
+           (key == Key::second && keys_.second_relaxed);
+}
+
+verbs::Remote Bench::remote(Area area, Key key) const {
+    const RemoteMemory other = wiring_ == Wiring::loopback ? memory.remote() : session.remote;
+    return {other.address + area.offset, is_relaxed(key) ? other.relaxed_key : other.strict_key};
+}
+
+Request Bench::write(Area to, Key key) const {
+    return {.opcode = IBV_WR_RDMA_WRITE,
+            .local = {local(area::outbox.front(to.size), Key::strict)},
+            .remote = remote(to, key)};
+}
+
+Request Bench::send(size_t size) const {
+    return {.opcode = IBV_WR_SEND, .local = {local(area::outbox.front(size), Key::strict)}};
+}
+
+Request Bench::read(Area from, Area to, Key key) const {
+    Request request{.opcode = IBV_WR_RDMA_READ, .remote = remote(from, key)};
+    // Some adapters take an entry of length zero for one of 2 GiB.
+    if (to.size > 0) {
+        request.local = {local(to, key)};
+    }
+    return request;
+}
+
+void Bench::post(Request request, unsigned flags) {
+    request.flags = flags;
+    pair().post(request);
+    outstanding_ += (flags & IBV_SEND_SIGNALED) != 0 ? 1 : 0;
+}
+
+void Bench::post_on_second_pair(const Request& request) {
+    pairs_[1]->post(request);
+    ++outstanding_;
+}
+
+template <typename Build>
+void Bench::post_extended(Build build) {
+    ibv_qp_ex* qp = ibv_qp_to_qp_ex(pair().get());
+    ibv_wr_start(qp);
+    qp->wr_id = 0;
+    qp->wr_flags = IBV_SEND_SIGNALED;
+    build(qp);
+    verbs::check(ibv_wr_complete(qp), "ibv_wr_complete");
+    ++outstanding_;
+}
+
+void Bench::post_flush(Area area, Key key) {
+    const verbs::Remote target = remote(area, key);
+    post_extended([&](ibv_qp_ex* qp) {
+        ibv_wr_flush(qp, target.key, target.address, area.size, IBV_FLUSH_GLOBAL, IBV_FLUSH_RANGE);
+    });
+}
+
+void Bench::post_atomic_write(Area to, Key key) {
+    const verbs::Remote target = remote(to, key);
+    const uint64_t value = stamp();
+    post_extended(
+        [&](ibv_qp_ex* qp) { ibv_wr_atomic_write(qp, target.key, target.address, &value); });
+}
+
+void Bench::complete() {
+    for (; outstanding_ > 0; --outstanding_) {
+        completions.wait();
+    }
+}
+
+void Bench::complete_spinning() {
+    for (; outstanding_ > 0; --outstanding_) {
+        completions.spin();
+    }
+}
+
+void Bench::await(Area area) const {
+    verbs::spin_until("the flag", [&] { return memory.last_word(area) == stamp(); });
+}
+
+uint64_t Bench::await_change(Area area, uint64_t old) const {
+    uint64_t value = old;
+    verbs::spin_until("the flag", [&] { return (value = memory.last_word(area)) != old; });
+    return value;
+}
+
+bool Bench::is_stale(Area area, uint64_t value) {
+    if (memory.holds(area, value)) {
+        return false;
+    }
+    session.control.end_holds();
+    verbs::spin_until("the data", [&] { return memory.holds(area, value); });
+    return true;
+}
+
+} // namespace litmus

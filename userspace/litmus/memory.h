@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "common/region.h"
+
+#include <algorithm>
+
+namespace litmus {
+
+// Some aligned 8-byte words, in the memory of either side.
+struct Area {
+    size_t offset;
+    size_t size;
+
+    constexpr Area front(size_t bytes) const { return {offset, bytes}; }
+    constexpr Area back(size_t bytes) const { return {offset + size - bytes, bytes}; }
+};
+
+constexpr size_t word = sizeof(uint64_t);
+
+namespace area {
+
+// The adapter writes these, for the other side.
+constexpr Area message{0, 2048}; // several TLPs
+constexpr Area data = message.front(512);
+constexpr Area flag{2048, word};
+constexpr Area bystander{2560, word};
+// READs and atomics put their results here.
+constexpr Area inbox{4096, 2048};
+constexpr Area fetched = inbox.front(data.size);
+constexpr Area inbox_flag{6144, word};
+// Only the CPU writes these.
+constexpr Area outbox{8192, 2048};
+constexpr Area second_outbox{10240, 512};
+constexpr Area counters{10752, 512 + word};
+constexpr Area constant{12288, 2048};
+
+constexpr Area all{0, 16384};
+
+} // namespace area
+
+constexpr uint64_t constant_value = 0x0123456789abcdef;
+
+// Where the other side's memory is.
+struct RemoteMemory {
+    uint64_t address;
+    uint32_t strict_key;
+    uint32_t relaxed_key;
+};
+
+using Registration = verbs::Handle<ibv_mr, ibv_dereg_mr>;
+
+// One buffer, registered both ways. Neither the compiler nor the CPU reorders its loads with each
+// other, or its stores.
+class Memory {
+public:
+    Memory(const verbs::Domain& domain, unsigned access)
+        : domain_(domain), access_(access), strict_(domain, area::all.size, access),
+          relaxed_(register_again(true)) {
+        fill(area::constant, constant_value);
+    }
+
+    Registration register_again(bool relaxed) const {
+        const unsigned access = relaxed ? access_ | IBV_ACCESS_RELAXED_ORDERING : access_;
+        return {ibv_reg_mr(domain_.get(), strict_.bytes().data(), area::all.size, access),
+                "ibv_reg_mr"};
+    }
+
+    RemoteMemory remote() const {
+        return {strict_.remote().address, strict_.remote().key, relaxed_->rkey};
+    }
+
+    ibv_sge part(Area area, bool relaxed) const {
+        ibv_sge entry = strict_.part(area.offset, area.size);
+        entry.lkey = relaxed ? relaxed_->lkey : entry.lkey;
+        return entry;
+    }
+
+    uint64_t last_word(Area area) const { return load(words(area).back()); }
+
+    template <typename Test>
+    bool any_word(Area area, Test test) const {
+        return std::ranges::any_of(words(area), [&](uint64_t& at) { return test(load(at)); });
+    }
+
+    bool holds(Area area, uint64_t value) const {
+        return !any_word(area, [&](uint64_t found) { return found != value; });
+    }
+
+    void fill(Area area, uint64_t value) const {
+        for (uint64_t& at : words(area)) {
+            __atomic_store_n(&at, value, __ATOMIC_RELEASE);
+        }
+    }
+
+private:
+    static uint64_t load(const uint64_t& at) { return __atomic_load_n(&at, __ATOMIC_ACQUIRE); }
+
+    std::span<uint64_t> words(Area area) const {
+        return {reinterpret_cast<uint64_t*>(&strict_.bytes()[area.offset]), area.size / word};
+    }
+
+    const verbs::Domain& domain_;
+    unsigned access_;
+    verbs::Region strict_;
+    Registration relaxed_;
+};
+
+} // namespace litmus
