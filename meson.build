@@ -12,6 +12,9 @@ project('rdma-ro', 'c', 'cpp',
 add_project_arguments('-Wno-missing-field-initializers', language: ['c', 'cpp'])
 add_project_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', language: 'cpp')
 
+# For programs that mostly wait. Optimising their templates would treble the time of a build.
+quick_build = ['optimization=0', 'debug=false']
+
 # Holds abi/, which both sides include.
 device_include = include_directories('hw/rdma_ro')
 
@@ -19,7 +22,7 @@ if get_option('side') == 'host'
   subdir('hw/rdma_ro')
 
   subdir('tools/rdma-ro')
-  command = executable('rdma-ro', command_sources, dependencies: testbed_dep,
+  command = executable('rdma-ro', command_sources, dependencies: testbed_dep, override_options: quick_build,
     cpp_args: '-DRDMA_RO_VERSION="@0@"'.format(meson.project_version()),
   )
 

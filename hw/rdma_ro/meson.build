@@ -2,6 +2,10 @@
 core_sources = files(
   'core/c_api.cpp',
   'core/device.cpp',
+  'detect/attachment.cpp',
+  'detect/detector.cpp',
+  'detect/detector_loads.cpp',
+  'detect/findings.cpp',
   'ethernet/nic.cpp',
   'pcie/engine.cpp',
   'pcie/held_writes.cpp',

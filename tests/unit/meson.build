@@ -17,6 +17,7 @@ ordering_sources = files(
 unit_tests = files(
   'checker_test.cpp',
   'delivery_test.cpp',
+  'detector_test.cpp',
   'engine_test.cpp',
   'keys_test.cpp',
   'lateness_test.cpp',

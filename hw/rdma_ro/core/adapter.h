@@ -34,8 +34,8 @@ struct Adapter {
 
     // Gives a queue pair the next two streams, which with the seed decide its messages' fates.
     void number_streams(verbs::QueuePair& qp) {
-        qp.requester.stream = {streams_numbered++};
-        qp.responder.stream = {streams_numbered++};
+        qp.requester.stream = {.id = streams_numbered++, .qpn = qp.number};
+        qp.responder.stream = {.id = streams_numbered++, .qpn = qp.number};
         qp.schedule.turns = 0;
     }
 };

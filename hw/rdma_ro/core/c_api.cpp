@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "core/c_api.h"
 
+#include <cstring>
+
 #include "core/device.h"
+#include "detect/attachment.h"
 
 using namespace rdma_ro;
 
@@ -23,7 +26,13 @@ public:
 
     void issued(const Write& write) override {
         observer_.issued(opaque_, write.serial, write.address, write.length, write.relaxed);
+        detector().issued(write);
     }
+    void holding(const Write& write, Bytes bytes) override { detector().holding(write, bytes); }
+    void landing(const Write& write, Bytes bytes, bool overtakes) override {
+        detector().landing(write, bytes, overtakes);
+    }
+    void lost(const Write& write) override { detector().lost(write); }
     void landed(const Write& write, bool overtook) override {
         observer_.landed(opaque_, write.serial, overtook);
     }
@@ -37,12 +46,17 @@ public:
     }
     void executed(const rdma_ro_command& command, rdma_ro_result result) override {
         observer_.executed(opaque_, command.opcode, command.object, result);
+        detector().executed(command, result);
     }
     void guest_error(const char* what, uint64_t value) override {
         observer_.guest_error(opaque_, what, value);
     }
 
+    std::unique_ptr<detect::Attachment> attachment;
+
 private:
+    Observer& detector() { return attachment ? *attachment : nobody_; }
+
     void report(bool outgoing, const PacketSummary& packet) const {
         observer_.packet(opaque_, outgoing, packet.opcode, packet.qpn, packet.psn, packet.length);
     }
@@ -50,6 +64,7 @@ private:
     RdmaRoHostOps host_;
     RdmaRoObserverOps observer_;
     void* opaque_;
+    Observer nobody_;
 };
 
 } // namespace
@@ -142,4 +157,25 @@ const char* const rdma_ro_counter_names[] = {RDMA_RO_COUNTERS(RDMA_RO_NAME) null
 uint64_t rdma_ro_core_counter(const RdmaRoCore* core, size_t index) {
     using Values = std::array<uint64_t, sizeof(Counters) / sizeof(uint64_t)>;
     return std::bit_cast<Values>(core->device.counters()).at(index);
+}
+
+void rdma_ro_core_start_detector(RdmaRoCore* core, const RdmaRoDetectorOps* ops, void* opaque) {
+    core->host.attachment = std::make_unique<detect::Attachment>(*ops, opaque);
+}
+
+void rdma_ro_core_stop_detector(RdmaRoCore* core) {
+    core->host.attachment.reset();
+}
+
+void rdma_ro_core_loaded(RdmaRoCore* core, void* cpu, uint64_t address, uint64_t virtual_address,
+                         const uint8_t* value, size_t size, const uint8_t* page) {
+    core->host.attachment->loaded(cpu, address, virtual_address, {value, size}, {page, page_size});
+}
+
+char* rdma_ro_core_findings(RdmaRoCore* core) {
+    return strdup(core->host.attachment->report().c_str());
+}
+
+void rdma_ro_core_forget_findings(RdmaRoCore* core) {
+    core->host.attachment->forget_findings();
 }

@@ -24,6 +24,27 @@ public:
     virtual bool send(Bytes frame) = 0;
 };
 
+// The message that some payload belongs to.
+struct Message {
+    enum class Kind : uint8_t { none, send, write, read, atomic };
+
+    uint64_t stream = 0;
+    uint64_t number = 0; // in its stream, from 1
+    uint32_t qpn = 0;
+    Kind kind = Kind::none;
+
+    bool operator==(const Message&) const = default;
+};
+
+// Where payload goes, as the program knows the place.
+struct Target {
+    uint32_t key = 0;
+    uint32_t access = 0;
+    uint64_t address = 0;
+
+    bool relaxed() const { return (access & RDMA_RO_ACCESS_RELAXED) != 0; }
+};
+
 // A run of bytes that lands as one. It may be part of a TLP, or cover several.
 struct Write {
     enum class Kind : uint8_t { payload, control, interrupt };
@@ -33,6 +54,8 @@ struct Write {
     uint32_t length;
     Kind kind;
     bool relaxed;
+    Message message;
+    Target target;
 };
 
 struct PacketSummary {
@@ -47,6 +70,9 @@ class Observer {
 public:
     virtual ~Observer() = default;
     virtual void issued(const Write&) {}
+    // Neither has reached memory yet.
+    virtual void holding(const Write&, Bytes) {}
+    virtual void landing(const Write&, Bytes, bool /*overtakes*/) {}
     virtual void landed(const Write&, bool /*overtook*/) {}
     virtual void lost(const Write&) {}
     virtual void flushing(const char* /*cause*/, size_t /*writes*/) {}

@@ -40,14 +40,16 @@ void Engine::count_tlps(uint64_t address, size_t length, bool relaxed) {
         blocks_spanned(address, length, environment_.bus.max_payload);
 }
 
-void Engine::write_payload(uint64_t address, Bytes bytes, bool relaxed_key, const Fate& fate,
+void Engine::write_payload(uint64_t address, Bytes bytes, const Target& target, const Fate& fate,
                            Part part) {
-    const bool relaxed = carries_ro(relaxed_key);
-    count_tlps(address, bytes.size(), relaxed);
-    if (relaxed) {
-        issue_relaxed(address, bytes, fate, part);
+    Write write = payload(address, carries_ro(target.relaxed()));
+    write.message = fate.message;
+    write.target = target;
+    count_tlps(address, bytes.size(), write.relaxed);
+    if (write.relaxed) {
+        issue_relaxed(write, bytes, fate, part);
     } else {
-        issue(payload(address, false), bytes, fate.data_delay, fate.rank);
+        issue(write, bytes, fate.data_delay, fate.rank);
     }
     if (fate.blocking_time > 0 && holding()) {
         blocked_until_ = std::max(blocked_until_, environment_.now + fate.blocking_time);
@@ -56,7 +58,8 @@ void Engine::write_payload(uint64_t address, Bytes bytes, bool relaxed_key, cons
 
 // What a program polls lands first: the last granule of a message, and at times the first too.
 // Granules divide every Max_Payload_Size, so a cut between two never splits what must stay whole.
-void Engine::issue_relaxed(uint64_t address, Bytes bytes, const Fate& fate, Part part) {
+void Engine::issue_relaxed(const Write& whole, Bytes bytes, const Fate& fate, Part part) {
+    const uint64_t address = whole.address;
     const size_t granule = environment_.settings.granule;
     const size_t size = bytes.size();
     const size_t tail = part.last ? std::min(size, (address + size - 1) % granule + 1) : 0;
@@ -68,7 +71,10 @@ void Engine::issue_relaxed(uint64_t address, Bytes bytes, const Fate& fate, Part
 
     const auto issue_range = [&](size_t from, size_t to, Time delay, uint64_t rank) {
         if (from < to) {
-            issue(payload(address + from, true), bytes.subspan(from, to - from), delay, rank);
+            Write write = whole;
+            write.address += from;
+            write.target.address += from;
+            issue(write, bytes.subspan(from, to - from), delay, rank);
         }
     };
     issue_range(0, head, fate.data_delay, fate.rank);

@@ -8,6 +8,7 @@ void HeldWrites::hold(const Write& write, Bytes bytes, Time due, uint64_t rank) 
     bytes_ += bytes.size();
     next_due_ = std::min(next_due_, due);
     ++environment_.counters.held_writes;
+    environment_.observer.holding(write, bytes);
 }
 
 // The writes that are due, and those among the first few that a strict write pushes out. Sorting by
@@ -67,6 +68,7 @@ void HeldWrites::land_in_order(const std::vector<size_t>& order) {
 }
 
 void HeldWrites::land(const Write& write, Bytes bytes, bool overtakes) {
+    environment_.observer.landing(write, bytes, overtakes);
     if (write.kind == Write::Kind::interrupt) {
         bus_.interrupt(static_cast<unsigned>(write.address));
     } else if (!bus_.write(write.address, bytes)) {

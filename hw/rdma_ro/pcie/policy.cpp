@@ -60,9 +60,9 @@ uint64_t mix(uint64_t first, uint64_t second) {
     return scramble(scramble(first) ^ second);
 }
 
-Fate next_fate(const Environment& environment, Stream& stream) {
+Fate next_fate(const Environment& environment, Stream& stream, Message::Kind message_kind) {
     const uint64_t n = ++stream.messages;
-    Fate fate;
+    Fate fate{.message = {stream.id, n, stream.qpn, message_kind}};
     if (environment.settings.profile == RDMA_RO_PROFILE_STRICT) {
         return fate;
     }

@@ -10,6 +10,7 @@ namespace rdma_ro::pcie {
 struct Stream {
     uint64_t id = 0;
     uint64_t messages = 0;
+    uint32_t qpn = 0;
 };
 
 // All that is left to chance about one message. It depends on the settings, the stream and the
@@ -21,9 +22,11 @@ struct Fate {
     Time blocking_time = 0;    // for which later strict writes and reads wait behind its data
     bool head_first = false;   // the first granule lands as early as the last
     uint64_t rank = 0;         // writes that land together do so by rising rank, where they may
+    Message message;
 };
 
-Fate next_fate(const Environment& environment, Stream& stream);
+Fate next_fate(const Environment& environment, Stream& stream,
+               Message::Kind message_kind = Message::Kind::none);
 
 // A well-spread function of both numbers.
 uint64_t mix(uint64_t first, uint64_t second);

@@ -51,7 +51,7 @@ static bool copy_was_stable(uint8_t *to, const uint8_t *from, size_t len)
  * Real root complexes read a cache line at one moment, and programs that keep a
  * version in each line rely on that.
  */
-static void load_whole_lines(uint8_t *to, const uint8_t *from, size_t len)
+void rdma_ro_copy_lines(uint8_t *to, const uint8_t *from, size_t len)
 {
     if (copy_was_stable(to, from, len)) {
         return;
@@ -91,7 +91,7 @@ static bool rdma_ro_dma(RdmaRoState *s, uint64_t addr, uint8_t *buf, size_t len,
         if (is_write) {
             store_rising(ram, buf, size);
         } else {
-            load_whole_lines(buf, ram, size);
+            rdma_ro_copy_lines(buf, ram, size);
         }
         address_space_unmap(s->dma, ram, size, is_write, size);
         addr += size;

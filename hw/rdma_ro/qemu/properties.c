@@ -10,7 +10,10 @@
 #include "hw/core/qdev-prop-internal.h"
 #include "qapi/error.h"
 #include "qapi/visitor.h"
+#include "qobject/qjson.h"
+#include "qobject/qnull.h"
 #include "rdma_ro.h"
+#include "system/tcg.h"
 
 #define MAX_HOLD_US 1000000
 
@@ -113,6 +116,7 @@ static const Property rdma_ro_properties[] = {
                          uint64_t),
     DEFINE_PROP_UINT32("hold-us", RdmaRoState, settings.hold_us, 1000),
     DEFINE_PROP_UINT32("granule", RdmaRoState, settings.granule, 64),
+    DEFINE_PROP_ON_OFF_AUTO("detect", RdmaRoState, detect, ON_OFF_AUTO_AUTO),
     DEFINE_PROP_QUIRK("relaxed-atomics", relaxed_atomics),
     DEFINE_PROP_QUIRK("broken-root-complex", broken_root_complex),
     DEFINE_PROP_QUIRK("flush-before-ack", flush_before_ack),
@@ -126,6 +130,7 @@ static const struct {
     { "seed", "Decides which messages are late, and how" },
     { "hold-us", "How long a write is held, in microseconds" },
     { "granule", "The bytes of a relaxed write that land in order" },
+    { "detect", "Watch for stale reads; auto does so under TCG" },
     { "relaxed-atomics", "Atomics carry Relaxed Ordering" },
     { "broken-root-complex", "Strict writes overtake relaxed ones" },
     { "flush-before-ack", "Data lands before it is acknowledged" },
@@ -172,6 +177,31 @@ static void rdma_ro_get_counters(Object *obj, Visitor *v, const char *name,
     visit_end_struct(v, NULL);
 }
 
+static void rdma_ro_get_findings(Object *obj, Visitor *v, const char *name,
+                                 void *opaque, Error **errp)
+{
+    RdmaRoState *s = RDMA_RO(obj);
+    g_autofree char *json =
+        s->detecting ? rdma_ro_core_findings(s->core) : NULL;
+    QObject *value =
+        json ? qobject_from_json(json, &error_abort) : QOBJECT(qnull());
+
+    visit_type_any(v, name, &value, errp);
+    qobject_unref(value);
+}
+
+static void rdma_ro_clear_findings(Object *obj, Visitor *v, const char *name,
+                                   void *opaque, Error **errp)
+{
+    RdmaRoState *s = RDMA_RO(obj);
+    QNull *null = NULL;
+
+    if (visit_type_null(v, name, &null, errp) && s->detecting) {
+        rdma_ro_core_forget_findings(s->core);
+    }
+    qobject_unref(null);
+}
+
 void rdma_ro_add_properties(ObjectClass *klass)
 {
     device_class_set_props(DEVICE_CLASS(klass), rdma_ro_properties);
@@ -179,6 +209,9 @@ void rdma_ro_add_properties(ObjectClass *klass)
                                    rdma_ro_set_dead);
     object_class_property_add(klass, "counters", "RdmaRoCounters",
                               rdma_ro_get_counters, NULL, NULL, NULL);
+    object_class_property_add(klass, "findings", "RdmaRoFindings",
+                              rdma_ro_get_findings, rdma_ro_clear_findings,
+                              NULL, NULL);
     for (size_t i = 0; i < ARRAY_SIZE(descriptions); i++) {
         object_class_property_set_description(klass, descriptions[i].name,
                                               descriptions[i].text);
@@ -196,6 +229,10 @@ bool rdma_ro_check_properties(RdmaRoState *s, Error **errp)
     if (!is_power_of_2(settings->granule) || settings->granule < 4 ||
         settings->granule > 128) {
         error_setg(errp, "'granule' must be 4, 8, 16, 32, 64 or 128");
+        return false;
+    }
+    if (s->detect == ON_OFF_AUTO_ON && !tcg_enabled()) {
+        error_setg(errp, "'detect' needs TCG, to see the guest's loads");
         return false;
     }
     if (s->conf.macaddr.a[0] & 1) {

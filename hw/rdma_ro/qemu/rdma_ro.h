@@ -9,7 +9,7 @@
 
 #include "hw/pci/pci_device.h"
 #include "hw/rdma_ro/abi/registers.h"
-#include "hw/rdma_ro/core/c_api.h"
+#include "hw/rdma_ro/detect/c_api.h"
 #include "net/net.h"
 
 #define TYPE_RDMA_RO "rdma-ro"
@@ -20,6 +20,7 @@ struct RdmaRoState {
 
     NICConf conf;
     RdmaRoSettings settings;
+    OnOffAuto detect;
     bool dead;
 
     RdmaRoCore *core;
@@ -29,6 +30,7 @@ struct RdmaRoState {
     unsigned frames_queued;
     unsigned raised_vectors;
 
+    bool detecting;
     NICState *nic;
     AddressSpace *dma;
     QEMUTimer *timer;
@@ -53,7 +55,22 @@ void rdma_ro_flush(RdmaRoState *s, RdmaRoFlushCause cause);
 bool rdma_ro_init_bars(RdmaRoState *s, Error **errp);
 void rdma_ro_uninit_bars(RdmaRoState *s);
 
+/* cpu.c; each takes an RdmaRoLoad */
+typedef struct RdmaRoLoad {
+    CPUState *cpu;
+    uintptr_t host_pc;
+} RdmaRoLoad;
+
+RdmaRoSite rdma_ro_load_site(void *load);
+void rdma_ro_load_registers(void *load, uint64_t registers[16]);
+size_t rdma_ro_load_stack(void *load, uint8_t *buf, size_t len);
+
+/* detect.c */
+void rdma_ro_start_detector(RdmaRoState *s);
+void rdma_ro_stop_detector(RdmaRoState *s);
+
 /* dma.c */
+void rdma_ro_copy_lines(uint8_t *to, const uint8_t *from, size_t len);
 bool rdma_ro_dma_read(void *opaque, uint64_t addr, uint8_t *buf, size_t len);
 bool rdma_ro_dma_write(void *opaque, uint64_t addr, const uint8_t *buf,
                        size_t len);

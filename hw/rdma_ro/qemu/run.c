@@ -110,6 +110,7 @@ void rdma_ro_start_core(RdmaRoState *s)
 {
     s->core = rdma_ro_core_new(&rdma_ro_host, &rdma_ro_observer, s,
                                &s->settings, s->conf.macaddr.a);
+    rdma_ro_start_detector(s);
     s->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, rdma_ro_run, s);
     s->bh =
         qemu_bh_new_guarded(rdma_ro_run, s, &DEVICE(s)->mem_reentrancy_guard);
@@ -119,6 +120,7 @@ void rdma_ro_start_core(RdmaRoState *s)
 void rdma_ro_stop_core(RdmaRoState *s)
 {
     rdma_ro_flush(s, RDMA_RO_FLUSH_STOP);
+    rdma_ro_stop_detector(s);
     g_clear_pointer(&s->core, rdma_ro_core_free);
     qemu_del_vm_change_state_handler(s->vm_state);
     qemu_bh_delete(s->bh);

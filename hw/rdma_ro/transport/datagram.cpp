@@ -37,7 +37,8 @@ bool receive_datagram(Adapter& adapter, verbs::QueuePair& qp, const wire::Packet
     message.insert(message.end(), packet.ip_header.begin(), packet.ip_header.end());
     message.insert(message.end(), packet.payload.begin(), packet.payload.end());
 
-    const pcie::Fate fate = pcie::next_fate(adapter.environment, qp.responder.stream);
+    const pcie::Fate fate =
+        pcie::next_fate(adapter.environment, qp.responder.stream, Message::Kind::send);
     const rdma_ro_status status = receiver.place(0, message, fate, {true, true});
     if (status == RDMA_RO_WC_SUCCESS) {
         receiver.finish(describe(packet), packet.header, fate);

@@ -19,7 +19,7 @@ bool read_extent(pcie::Engine& pcie, const verbs::Extent& extent, Buffer into) {
 void write_extent(pcie::Engine& pcie, const verbs::Extent& extent, Bytes bytes,
                   const pcie::Fate& fate, pcie::Part part) {
     extent.for_each_page(bytes.size(), [&](uint64_t address, size_t offset, size_t size) {
-        pcie.write_payload(address, bytes.subspan(offset, size), extent.relaxed(), fate,
+        pcie.write_payload(address, bytes.subspan(offset, size), extent.target(offset), fate,
                            part_of(part, bytes.size(), offset, size));
         return true;
     });

@@ -86,7 +86,9 @@ bool Requester::fetch_requests() {
     for (size_t n = 0; n < count; ++n) {
         Outgoing& request = state_.requests.push(
             {verbs::SendRequest::fetch(adapter_.pcie, ring, qp_.type, qp_.privileged)});
-        request.fate = pcie::next_fate(adapter_.environment, state_.stream);
+        request.fate =
+            pcie::next_fate(adapter_.environment, state_.stream,
+                            request.is_atomic() ? Message::Kind::atomic : Message::Kind::read);
         if (request.carries_data()) {
             request.not_before = now() + request.fate.fetch_delay;
         }

@@ -186,7 +186,8 @@ Responder::Outcome Responder::check_access(const wire::Header& header, uint32_t 
 
 Responder::Outcome Responder::begin_message(const wire::Header& header) {
     const Operation operation = header.opcode.operation;
-    state_.message = {operation, pcie::next_fate(adapter_.environment, state_.stream),
+    const auto kind = operation == Operation::send ? Message::Kind::send : Message::Kind::write;
+    state_.message = {operation, pcie::next_fate(adapter_.environment, state_.stream, kind),
                       header.address, header.key, header.length};
     if (operation == Operation::send) {
         ++counters().rx_send_requests;
@@ -315,13 +316,14 @@ Responder::Outcome Responder::execute_atomic(const wire::Packet& request, Respon
         adapter_.pcie.write_control(address, request.payload);
         return Outcome::done;
     }
-    if (!adapter_.pcie.read_for_atomic(address, response.value, extent->relaxed())) {
+    if (!adapter_.pcie.read_for_atomic(address, response.value, extent->target().relaxed())) {
         return Outcome::operation_error;
     }
     if (header.opcode.operation == Operation::fetch_add) {
-        adapter_.pcie.write_atomic(address, response.value + header.operand, extent->relaxed());
+        adapter_.pcie.write_atomic(address, response.value + header.operand,
+                                   extent->target().relaxed());
     } else if (response.value == header.compare) {
-        adapter_.pcie.write_atomic(address, header.operand, extent->relaxed());
+        adapter_.pcie.write_atomic(address, header.operand, extent->target().relaxed());
     }
     if (state_.atomic_results.size() == RDMA_RO_MAX_READS) {
         state_.atomic_results.pop();

@@ -80,9 +80,10 @@ std::optional<Extent> Keys::resolve(KeyUser user, uint32_t key, uint64_t address
         return std::nullopt;
     }
     if (found->is_window()) {
-        return Extent(table_[found->region], found->region_address + (address - found->address));
+        return Extent(table_[found->region], key,
+                      found->region_address + (address - found->address));
     }
-    return Extent(*found, address);
+    return Extent(*found, key, address);
 }
 
 bool Keys::allows_whole(KeyUser user, uint32_t key, uint32_t access) const {

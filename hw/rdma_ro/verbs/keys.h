@@ -40,9 +40,10 @@ struct KeyUser {
 // Memory that a key allows. It is good only until the keys next change.
 class Extent {
 public:
-    Extent(const Key& region, uint64_t address) : region_(&region), address_(address) {}
+    Extent(const Key& region, uint32_t key, uint64_t address)
+        : region_(&region), key_(key), address_(address) {}
 
-    bool relaxed() const { return (region_->access & RDMA_RO_ACCESS_RELAXED) != 0; }
+    Target target(uint64_t offset = 0) const { return {key_, region_->access, address_ + offset}; }
     uint64_t bus_address(uint64_t offset) const;
 
     // Calls visit(bus address, offset, size) for each page of a range, while it returns true.
@@ -61,6 +62,7 @@ public:
 
 private:
     const Key* region_;
+    uint32_t key_;
     uint64_t address_;
 };
 

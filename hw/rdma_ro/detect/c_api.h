@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The detector, for C. Addresses are offsets into the guest's RAM. */
+#ifndef RDMA_RO_DETECT_C_API_H
+#define RDMA_RO_DETECT_C_API_H
+
+#include "../core/c_api.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct RdmaRoSite {
+    uint64_t address_space;
+    uint64_t pc;
+    uint64_t caller;
+} RdmaRoSite;
+
+typedef struct RdmaRoDetectorOps {
+    /* Loads arrive on other threads than the core's own calls. */
+    void (*lock)(void* opaque);
+    void (*unlock)(void* opaque);
+    uint64_t (*now)(void);
+    bool (*translate)(void* opaque, uint64_t bus_address, uint64_t* address);
+    void (*watch)(void* opaque, uint64_t page, bool on);
+
+    RdmaRoSite (*site)(void* cpu);
+    void (*registers)(void* cpu, uint64_t registers[16]);
+    /* Returns how much of the stack there was. */
+    size_t (*stack)(void* cpu, uint8_t* into, size_t size);
+} RdmaRoDetectorOps;
+
+void rdma_ro_core_start_detector(RdmaRoCore* core, const RdmaRoDetectorOps* ops, void* opaque);
+/* These two need the lock held. A load may come from any thread. */
+void rdma_ro_core_stop_detector(RdmaRoCore* core);
+void rdma_ro_core_loaded(RdmaRoCore* core, void* cpu, uint64_t address, uint64_t virtual_address,
+                         const uint8_t* value, size_t size, const uint8_t* page);
+/* JSON, to be freed with free(). */
+char* rdma_ro_core_findings(RdmaRoCore* core);
+void rdma_ro_core_forget_findings(RdmaRoCore* core);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

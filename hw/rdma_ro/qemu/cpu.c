@@ -1,0 +1,102 @@
+/*
+ * rdma-ro: where an x86-64 guest is, in the middle of a load
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "cpu.h"
+#include "exec/translation-block.h"
+#include "tcg/insn-start-words.h"
+#include "rdma_ro.h"
+
+#define CALL_RELATIVE 0xe8
+#define CALL_INDIRECT 0xff
+#define LONGEST_CALL 7
+
+/* Walks the page tables, and neither faults nor touches a device. */
+static size_t read_virtual(CPUState *cpu, vaddr addr, void *buf, size_t len)
+{
+    const MemTxAttrs attrs = { .memory = true };
+    size_t done = 0;
+
+    while (done < len) {
+        vaddr offset = (addr + done) & ~TARGET_PAGE_MASK;
+        size_t size = MIN(len - done, TARGET_PAGE_SIZE - offset);
+        hwaddr page = cpu_get_phys_page_debug(cpu, addr + done - offset);
+
+        if (page == -1 || address_space_read(cpu->as, page + offset, attrs,
+                                             buf + done, size) != MEMTX_OK) {
+            break;
+        }
+        done += size;
+    }
+    return done;
+}
+
+static bool follows_call(CPUState *cpu, vaddr addr)
+{
+    uint8_t code[LONGEST_CALL];
+    const uint8_t *end = code + sizeof(code);
+
+    if (read_virtual(cpu, addr - sizeof(code), code, sizeof(code)) !=
+        sizeof(code)) {
+        return false;
+    }
+    for (int len = 2; len <= LONGEST_CALL; len++) {
+        /* An indirect call has 2 in the middle of its ModRM byte. */
+        if (end[-len] == CALL_INDIRECT && extract8(end[1 - len], 3, 3) == 2) {
+            return true;
+        }
+    }
+    return end[-5] == CALL_RELATIVE;
+}
+
+/* Registers are current at any load, since it may fault. Only EIP lags. */
+static vaddr load_pc(const RdmaRoLoad *load)
+{
+    CPUX86State *env = cpu_env(load->cpu);
+    uint64_t data[TARGET_INSN_START_WORDS];
+
+    if (!cpu_unwind_state_data(load->cpu, load->host_pc, data)) {
+        return env->eip;
+    }
+    return tcg_cflags_has(load->cpu, CF_PCREL)
+               ? (env->eip & TARGET_PAGE_MASK) | data[0]
+               : data[0];
+}
+
+RdmaRoSite rdma_ro_load_site(void *opaque)
+{
+    RdmaRoLoad *load = opaque;
+    CPUX86State *env = cpu_env(load->cpu);
+    bool user = (env->hflags & HF_CPL_MASK) == 3;
+    uint64_t top = 0;
+
+    read_virtual(load->cpu, env->regs[R_ESP], &top, sizeof(top));
+    return (RdmaRoSite){
+        .address_space = user ? env->cr[3] & TARGET_PAGE_MASK : 0,
+        .pc = load_pc(load),
+        .caller = follows_call(load->cpu, le64_to_cpu(top)) ? top : 0,
+    };
+}
+
+void rdma_ro_load_registers(void *opaque, uint64_t registers[16])
+{
+    static const uint8_t dwarf_order[] = { R_EAX, R_EDX, R_ECX, R_EBX,
+                                           R_ESI, R_EDI, R_EBP, R_ESP };
+    RdmaRoLoad *load = opaque;
+    CPUX86State *env = cpu_env(load->cpu);
+
+    for (size_t i = 0; i < 16; i++) {
+        registers[i] =
+            env->regs[i < ARRAY_SIZE(dwarf_order) ? dwarf_order[i] : i];
+    }
+}
+
+size_t rdma_ro_load_stack(void *opaque, uint8_t *buf, size_t len)
+{
+    RdmaRoLoad *load = opaque;
+
+    return read_virtual(load->cpu, cpu_env(load->cpu)->regs[R_ESP], buf, len);
+}

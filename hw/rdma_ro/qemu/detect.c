@@ -1,0 +1,160 @@
+/*
+ * rdma-ro: showing the guest's loads to the detector
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "exec/cputlb.h"
+#include "exec/load-observer.h"
+#include "exec/memory.h"
+#include "hw/core/cpu.h"
+#include "qemu/lockable.h"
+#include "rdma_ro.h"
+#include "system/tcg.h"
+
+/* Pages past 1 TiB are not watched. Only the touched part costs memory. */
+#define MAX_PAGES (1UL << (40 - RDMA_RO_PAGE_SHIFT))
+
+/* The lock guards the rest, and every detector. */
+static struct {
+    QemuMutex lock;
+    GSList *devices;
+    uint8_t *watchers; /* for each page; TLB fills read it without the lock */
+} watch;
+
+/* The vCPUs that have been asked to flush, under the big lock. */
+static GHashTable *flushing;
+
+static void rdma_ro_lock(void *opaque)
+{
+    qemu_mutex_lock(&watch.lock);
+}
+
+static void rdma_ro_unlock(void *opaque)
+{
+    qemu_mutex_unlock(&watch.lock);
+}
+
+static bool rdma_ro_translate(void *opaque, uint64_t bus_addr, uint64_t *addr)
+{
+    RdmaRoState *s = opaque;
+    MemoryRegion *mr;
+    hwaddr offset, len = 1;
+
+    RCU_READ_LOCK_GUARD();
+    mr = address_space_translate(s->dma, bus_addr, &offset, &len, true,
+                                 MEMTXATTRS_UNSPECIFIED);
+    if (!memory_region_is_ram(mr)) {
+        return false;
+    }
+    *addr = memory_region_get_ram_addr(mr) + offset;
+    return *addr >> RDMA_RO_PAGE_SHIFT < MAX_PAGES;
+}
+
+static void rdma_ro_flush_tlb(CPUState *cpu, run_on_cpu_data data)
+{
+    g_hash_table_remove(flushing, cpu);
+    tlb_flush(cpu);
+}
+
+/*
+ * Watching starts under the big lock, and a vCPU needs that lock to get past
+ * its flush. So none runs on with an old TLB entry while the device writes.
+ */
+static void rdma_ro_watch(void *opaque, uint64_t page, bool on)
+{
+    uint8_t watchers = watch.watchers[page] + (on ? 1 : -1);
+    CPUState *cpu;
+
+    qatomic_set(&watch.watchers[page], watchers);
+    if (on && watchers == 1) {
+        for (cpu = first_cpu; cpu; cpu = CPU_NEXT(cpu)) {
+            if (g_hash_table_add(flushing, cpu)) {
+                async_run_on_cpu(cpu, rdma_ro_flush_tlb, RUN_ON_CPU_NULL);
+            }
+        }
+    }
+}
+
+static bool rdma_ro_watches(ram_addr_t addr)
+{
+    uint64_t page = addr >> RDMA_RO_PAGE_SHIFT;
+
+    return page < MAX_PAGES && qatomic_read(&watch.watchers[page]);
+}
+
+static void rdma_ro_flush_page(CPUState *cpu, run_on_cpu_data data)
+{
+    tlb_flush_page(cpu, data.target_ptr);
+}
+
+static void rdma_ro_load(CPUState *cpu, vaddr va, ram_addr_t addr,
+                         const uint8_t *ram, uint8_t *value, size_t size,
+                         uintptr_t host_pc)
+{
+    RdmaRoLoad load = { cpu, host_pc };
+    const uint8_t *page = ram - addr % RDMA_RO_PAGE_SIZE;
+
+    if (!rdma_ro_watches(addr)) {
+        rdma_ro_copy_lines(value, ram, size);
+        return;
+    }
+    rdma_ro_lock(NULL);
+    rdma_ro_copy_lines(value, ram, size);
+    for (GSList *item = watch.devices; item; item = item->next) {
+        RdmaRoState *s = item->data;
+
+        rdma_ro_core_loaded(s->core, &load, addr, va, value, size, page);
+    }
+    rdma_ro_unlock(NULL);
+
+    /* Not now: the caller still points into the TLB. */
+    if (!rdma_ro_watches(addr)) {
+        async_run_on_cpu(cpu, rdma_ro_flush_page, RUN_ON_CPU_TARGET_PTR(va));
+    }
+}
+
+static const LoadObserver rdma_ro_load_observer = {
+    .watches = rdma_ro_watches,
+    .load = rdma_ro_load,
+};
+
+static const RdmaRoDetectorOps rdma_ro_detector_ops = {
+    .lock = rdma_ro_lock,
+    .unlock = rdma_ro_unlock,
+    .now = rdma_ro_now,
+    .translate = rdma_ro_translate,
+    .watch = rdma_ro_watch,
+    .site = rdma_ro_load_site,
+    .registers = rdma_ro_load_registers,
+    .stack = rdma_ro_load_stack,
+};
+
+void rdma_ro_start_detector(RdmaRoState *s)
+{
+    s->detecting = s->detect != ON_OFF_AUTO_OFF && tcg_enabled();
+    if (!s->detecting) {
+        return;
+    }
+    if (!watch.watchers) {
+        qemu_mutex_init(&watch.lock);
+        watch.watchers = g_malloc0(MAX_PAGES);
+        flushing = g_hash_table_new(NULL, NULL);
+        qatomic_store_release(&load_observer, &rdma_ro_load_observer);
+    }
+    rdma_ro_core_start_detector(s->core, &rdma_ro_detector_ops, s);
+
+    QEMU_LOCK_GUARD(&watch.lock);
+    watch.devices = g_slist_prepend(watch.devices, s);
+}
+
+void rdma_ro_stop_detector(RdmaRoState *s)
+{
+    if (s->detecting) {
+        QEMU_LOCK_GUARD(&watch.lock);
+        watch.devices = g_slist_remove(watch.devices, s);
+        rdma_ro_core_stop_detector(s->core);
+        s->detecting = false;
+    }
+}

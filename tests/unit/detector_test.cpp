@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The detector's rule, on scripted writes and loads.
+#include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
+
+#include "detect/detector.h"
+
+namespace rdma_ro::detect {
+namespace {
+
+constexpr uint64_t size = 1024;
+constexpr uint64_t tail = size - 64;
+constexpr uint64_t flag = 2 * page_size;
+constexpr uint64_t poll_site = 0x100;
+constexpr uint64_t read_site = 0x200;
+constexpr uint64_t other_site = 0x300;
+constexpr uint32_t qpn = 5;
+
+struct Detection : testing::Test, PageWatch, Cpu {
+    struct Held {
+        Write write;
+        std::vector<uint8_t> bytes;
+    };
+
+    ~Detection() override { detector.reset(); }
+
+    void watch(uint64_t page) override { EXPECT_TRUE(watched.insert(page).second); }
+    void unwatch(uint64_t page) override { EXPECT_EQ(watched.erase(page), 1U); }
+    Site site() const override { return {1, pc}; }
+    Snapshot snapshot() const override { return {}; }
+    Time now() const override { return 1; }
+
+    // Each byte of a message is its number.
+    Held issue(uint64_t address, uint32_t length) {
+        const Write write{serial++, address,
+                          length,   Write::Kind::payload,
+                          true,     {0, message, qpn, Message::Kind::write}};
+        detector->issued(write, now());
+        return {write, std::vector<uint8_t>(length, static_cast<uint8_t>(message))};
+    }
+
+    void hold(uint64_t address, uint32_t length) {
+        const Held& write = held.emplace_back(issue(address, length));
+        detector->holding(write.write, address, write.bytes);
+    }
+
+    void land(const Held& write, bool overtakes) {
+        detector->landing(write.write, write.write.address, write.bytes, overtakes, now());
+        std::ranges::copy(write.bytes, &memory[write.write.address]);
+    }
+
+    void pass(uint64_t address, uint32_t length) { land(issue(address, length), !held.empty()); }
+
+    void land_all() {
+        for (const Held& write : std::exchange(held, {})) {
+            land(write, false);
+        }
+    }
+
+    void send_tail_first() {
+        ++message;
+        hold(0, tail);
+        pass(tail, 64);
+    }
+
+    void read(uint64_t at_site, uint64_t from, uint64_t to) {
+        pc = at_site;
+        for (uint64_t address = from; address < to; address += 8) {
+            if (watched.contains(address / page_size)) {
+                const Bytes page = Bytes(memory).subspan(address - address % page_size, page_size);
+                detector->loaded(
+                    {address, address, Bytes(memory).subspan(address, 8), page, *this});
+                ++loads_seen;
+            }
+        }
+    }
+
+    nlohmann::json findings() const {
+        EXPECT_GT(loads_seen, 0U);
+        return nlohmann::json::parse(detector->report())["findings"];
+    }
+
+    std::vector<uint8_t> memory = std::vector<uint8_t>(3 * page_size);
+    std::set<uint64_t> watched;
+    std::vector<Held> held;
+    uint64_t serial = 0, message = 0, pc = 0, loads_seen = 0;
+    std::optional<Detector> detector{std::in_place, *this};
+};
+
+TEST_F(Detection, ARingThatPollsItsTailIsReportedOnceWithACount) {
+    for (int i = 0; i < 5; ++i) {
+        send_tail_first();
+        read(poll_site, size - 8, size);
+        read(read_site, 0, 8);
+        land_all();
+    }
+    const nlohmann::json found = findings();
+    ASSERT_EQ(found.size(), 1U);
+    EXPECT_EQ(found[0]["load"]["pc"], read_site);
+    EXPECT_EQ(found[0]["count"], 5);
+    EXPECT_EQ(found[0]["overtaker"]["length"], 64);
+}
+
+TEST_F(Detection, WithNoOvertakerItTakesMoreThanAGlance) {
+    ++message;
+    hold(0, size);
+    read(read_site, 0, 64);
+    EXPECT_TRUE(findings().empty());
+    read(read_site, 64, 72);
+    ASSERT_EQ(findings().size(), 1U);
+    EXPECT_TRUE(findings()[0]["overtaker"].is_null());
+}
+
+TEST_F(Detection, WaitingOnAFlagIsNoFinding) {
+    ++message;
+    hold(flag, 8);
+    pass(0, 8);
+    read(other_site, 0, 8);
+    read(poll_site, flag, flag + 8);
+    EXPECT_EQ(findings().size(), 1U) << "one look alone is suspect";
+    read(poll_site, flag, flag + 8);
+    EXPECT_TRUE(findings().empty());
+}
+
+TEST_F(Detection, ReadingAgainAfterTheLandingClears) {
+    send_tail_first();
+    read(read_site, 0, size);
+    land_all();
+    EXPECT_EQ(findings().size(), 1U);
+    read(other_site, 0, size);
+    EXPECT_TRUE(findings().empty());
+}
+
+TEST_F(Detection, ASiteThatHasRetriedOnceIsTrustedWhenItMissesAVersion) {
+    send_tail_first();
+    read(read_site, 0, size);
+    land_all();
+    send_tail_first();
+    read(read_site, 0, size);
+    land_all();
+    EXPECT_EQ(findings().size(), 1U);
+    read(read_site, 0, size);
+    EXPECT_TRUE(findings().empty());
+}
+
+TEST_F(Detection, SamplingABufferThatChangesFreelyIsNoFinding) {
+    for (int version = 0; version < 9; ++version) {
+        send_tail_first();
+        if (version % 3 == 0) {
+            read(read_site, 0, size);
+        }
+        land_all();
+    }
+    EXPECT_TRUE(findings().empty());
+}
+
+TEST_F(Detection, BytesThatWillNotChangeAreNotStale) {
+    hold(0, size);
+    read(read_site, 0, size);
+    EXPECT_TRUE(findings().empty());
+}
+
+TEST_F(Detection, ReuseOfTheMemoryAfterItsQueuePairIsGoneClearsNothing) {
+    send_tail_first();
+    read(read_site, 0, size);
+    land_all();
+    detector->settle(qpn);
+    read(other_site, 0, size);
+    EXPECT_EQ(findings().size(), 1U);
+}
+
+TEST_F(Detection, AnOverwriteThatLeftTheOlderValueIsFoundWhenItIsRead) {
+    ++message;
+    hold(flag, 8);
+    ++message;
+    pass(flag, 8);
+    read(poll_site, flag, flag + 8);
+    land_all();
+    EXPECT_TRUE(findings().empty());
+    read(read_site, flag, flag + 8);
+    ASSERT_EQ(findings().size(), 1U);
+    EXPECT_EQ(findings()[0]["kind"], "overwritten");
+    EXPECT_EQ(findings()[0]["load"]["expected"], "0202020202020202");
+}
+
+TEST_F(Detection, NotIfTheProgramHasStoredThereSince) {
+    ++message;
+    hold(flag, 16);
+    ++message;
+    pass(flag, 16);
+    land_all();
+    memory[flag + 15] = 0;
+    read(read_site, flag, flag + 8);
+    EXPECT_TRUE(findings().empty());
+}
+
+TEST_F(Detection, AQuietPageIsLeftAlone) {
+    send_tail_first();
+    land_all();
+    EXPECT_EQ(watched.size(), 1U);
+    read(read_site, 0, page_size);
+    EXPECT_TRUE(watched.empty());
+}
+
+} // namespace
+} // namespace rdma_ro::detect
