@@ -55,6 +55,12 @@ TEST(Usage, RefusesBadValuesByName) {
         {{"demo", "--rxe", "all", "--set", "granule=64"}, "--rxe all"},
         {{"demo", "--out", "/dev/null/out"}, "--out"},
         {{"shell", "--rxe", "client"}, "two guests"},
+        {{"run", "--seeds", "0", "--", "true"}, "--seeds"},
+        {{"run", "--seeds", "2", "--set", "seed=4", "--", "true"}, "--set seed"},
+        {{"run", "--install", "hello,-o", "--", "true"}, "'-o' is not the name"},
+        {{"run", "--suppressions", "nowhere", "--", "true"}, "nowhere"},
+        {{"run", "--suppressions", "/etc/passwd", "--", "true"}, "/etc/passwd:1:"},
+        {{"replay", "nowhere"}, "nowhere/record.json"},
         {{"qemu-args", "--side", "server", "--sockets", new_folder(std::string(120, 'x'))},
          "too long"},
     });

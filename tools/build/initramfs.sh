@@ -36,7 +36,7 @@ unpack_modules() {
 
 if [ ! "$build/guest/kernel" -nt "$0" ] || [ ! -e "$tree/init" ]; then
     rm -rf "$tree"
-    mkdir -p "$tree"/{bin,changes,dev,image,root}
+    mkdir -p "$tree"/{added,bin,changes,dev,image,root}
     cp "$root/usr/bin/busybox" "$tree/bin"
     for applet in chroot insmod mkdir mount; do
         ln -s busybox "$tree/bin/$applet"
@@ -53,3 +53,4 @@ mkdir -p "$runtime"
 mv "$runtime/initramfs.new" "$runtime/initramfs"
 rsync --times "$build/guest/kernel" "$runtime"
 ln -sfn "$guest_dir/root.erofs" "$runtime/root.erofs"
+ln -sfn "$steps/add-packages.sh" "$runtime/add-packages"

@@ -2,6 +2,7 @@
 executable('rdma-ro-agent',
   'agent/listeners.cpp',
   'agent/main.cpp',
+  'agent/mappings.cpp',
   'agent/network.cpp',
   'agent/process.cpp',
   'agent/setup.cpp',

@@ -68,6 +68,7 @@ void Guest::start(const Words& argv, Input input) {
 void Guest::forward_input() {
     input_.emplace(Fd::copy_of(STDIN_FILENO), [this](std::string_view bytes) {
         agent_.send(Message::input, bytes);
+        took_input_ |= !bytes.empty();
         input_->set_paused(true);
     });
 }
@@ -80,7 +81,13 @@ void Guest::stop() {
 }
 
 void Guest::handle(Message message, std::string_view payload) {
-    if (message == Message::ready) {
+    if (answer_) {
+        if (message == Message::standard_output || message == Message::mappings) {
+            *answer_ += payload;
+        }
+        answered_ |=
+            message == Message::exited || (message == Message::mappings && payload.empty());
+    } else if (message == Message::ready) {
         ready_ = true;
     } else if (message == Message::serving) {
         listens_ = decode<bool>(payload);
@@ -90,9 +97,47 @@ void Guest::handle(Message message, std::string_view payload) {
         output_.write(side_, Stream::standard_output, payload);
     } else if (message == Message::standard_error) {
         output_.write(side_, Stream::standard_error, payload);
+        note_missing_library(payload);
     } else if (message == Message::exited) {
         exit_status_ = decode<int>(payload);
     }
+}
+
+// The dynamic loader writes its complaint in one piece.
+void Guest::note_missing_library(std::string_view error_output) {
+    constexpr std::string_view before = "error while loading shared libraries: ";
+    const size_t start = error_output.find(before);
+    const size_t end = error_output.find(": cannot open shared object file", start);
+    if (end != std::string_view::npos && missing_library_.empty()) {
+        missing_library_ = error_output.substr(start + before.size(), end - start - before.size());
+    }
+}
+
+std::string Guest::await_answer() {
+    answer_.emplace();
+    answered_ = false;
+    wait_until([this] { return answered_ || down() || !answers_; }, std::chrono::minutes(2));
+    answers_ = answered_;
+    return *std::exchange(answer_, {});
+}
+
+std::string Guest::mappings() {
+    agent_.send(Message::list_mappings);
+    return await_answer();
+}
+
+std::string Guest::output_of(const Words& argv) {
+    start(argv, Input::none);
+    ending_ = Ending::not_started;
+    return await_answer();
+}
+
+void Guest::locate(std::vector<Finding>& findings) {
+    Locator locator(*this);
+    for (Finding& finding : findings) {
+        locator.locate(finding);
+    }
+    findings = merged_by_site(std::move(findings));
 }
 
 GuestOutcome Guest::take_outcome() {
@@ -111,6 +156,12 @@ GuestOutcome Guest::take_outcome() {
     } else if (outcome.ending == Ending::stopped && !outcome.exit_status) {
         outcome.ending = Ending::hung;
         outcome.last_words = last_words();
+        answers_ = false;
+    }
+    outcome.missing_library = std::exchange(missing_library_, {});
+    outcome.took_input = std::exchange(took_input_, false);
+    if (outcome.device) {
+        locate(outcome.device->findings);
     }
     return outcome;
 }

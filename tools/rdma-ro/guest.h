@@ -4,15 +4,19 @@
 #include "job.h"
 #include "log.h"
 #include "qemu.h"
+#include "report/locator.h"
 #include "shared/channel.h"
 
 namespace rdma_ro {
 
 // One booting or booted guest, which runs one command at a time.
-class Guest {
+class Guest : GuestFiles {
 public:
     // The sockets come with their links; the guest adds the rest.
     Guest(const Machine& machine, const Side& side, Qemu::Sockets sockets, Output& output);
+
+    const Side& side() const { return side_; }
+    Monitor& monitor() { return monitor_; }
 
     bool ready() const { return ready_; }
     bool down() const { return monitor_.guest_down() || qemu_.exit_status(); }
@@ -36,6 +40,11 @@ private:
     void forward_input();
     std::optional<DeviceState> take_device_state();
     std::string last_words();
+    void note_missing_library(std::string_view error_output);
+    void locate(std::vector<Finding>& findings);
+    std::string mappings() override;
+    std::string output_of(const Words& argv) override;
+    std::string await_answer();
 
     Side side_;
     bool has_device_;
@@ -53,6 +62,13 @@ private:
     std::optional<bool> listens_; // known once it does, or has had its time to
     std::optional<Reader> input_;
     Watch resize_watch_;
+    bool took_input_ = false;
+    std::string missing_library_;
+
+    // While we ourselves ask the guest something, and not the user's command.
+    std::optional<std::string> answer_;
+    bool answered_ = false;
+    bool answers_ = true; // false once it has failed to
 };
 
 } // namespace rdma_ro

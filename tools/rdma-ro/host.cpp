@@ -2,6 +2,7 @@
 #include "host.h"
 
 #include "shared/system.h"
+#include "status.h"
 
 #include <cpuid.h>
 #include <fcntl.h>
@@ -54,6 +55,25 @@ std::string choose_accelerator(const std::string& wanted) {
         throw std::runtime_error("KVM needs a CPU with VT-x or AMD-V, and access to /dev/kvm");
     }
     return "tcg";
+}
+
+fs::path package_image(const fs::path& runtime, const Words& packages) {
+    Words argv{runtime / "add-packages"};
+    argv.insert(argv.end(), packages.begin(), packages.end());
+    char* output = nullptr;
+    int wait_status = 0;
+    GError* error = nullptr;
+    g_spawn_sync(nullptr, c_array(argv).data(), nullptr, G_SPAWN_DEFAULT, nullptr, nullptr, &output,
+                 nullptr, &wait_status, &error);
+    throw_if(error);
+    const std::string line = take_string(output);
+    if (shell_status(wait_status) == static_cast<int>(Status::wrong_usage)) {
+        throw UsageError("--install: apt cannot supply those packages for Debian 13");
+    }
+    if (wait_status != 0) {
+        throw std::runtime_error("--install: adding the packages failed");
+    }
+    return line.substr(0, line.size() - 1);
 }
 
 bool hides_guest_system(const fs::path& folder) {

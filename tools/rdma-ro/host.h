@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace rdma_ro {
 
@@ -12,6 +13,11 @@ std::filesystem::path runtime_beside(const std::filesystem::path& executable);
 
 // Turns "auto" into "kvm" or "tcg". Throws if KVM is wanted and cannot work.
 std::string choose_accelerator(const std::string& wanted);
+
+// The image that adds Debian packages to the guest, from the cache or made now. Throws UsageError
+// if apt cannot supply them.
+std::filesystem::path package_image(const std::filesystem::path& runtime,
+                                    const std::vector<std::string>& packages);
 
 // Whether a folder, mounted at the same path in a guest, would hide the guest's own system.
 bool hides_guest_system(const std::filesystem::path& folder);

@@ -32,6 +32,12 @@ bool Outcome::succeeded() const {
     });
 }
 
+bool Outcome::found_stale_read() const {
+    return std::ranges::any_of(guests, [](const GuestOutcome& guest) {
+        return !std::ranges::all_of(guest.findings(), &Finding::suppressed);
+    });
+}
+
 bool Outcome::left_guests_usable() const {
     return std::ranges::all_of(guests, [](const GuestOutcome& guest) {
         return guest.ending == Ending::not_started || guest.ending == Ending::exited ||

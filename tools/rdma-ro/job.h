@@ -3,7 +3,9 @@
 #pragma once
 
 #include "monitor.h"
+
 #include "shared/layout.h"
+#include <span>
 
 #include <optional>
 
@@ -55,7 +57,13 @@ struct GuestOutcome {
     bool never_listened = false;       // a server whose client was started all the same
     std::optional<DeviceState> device; // its counters cover the time since the previous job
     Words kernel_warnings;
-    std::string last_words; // of the console or QEMU, if either ended the job
+    std::string last_words;      // of the console or QEMU, if either ended the job
+    std::string missing_library; // the first that the dynamic loader complained of
+    bool took_input = false;
+
+    std::span<const Finding> findings() const {
+        return device ? device->findings : std::span<const Finding>();
+    }
 };
 
 struct Outcome {
@@ -65,6 +73,8 @@ struct Outcome {
 
     bool succeeded() const;
 
+    // Whether there is a finding that is not suppressed.
+    bool found_stale_read() const;
     // Whether the guests can take another job.
     bool left_guests_usable() const;
 

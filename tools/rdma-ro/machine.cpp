@@ -60,6 +60,11 @@ private:
         add("-drive", "if=none,id=root,format=raw,readonly=on,file=" +
                           qemu_escaped((machine_.runtime / "root.erofs").native()));
         add("-device", "virtio-blk-pci,drive=root,addr=3");
+        if (!machine_.package_image.empty()) {
+            add("-drive", "if=none,id=added,format=raw,readonly=on,file=" +
+                              qemu_escaped(machine_.package_image.native()));
+            add("-device", "virtio-blk-pci,drive=added,addr=6");
+        }
         add_setting(side_setting, side_.name);
         add_setting(adapter_setting, machine_.adapter(side_));
     }
@@ -84,6 +89,7 @@ private:
         }
         std::string device = fmt::format("rdma-ro,id={},bus=port0,{},profile={},seed={}", device_id,
                                          nic, machine_.profile, machine_.seed);
+        device += machine_.detect ? "" : ",detect=off";
         for (const std::string& property : machine_.properties) {
             device += "," + qemu_escaped(property);
         }

@@ -25,6 +25,9 @@ struct Machine {
     unsigned cpus = 1;
     unsigned memory_mib = 6144;
     std::string kernel_arguments;
+    bool detect = true;
+    Words packages;                      // to add to the guest
+    std::filesystem::path package_image; // which has them
 
     bool operator==(const Machine&) const = default;
     bool has_device(const Side& side) const { return rxe != "all" && rxe != side.name; }

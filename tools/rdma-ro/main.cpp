@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "host.h"
+#include "replay.h"
+#include "report/text.h"
 #include "session.h"
 
 #include <fcntl.h>
@@ -27,11 +29,29 @@ void open_standard_streams() {
 void fit_to_host(Request& request) {
     Machine& machine = request.machine;
     machine.runtime = runtime_beside("/proc/self/exe");
-    machine.accelerator = choose_accelerator(machine.accelerator);
-    if (request.action == Action::demo) {
+    if (!machine.packages.empty()) {
+        machine.package_image = package_image(machine.runtime, machine.packages);
+    }
+    // Our own programs read stale data on purpose, and report it themselves.
+    const bool is_ours = request.action == Action::demo;
+    machine.detect &= !is_ours && machine.rxe != "all";
+    if (machine.detect && machine.accelerator == "kvm") {
+        complain("under KVM the guest's loads cannot be seen, so stale reads are not detected");
+        machine.detect = false;
+    }
+    machine.accelerator = machine.detect ? "tcg" : choose_accelerator(machine.accelerator);
+    if (is_ours) {
         return;
     }
-    const fs::path folder = fs::current_path();
+    // A replay runs where its original did, if that folder is still there.
+    const fs::path folder = machine.folder && fs::is_directory(*machine.folder)
+                                ? fs::canonical(*machine.folder)
+                                : fs::current_path();
+    machine.folder.reset();
+    if (!request.replayed.empty()) {
+        complain(printable(
+            fmt::format("in {}: rdma-ro {}", folder.native(), shell_line(run_arguments(request)))));
+    }
     if (hides_guest_system(folder)) {
         complain(fmt::format("{} is not shared, as it would hide the guest's own; using its /root",
                              folder.native()));
@@ -54,21 +74,12 @@ std::string link_through(const Request& request, const char* name) {
                        qemu_escaped(path));
 }
 
-std::string shell_quoted(const std::string& word) {
-    const bool plain = g_regex_match_simple(R"(\A[-a-zA-Z0-9_.,:=/+]+\z)", word.c_str(),
-                                            G_REGEX_RAW, G_REGEX_MATCH_DEFAULT) != FALSE;
-    return plain ? word : take_string(g_shell_quote(word.c_str()));
-}
-
 Status print_qemu_arguments(const Request& request) {
-    Words words = qemu_arguments(request.machine, request.side,
-                                 {.rdma_link = link_through(request, "roce.sock"),
-                                  .oob_link = link_through(request, "oob.sock"),
-                                  .console = "stdio"});
-    for (std::string& word : words) {
-        word = shell_quoted(word);
-    }
-    fmt::print("{}\n", fmt::join(words, " "));
+    const Words words = qemu_arguments(request.machine, request.side,
+                                       {.rdma_link = link_through(request, "roce.sock"),
+                                        .oob_link = link_through(request, "oob.sock"),
+                                        .console = "stdio"});
+    fmt::print("{}\n", shell_line(words));
     checked(std::fflush(stdout), "cannot write the output");
     return Status::success;
 }

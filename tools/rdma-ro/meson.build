@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-testbed_include = include_directories('.', '../guest')
+testbed_include = [include_directories('.', '../guest'), device_include]
 testbed_libraries = [
   dependency('fmt'),
   dependency('glib-2.0', include_type: 'system'),
+  dependency('libdw'),
+  dependency('libelf'),
   dependency('nlohmann_json'),
 ]
 
@@ -20,13 +22,28 @@ testbed_dep = declare_dependency(
     'machine.cpp',
     'monitor.cpp',
     'qemu.cpp',
+    'report/debug_info.cpp',
+    'report/finding.cpp',
+    'report/locator.cpp',
+    'report/text.cpp',
     'testbed.cpp',
     'verdict.cpp',
     include_directories: testbed_include,
     dependencies: testbed_libraries,
+    override_options: quick_build,
   ),
   include_directories: testbed_include,
   dependencies: testbed_libraries,
 )
 
-command_sources = files('display.cpp', 'main.cpp', 'records.cpp', 'request.cpp', 'session.cpp')
+command_sources = files(
+  'display.cpp',
+  'main.cpp',
+  'records.cpp',
+  'replay.cpp',
+  'report/html.cpp',
+  'report/junit.cpp',
+  'report/suppressions.cpp',
+  'request.cpp',
+  'session.cpp',
+)

@@ -10,8 +10,17 @@ namespace rdma_ro {
 using nlohmann::json;
 using namespace std::chrono_literals;
 
+namespace {
+
+json property_command(const char* command, const std::string& property) {
+    const std::string path = "/machine/peripheral/" + std::string(device_id);
+    return {{"execute", command}, {"arguments", {{"path", path}, {"property", property}}}};
+}
+
+} // namespace
+
 Monitor::Monitor(Fd socket)
-    : writer_(socket.duplicate()), lines_(std::bind_front(&Monitor::receive, this)),
+    : writer_(socket.duplicate()), lines_(std::bind_front(&Monitor::receive, this), SIZE_MAX),
       reader_(std::move(socket), std::bind_front(&LineSplitter::add, &lines_)) {
     send({{"execute", "qmp_capabilities"}});
 }
@@ -34,20 +43,41 @@ void Monitor::receive(std::string_view line) {
     }
 }
 
-std::optional<DeviceState> Monitor::read_device() {
-    const std::string path = "/machine/peripheral/" + std::string(device_id);
-    for (const char* property : {"profile", "seed", "counters"}) {
-        send({{"execute", "qom-get"}, {"arguments", {{"path", path}, {"property", property}}}});
-    }
+// Nothing, if QEMU has ended.
+std::optional<Words> Monitor::take_replies() {
     if (!wait_until([this] { return unanswered_ == 0 || reader_.ended(); }, 30s)) {
         throw std::runtime_error("QEMU does not answer");
     }
-    if (unanswered_ != 0) {
+    return unanswered_ == 0 ? std::optional(std::exchange(replies_, {})) : std::nullopt;
+}
+
+std::optional<DeviceState> Monitor::read_device() {
+    for (const char* property : {"profile", "seed", "counters", "findings"}) {
+        send(property_command("qom-get", property));
+    }
+    json forget = property_command("qom-set", "findings");
+    forget["arguments"]["value"] = nullptr;
+    send(forget);
+    const std::optional<Words> replies = take_replies();
+    if (!replies) {
         return std::nullopt;
     }
-    const Words replies = std::exchange(replies_, {});
-    const auto last = replies.end();
-    return DeviceState{json::parse(last[-3]), json::parse(last[-2]), json::parse(last[-1])};
+    const auto last = replies->end();
+    DeviceState state{json::parse(last[-5]), json::parse(last[-4]), json::parse(last[-3])};
+    if (const json detected = json::parse(last[-2]); !detected.is_null()) {
+        detected.at("findings").get_to(state.findings);
+        detected.at("timeline").get_to(state.timeline);
+    }
+    return state;
+}
+
+void Monitor::set_device_property(const std::string& name, const json& value) {
+    json command = property_command("qom-set", name);
+    command["arguments"]["value"] = value;
+    send(command);
+    if (!take_replies()) {
+        throw std::runtime_error("QEMU has ended");
+    }
 }
 
 } // namespace rdma_ro

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "report/finding.h"
 #include "shared/streams.h"
 
 #include <nlohmann/json_fwd.hpp>
@@ -16,6 +17,8 @@ struct DeviceState {
     std::string profile;
     uint64_t seed = 0;
     Counters counters;
+    std::vector<Finding> findings;
+    Timeline timeline; // the last writes, if the detector runs
 };
 
 // QEMU's machine protocol, QMP.
@@ -26,11 +29,15 @@ public:
     // Whether the guest has powered off, rebooted or panicked.
     bool guest_down() const { return guest_down_; }
 
-    // Nothing, if QEMU has ended.
+    // Nothing, if QEMU has ended. The device then forgets its findings.
     std::optional<DeviceState> read_device();
+
+    // Throws if QEMU refuses it, or has ended.
+    void set_device_property(const std::string& name, const nlohmann::json& value);
 
 private:
     void send(const nlohmann::json& command);
+    std::optional<Words> take_replies();
     void receive(std::string_view line);
 
     Writer writer_;

@@ -10,9 +10,8 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-// Rises when a field goes or changes its meaning, not when one is added.
-constexpr int record_version = 1;
-constexpr const char* record_name = "record.json";
+constexpr const char* junit_name = "junit.xml";
+constexpr const char* page_name = "report.html";
 
 const char* name_of(Ending ending) {
     constexpr std::array names{"not-started", "exited",     "stopped",
@@ -33,6 +32,7 @@ Json guest_record(const Machine& machine, const Words& command, const GuestOutco
         {"exit_status", or_null(guest.exit_status)},
         {"kernel_warnings", guest.kernel_warnings},
         {"counters", guest.device ? Json(guest.device->counters) : Json()},
+        {"findings", guest.device ? Json(guest.device->findings) : Json::array()},
     };
 }
 
@@ -46,6 +46,8 @@ Json machine_record(const Machine& machine) {
         {"memory_mib", machine.memory_mib},
         {"kernel_arguments", machine.kernel_arguments},
         {"folder", or_null(machine.folder)},
+        {"detect", machine.detect},
+        {"packages", machine.packages},
     };
 }
 
@@ -53,7 +55,9 @@ Json machine_record(const Machine& machine) {
 
 Records::Records(fs::path folder, size_t guest_count) try : folder_(std::move(folder)) {
     fs::create_directories(folder_);
-    fs::remove(folder_ / record_name);
+    for (const char* name : {record_name, junit_name, page_name}) {
+        fs::remove(folder_ / name);
+    }
     for (const Side& side : all_sides) {
         for (const Stream stream :
              {Stream::standard_output, Stream::standard_error, Stream::console, Stream::qemu}) {
@@ -80,8 +84,18 @@ void Records::write(const Side& side, Stream stream, std::string_view bytes) {
     }
 }
 
-void Records::finish(const Request& request, const Outcome& outcome, int exit_status,
-                     const std::optional<std::string>& error) const {
+void Records::start_next_seed() {
+    for (const Side& side : all_sides) {
+        for (const Stream stream : {Stream::standard_output, Stream::standard_error}) {
+            if (const auto file = files_.find({side.name, stream}); file != files_.end()) {
+                file->second = std::ofstream(path_of(side, stream));
+            }
+        }
+    }
+}
+
+void Records::finish(const Request& request, const RunReport& report) const {
+    const Outcome outcome = report.runs.empty() ? Outcome{} : report.runs.back().outcome;
     Json guests = Json::object();
     for (size_t index = 0; index < outcome.guests.size(); index++) {
         const GuestOutcome& guest = outcome.guests[index];
@@ -90,15 +104,23 @@ void Records::finish(const Request& request, const Outcome& outcome, int exit_st
     }
     const Json record{
         {"version", record_version},
-        {"exit_status", exit_status},
-        {"error", or_null(error)},
+        {"exit_status", report.exit_status},
+        {"error", or_null(report.error)},
         {"timed_out", outcome.timed_out},
         {"interrupted", outcome.interrupted},
+        {"timeout", request.job.timeout.value_or(Duration{}) / std::chrono::seconds(1)},
+        {"suppressions",
+         request.suppressions.empty() ? fs::path() : fs::absolute(request.suppressions)},
+        {"require_reordering", request.require_reordering},
+        {"seeds_run", report.runs.size()},
+        {"passes_under_strict", or_null(report.passes_under_strict)},
         {"machine", machine_record(request.machine)},
         {"guests", guests},
     };
     write_file(folder_ / record_name,
                record.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+    write_file(folder_ / junit_name, junit_xml(report));
+    write_file(folder_ / page_name, html_page(report));
 }
 
 } // namespace rdma_ro

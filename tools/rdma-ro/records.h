@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "report/run_report.h"
 #include "request.h"
 
 #include <fstream>
 
 namespace rdma_ro {
+
+// Rises when a field goes or changes its meaning, not when one is added.
+inline constexpr int record_version = 1;
+inline constexpr const char* record_name = "record.json";
 
 // The folder of --out.
 class Records {
@@ -15,9 +20,10 @@ public:
 
     void write(const Side& side, Stream stream, std::string_view bytes);
 
-    // Writes record.json. The error says why rdma-ro gave up, if it did.
-    void finish(const Request& request, const Outcome& outcome, int exit_status,
-                const std::optional<std::string>& error) const;
+    // Drops the commands' output of the run before.
+    void start_next_seed();
+    // Writes the record and the reports. The request is that of the last run.
+    void finish(const Request& request, const RunReport& report) const;
 
 private:
     std::filesystem::path path_of(const Side& side, Stream stream) const;

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "request.h"
 
+#include "replay.h"
+
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 namespace rdma_ro {
 namespace {
 
-constexpr unsigned default_timeout = 600;
 constexpr unsigned longest_timeout = 30 * 24 * 60 * 60;
 
 // CLI11 alone would take -1 and numbers past the type's range, and read 010 as eight.
@@ -40,6 +41,12 @@ std::string check_property(const std::string& text) {
     return "";
 }
 
+std::string check_package(const std::string& text) {
+    const bool is_name = g_regex_match_simple(R"(\A[a-z0-9][a-z0-9+.-]*[a-z0-9+]\z)", text.c_str(),
+                                              G_REGEX_RAW, G_REGEX_MATCH_DEFAULT) != FALSE;
+    return is_name ? "" : fmt::format("'{}' is not the name of a Debian package", text);
+}
+
 std::string check_not_empty(const std::string& text) {
     return text.empty() ? "it is empty" : "";
 }
@@ -54,13 +61,15 @@ public:
         app_.set_version_flag("--version", "rdma-ro " RDMA_RO_VERSION);
         app_.require_subcommand(0, 1);
         app_.footer("Exit status: 0 success, 1 a command failed or timed out or a guest crashed,\n"
-                    "2 wrong usage, 125 rdma-ro itself failed.");
+                    "2 wrong usage, 3 a stale read was found, 4 nothing was reordered though\n"
+                    "that was required, 125 rdma-ro itself failed.");
         request_.machine.accelerator = "auto";
         add_job_options(add_action(Action::demo, "demo", "Show a program reading stale data"));
         add_run(
             add_action(Action::run, "run", "Run a command in a guest, or a server and a client"));
         add_job_options(add_action(Action::shell, "shell", "Get a prompt in a guest"));
         add_qemu_args(add_action(Action::qemu_args, "qemu-args", "Print a guest's QEMU command"));
+        add_replay();
     }
 
     std::variant<Request, Status> parse(int argc, char** argv) {
@@ -79,9 +88,13 @@ public:
         if (app_.get_subcommands().empty()) {
             throw UsageError("nothing to do\n" + app_.help());
         }
+        if (!request_.replayed.empty()) {
+            return replay();
+        }
         request_.job = job();
         request_.job.timeout = timeout();
         check_adapters();
+        check_seeds();
         return request_;
     }
 
@@ -124,6 +137,17 @@ private:
         app.add_option("--append", machine.kernel_arguments, "More arguments for the guest kernel")
             ->check(check_kernel_arguments)
             ->type_name("'ARGS'");
+        app.add_option("--install", machine.packages, "More Debian 13 packages in the guest")
+            ->delimiter(',')
+            ->check(check_package)
+            ->allow_extra_args(false)
+            ->type_name("PACKAGE,...");
+        app.add_flag_callback(
+            "--no-detect", [&machine] { machine.detect = false; }, "Do not watch for stale reads");
+        add_accelerator(app, machine);
+    }
+
+    static void add_accelerator(CLI::App& app, Machine& machine) {
         app.add_option("--accel", machine.accelerator, "Use KVM or software emulation")
             ->check(one_of({"auto", "kvm", "tcg"}))
             ->type_name("auto|kvm|tcg")
@@ -139,13 +163,24 @@ private:
             ->type_name("SECONDS");
         app.add_option_function<std::string>(
                "--out", [this](const std::string& folder) { request_.out = folder; },
-               "Keep the consoles, outputs and a JSON record here")
+               "Keep the consoles, outputs, records and a report page here")
             ->check(check_not_empty)
             ->type_name("DIR");
+        app.add_option_function<std::string>(
+               "--suppressions", [this](const std::string& file) { request_.suppressions = file; },
+               "Known sites of stale reads, which do not count")
+            ->check(check_not_empty)
+            ->type_name("FILE");
     }
 
     void add_run(CLI::App& app) {
         add_job_options(app);
+        app.add_option("--seeds", request_.seeds,
+                       "Run with this many seeds in turn, until one finds something")
+            ->transform(whole_number(1, 1'000'000))
+            ->type_name("COUNT");
+        app.add_flag("--require-reordering", request_.require_reordering,
+                     "Fail if nothing was reordered");
         auto* server = app.add_option("--server", server_line_, "The server guest's shell line");
         auto* client = app.add_option("--client", client_line_, "The client guest's shell line");
         server->needs(client)->check(check_not_empty)->type_name("'CMD'");
@@ -166,6 +201,51 @@ private:
             "The folder for the pair's Unix sockets");
         side->needs(sockets)->check(one_of({"server", "client"}))->type_name("server|client");
         sockets->needs(side)->check(CLI::ExistingDirectory.description(""))->type_name("DIR");
+    }
+
+    void add_replay() {
+        CLI::App& app = *app_.add_subcommand("replay", "Run a recorded run again");
+        app.add_option_function<std::string>(
+               "DIR", [this](const std::string& folder) { request_.replayed = folder; },
+               "A folder that --out filled")
+            ->check(check_not_empty)
+            ->required();
+        add_accelerator(app, request_.machine);
+        add_job_options(app);
+    }
+
+    // A record goes through the same checks as a command line.
+    Request replay() const {
+        if (!command_.empty()) {
+            throw UsageError("only 'rdma-ro run' takes a command");
+        }
+        Request recorded = recorded_request(request_.replayed);
+        recorded.job.timeout = timeout_ ? timeout() : recorded.job.timeout;
+        recorded.suppressions =
+            request_.suppressions.empty() ? recorded.suppressions : request_.suppressions;
+        Words words = run_arguments(recorded);
+        words.insert(words.begin(), "rdma-ro");
+        const auto parsed = Parser().parse(static_cast<int>(words.size()), c_array(words).data());
+        Request request = std::get<Request>(parsed);
+        request.machine.folder = recorded.machine.folder;
+        request.machine.accelerator = request_.machine.accelerator;
+        request.out = request_.out;
+        request.replayed = request_.replayed;
+        return request;
+    }
+
+    void check_seeds() const {
+        const Machine& machine = request_.machine;
+        if (request_.seeds == 1) {
+            return;
+        }
+        if (machine.rxe == "all") {
+            throw UsageError("--seeds needs the device, and --rxe all leaves no guest with one");
+        }
+        if (std::ranges::any_of(machine.properties,
+                                [](const std::string& p) { return p.starts_with("seed="); })) {
+            throw UsageError("--seeds starts from --seed, and does not go with --set seed=");
+        }
     }
 
     Job job() const {
@@ -190,7 +270,9 @@ private:
         if (command_.empty()) {
             return Job::pair(server_line_, client_line_);
         }
-        return {.commands = {command_}, .input = Input::forwarded};
+        // The first of several runs would use the input up.
+        return {.commands = {command_},
+                .input = request_.seeds == 1 ? Input::forwarded : Input::none};
     }
 
     static Job shell_job() {

@@ -12,11 +12,17 @@ namespace rdma_ro {
 
 enum class Action { demo, run, shell, qemu_args };
 
+inline constexpr unsigned default_timeout = 600; // seconds
+
 struct Request {
     Action action = Action::run;
-    Machine machine; // without what depends on the host: runtime, folder and "auto"
+    Machine machine; // without what depends on the host: runtime, images and "auto"
     Job job;
     std::optional<std::filesystem::path> out;
+    uint64_t seeds = 1;
+    std::filesystem::path suppressions;
+    bool require_reordering = false;
+    std::filesystem::path replayed; // the folder of the record, if this is a replay
 
     // For qemu-args.
     Side side = lone_side;

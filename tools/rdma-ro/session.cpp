@@ -3,18 +3,31 @@
 
 #include "display.h"
 #include "records.h"
+#include "replay.h"
+#include "report/suppressions.h"
+#include "report/text.h"
 #include "testbed.h"
 #include "verdict.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <csignal>
 
 namespace rdma_ro {
 namespace {
 
+class Silence : public Output {
+    void write(const Side&, Stream, std::string_view) override {}
+};
+
 class Session : Output {
 public:
     explicit Session(const Request& request)
         : request_(request), display_(request.action == Action::demo ? server_side : lone_side) {
+        if (!request.suppressions.empty()) {
+            suppressions_ = Suppressions(request.suppressions);
+        }
         if (request.out) {
             records_.emplace(*request.out, request.job.commands.size());
         }
@@ -30,7 +43,7 @@ public:
 
     Status run() {
         try {
-            outcome_ = run_job();
+            run_seeds();
             report();
         } catch (const UsageError& error) {
             give_up(Status::wrong_usage, error.what());
@@ -40,8 +53,10 @@ public:
         wait_until([this] { return !display_.congested() || signal_ != 0; });
         check_display();
         if (records_) {
-            records_->finish(request_, outcome_,
-                             signal_ != 0 ? 128 + signal_ : static_cast<int>(status_), error_);
+            report_.title = title();
+            report_.repeat = repeat_line();
+            report_.exit_status = signal_ != 0 ? 128 + signal_ : static_cast<int>(status_);
+            records_->finish(request_, report_);
         }
         if (signal_ != 0) {
             std::signal(signal_, SIG_DFL);
@@ -51,29 +66,121 @@ public:
     }
 
 private:
-    Outcome run_job() {
-        Testbed testbed(request_.machine, request_.job.commands.size(), *this,
-                        interruption_.get_token());
+    Testbed boot(const Machine& machine, Output& output) {
+        return {machine, request_.job.commands.size(), output, interruption_.get_token()};
+    }
+
+    // Goes on until a seed finds something. The request's seed is then that one.
+    void run_seeds() {
+        Testbed testbed = boot(request_.machine, *this);
         std::optional<RawTerminal> terminal;
         if (request_.job.input == Input::terminal) {
             terminal.emplace();
         }
-        return testbed.run(request_.job);
+        run_seed(testbed);
+        while (report_.runs.size() < request_.seeds && status_of(last()) == Status::success) {
+            report_.runs.back().outcome = {};
+            testbed.set_seed(++request_.machine.seed);
+            if (records_) {
+                records_->start_next_seed();
+            }
+            run_seed(testbed);
+        }
+    }
+
+    void run_seed(Testbed& testbed) {
+        const uint64_t seed = request_.machine.seed;
+        if (request_.seeds > 1) {
+            display_.say(
+                fmt::format("seed {} ({} of {})", seed, report_.runs.size() + 1, request_.seeds));
+        }
+        const auto start = std::chrono::steady_clock::now();
+        Outcome outcome = testbed.run(request_.job);
+        const auto time = std::chrono::steady_clock::now() - start;
+        for (GuestOutcome& guest : outcome.guests) {
+            for (Finding& finding : guest.device ? guest.device->findings : std::span<Finding>()) {
+                finding.suppressed = suppressions_.cover(finding);
+            }
+        }
+        reordered_ |= outcome.counter("overtakes") > 0;
+        report_.runs.push_back(
+            {seed, std::move(outcome), std::chrono::duration_cast<Duration>(time)});
     }
 
     void report() {
-        if (!error_) {
-            status_ = status_of(outcome_);
+        const Status status = status_of(last());
+        for (const std::string& finding : finding_reports(last())) {
+            display_.say(finding);
         }
-        for (const std::string& remark : remarks(request_.job, outcome_)) {
-            display_.say(remark);
+        std::ranges::for_each(remarks(request_.job, last()),
+                              [this](const auto& text) { remark(text); });
+        if (!report_.error) {
+            status_ = status;
         }
-        display_.say(summary(outcome_));
+        if (status_ == Status::success && request_.require_reordering && !reordered_) {
+            status_ = Status::nothing_reordered;
+            remark("nothing was reordered, and --require-reordering asks that something is");
+        }
+        if (request_.action == Action::run && status_ == Status::command_failed &&
+            !last().interrupted) {
+            look_for_cause();
+        }
+        if (request_.action == Action::run &&
+            (status_ == Status::stale_read || report_.passes_under_strict == true)) {
+            display_.say(printable("to repeat: " + repeat_line()));
+        }
+        report_.summary = summary(last());
+        display_.say(report_.summary);
+    }
+
+    // In new guests, since the failure may have left anything behind.
+    void look_for_cause() {
+        const auto device = std::ranges::find_if(
+            last().guests, [](const GuestOutcome& guest) { return guest.device.has_value(); });
+        if (device == last().guests.end() || device->device->profile == "strict") {
+            return;
+        }
+        if (last().counter("tx_roce_packets") + last().counter("rx_roce_packets") == 0) {
+            remark("there was no RDMA traffic, so ordering is not the cause");
+            return;
+        }
+        if (device->took_input) {
+            remark("its input is used up; run it with --profile strict to see whether ordering is "
+                   "the cause");
+            return;
+        }
+        display_.say("running it once more, silently, under --profile strict");
+        Machine machine = request_.machine;
+        machine.properties.insert(machine.properties.end(), {"profile=strict", "detect=off"});
+        Job job = request_.job;
+        job.input = Input::none;
+        Silence silence;
+        const Outcome outcome = boot(machine, silence).run(job);
+        if (!outcome.interrupted) {
+            report_.passes_under_strict = outcome.succeeded();
+            remark(outcome.succeeded()
+                       ? "it passes under strict, so ordering is the likely cause"
+                       : "it fails under strict too, so ordering is not the likely cause");
+        }
+    }
+
+    const Outcome& last() const { return report_.runs.back().outcome; }
+    std::string repeat_line() const { return "rdma-ro " + shell_line(run_arguments(request_)); }
+
+    std::string title() const {
+        const std::vector<Words>& commands = request_.job.commands;
+        return commands.size() == 1 ? shell_line(commands.front())
+                                    : commands.front().back() + " | " + commands.back().back();
+    }
+
+    void remark(const std::string& text) {
+        report_.remarks.push_back(text);
+        display_.say(text);
     }
 
     void give_up(Status status, const std::string& reason) {
         status_ = status;
-        error_ = reason;
+        report_.error = reason;
         display_.say(reason);
     }
 
@@ -86,7 +193,7 @@ private:
     void check_display() {
         if (display_.error() == EPIPE) {
             interrupt(SIGPIPE);
-        } else if (display_.error() != 0 && !error_) {
+        } else if (display_.error() != 0 && !report_.error) {
             give_up(Status::own_failure,
                     std::string("cannot write the output: ") + g_strerror(display_.error()));
             interruption_.request_stop();
@@ -103,15 +210,16 @@ private:
 
     bool congested() const override { return display_.congested(); }
 
-    const Request& request_;
+    Request request_;
+    Suppressions suppressions_;
     Display display_;
     std::optional<Records> records_;
     std::vector<Watch> signal_watches_;
     std::stop_source interruption_;
     int signal_ = 0;
-    Outcome outcome_;
+    RunReport report_;
+    bool reordered_ = false;
     Status status_ = Status::success;
-    std::optional<std::string> error_;
 };
 
 } // namespace

@@ -9,6 +9,8 @@ enum class Status {
     success = 0,
     command_failed = 1,
     wrong_usage = 2,
+    stale_read = 3,
+    nothing_reordered = 4,
     own_failure = 125,
 };
 

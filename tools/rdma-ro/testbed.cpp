@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "testbed.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
 namespace rdma_ro {
@@ -20,7 +22,7 @@ constexpr Duration stop_limit = 20s;
 
 Testbed::Testbed(const Machine& machine, size_t guest_count, Output& output,
                  std::stop_token interruption)
-    : output_(output), interruption_(std::move(interruption)) {
+    : machine_(machine), output_(output), interruption_(std::move(interruption)) {
     if (guest_count == 1) {
         guests_.emplace_back(machine, lone_side, Qemu::Sockets{}, output);
     } else {
@@ -70,6 +72,23 @@ Outcome Testbed::run(const Job& job) {
         outcome.guests.push_back(guest.take_outcome());
     }
     return outcome;
+}
+
+void Testbed::set_seed(uint64_t seed) {
+    for (Guest& guest : guests_) {
+        if (machine_.has_device(guest.side())) {
+            guest.monitor().set_device_property("seed", seed);
+        }
+    }
+}
+
+void Testbed::set_device_property(const Side& side, const std::string& name,
+                                  const nlohmann::json& value) {
+    const auto guest = std::ranges::find(guests_, side, &Guest::side);
+    if (guest == guests_.end()) {
+        throw std::invalid_argument("no guest is named " + std::string(side.name));
+    }
+    guest->monitor().set_device_property(name, value);
 }
 
 void Testbed::run_pair(const Job& job) {

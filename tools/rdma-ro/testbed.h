@@ -17,6 +17,12 @@ public:
 
     Outcome run(const Job& job);
 
+    // Between jobs. The devices then decide as they would after a boot with this seed.
+    void set_seed(uint64_t seed);
+    // Between jobs, sets one of the device's live properties. Throws if QEMU refuses it.
+    void set_device_property(const Side& side, const std::string& name,
+                             const nlohmann::json& value);
+
 private:
     void await_boot();
     void run_pair(const Job& job);
@@ -29,6 +35,7 @@ private:
     bool idle() const;
     void set_paused(bool paused);
 
+    Machine machine_;
     Output& output_;
     std::deque<Guest> guests_;
     std::stop_token interruption_;

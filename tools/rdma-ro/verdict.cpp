@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "verdict.h"
 
+#include "report/text.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -37,6 +39,9 @@ Status status_of(const Outcome& outcome) {
     if (std::ranges::count(outcome.guests, Ending::qemu_ended, &GuestOutcome::ending) != 0) {
         return Status::own_failure;
     }
+    if (outcome.found_stale_read()) {
+        return Status::stale_read;
+    }
     return outcome.succeeded() ? Status::success : Status::command_failed;
 }
 
@@ -53,6 +58,16 @@ Words remarks(const Job& job, const Outcome& outcome) {
             messages.emplace_back("the client was started although the server did not listen");
         }
         messages.push_back(remark_on_ending(guest));
+        if (!guest.missing_library.empty()) {
+            messages.push_back(fmt::format(
+                "the {} has no {}. Name the Debian 13 package that holds it in --install, or put "
+                "it in this folder and set LD_LIBRARY_PATH in the command",
+                guest.side.name, printable(guest.missing_library)));
+        }
+        if (const auto count = std::ranges::count_if(guest.findings(), &Finding::suppressed)) {
+            messages.push_back(
+                fmt::format("sites suppressed in the {}: {}", guest.side.name, count));
+        }
         for (const std::string& warning : guest.kernel_warnings) {
             messages.push_back(
                 fmt::format("the {}'s kernel reported: {}", guest.side.name, warning));
@@ -60,6 +75,18 @@ Words remarks(const Job& job, const Outcome& outcome) {
     }
     std::erase(messages, "");
     return messages;
+}
+
+Words finding_reports(const Outcome& outcome) {
+    Words reports;
+    for (const GuestOutcome& guest : outcome.guests) {
+        for (const Finding& finding : guest.findings()) {
+            if (!finding.suppressed) {
+                reports.push_back(full_report(finding, guest.side.name));
+            }
+        }
+    }
+    return reports;
 }
 
 std::string summary(const Outcome& outcome) {

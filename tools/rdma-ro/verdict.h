@@ -12,6 +12,9 @@ Status status_of(const Outcome& outcome);
 // One message for each thing that went wrong or that the user should know.
 Words remarks(const Job& job, const Outcome& outcome);
 
+// One for each site that is not suppressed.
+Words finding_reports(const Outcome& outcome);
+
 // One line on what was reordered.
 std::string summary(const Outcome& outcome);
 

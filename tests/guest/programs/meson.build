@@ -6,3 +6,22 @@ executable('verbs-test',
   dependencies: verbs_common,
 )
 executable('provider-test', 'provider_test.cpp', dependencies: verbs_common)
+executable('readers', 'readers.cpp', dependencies: verbs_common, override_options: ['debug=true'])
+
+# Debian's riostream is stripped. This is the same source, with its line numbers.
+executable('riostream',
+  '/rdma-core/librdmacm/examples/riostream.c', '/rdma-core/librdmacm/examples/common.c',
+  include_directories: rdma_core_include,
+  dependencies: [ibverbs, dependency('librdmacm')],
+  override_options: ['debug=true', 'warning_level=0'],
+)
+
+custom_target('last_byte.ko',
+  input: ['../module/Kbuild', '../module/last_byte.c'],
+  output: 'last_byte.ko',
+  command: ['sh', '-ec', '''
+    mkdir -p "$1" && cp "$3" "$4" "$1"
+    make -s -C /usr/lib/modules/*/build M="$PWD/$1" W=1 KCFLAGS=-Werror modules
+    cp "$1/last_byte.ko" "$2"''', 'sh', '@PRIVATE_DIR@', '@OUTPUT@', '@INPUT@'],
+  build_by_default: true,
+)

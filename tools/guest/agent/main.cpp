@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The guest's first program: it sets the guest up, and then runs what the host asks for.
+#include "mappings.h"
 #include "network.h"
 #include "process.h"
 #include "setup.h"
@@ -61,9 +62,21 @@ private:
             processes_.back().resize(decode<winsize>(payload));
         } else if (message == Message::stop) {
             processes_.back().stop();
+        } else if (message == Message::list_mappings) {
+            send_mappings();
         }
     }
 
+    void send_mappings() {
+        constexpr size_t piece = 64 << 10;
+        const std::string list = mappings_.encoded();
+        for (size_t sent = 0; sent < list.size(); sent += piece) {
+            channel_.send(Message::mappings, std::string_view(list).substr(sent, piece));
+        }
+        channel_.send(Message::mappings);
+    }
+
+    Mappings mappings_;
     Channel channel_;
     Words argv_;
     std::list<Process> processes_; // the last is the current one

@@ -19,13 +19,20 @@ enum class Message : uint32_t {
     input,    // bytes for standard input, or none to close it; wait for input_taken
     resize,   // a winsize
     stop,     // end the command
+    list_mappings,
     // From the agent.
     ready,   // the guest is set up
     serving, // a bool: the command listens, or else has had its time to
     input_taken,
     standard_output,
     standard_error,
-    exited, // an int, as shell_status gives it
+    exited,   // an int, as shell_status gives it
+    mappings, // a piece of the list, or nothing at its end
+};
+
+// Code that a process has mapped.
+struct MappingRecord {
+    uint64_t pid, address, length, file_offset;
 };
 
 struct StartRequest {

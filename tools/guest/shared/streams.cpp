@@ -12,7 +12,6 @@ namespace {
 
 constexpr size_t largest_piece = 64 << 10;
 constexpr size_t largest_pipe = 1 << 20;
-constexpr size_t longest_line = 1 << 20;
 
 bool is_ready(const Fd& fd, short event) {
     pollfd request{.fd = fd.get(), .events = event};
@@ -101,7 +100,7 @@ void LineSplitter::add(std::string_view bytes) {
         if (byte != '\n') {
             line_ += byte;
         }
-        if (byte == '\n' || line_.size() == longest_line) {
+        if (byte == '\n' || line_.size() == longest_line_) {
             callback_(std::exchange(line_, {}));
         }
     }

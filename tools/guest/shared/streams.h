@@ -58,7 +58,8 @@ class LineSplitter {
 public:
     using Callback = std::function<void(std::string_view)>;
 
-    explicit LineSplitter(Callback callback) : callback_(std::move(callback)) {}
+    explicit LineSplitter(Callback callback, size_t longest_line = 1 << 20)
+        : callback_(std::move(callback)), longest_line_(longest_line) {}
 
     void add(std::string_view bytes);
 
@@ -67,6 +68,7 @@ public:
 
 private:
     Callback callback_;
+    size_t longest_line_;
     std::string line_;
 };
 

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The detector on real programs. The harness fails every other test in which it finds anything.
+#include "harness/guests.h"
+#include "harness/text.h"
+
+#include <fmt/core.h>
+
+#include <sstream>
+
+namespace rdma_ro::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string line_of(const fs::path& file, int number) {
+    std::istringstream lines(read_file(file));
+    std::string line;
+    while (number-- > 0) {
+        std::getline(lines, line);
+    }
+    return line;
+}
+
+// Whether the only finding is at a line of that file that holds the text.
+testing::AssertionResult found_at(const StepSide& side, const fs::path& file,
+                                  std::string_view text) {
+    if (side.findings().size() != 1) {
+        return testing::AssertionFailure() << side.findings().size() << " findings";
+    }
+    const Frame& site = side.findings().front().site();
+    if (fs::path(site.file).filename() != file.filename()) {
+        return testing::AssertionFailure() << "found at " << site.place();
+    }
+    return contains(line_of(file, site.line), text);
+}
+
+Step run_pair(Guests& guests, const fs::path& program, std::string_view argument) {
+    guests.share(program);
+    const std::string line = fmt::format("./{} {}", program.filename().native(), argument);
+    return guests.run(line, line + " {server-oob}");
+}
+
+TEST(Detector, FindsEachExampleThatReadsStaleDataAtItsLine) {
+    for (const std::string name :
+         {"last_byte", "flag_after_data", "sender_completion", "overwrite"}) {
+        const Step step =
+            run_pair(two_guests().expecting_stale_reads(), example_program(name), "broken");
+        EXPECT_TRUE(found_at(step.server, source_path("userspace/examples/" + name + ".cpp"),
+                             "= payload[i];"))
+            << step.transcript;
+    }
+}
+
+TEST(Detector, FindsProgramsThatIgnoreTheirPayloadAndSucceed) {
+    for (const std::string style : {"memcpy", "vector"}) {
+        const Step step =
+            run_pair(two_guests().expecting_stale_reads(), guest_program("readers"), style);
+        EXPECT_TRUE(step.succeeded());
+        ASSERT_TRUE(found_at(step.server, source_path("tests/guest/programs/readers.cpp"),
+                             "// stale: " + style))
+            << step.transcript;
+        const Finding& finding = step.server.findings().front();
+        EXPECT_GT(finding.count, 1U) << "the one buffer is used for every message";
+        EXPECT_EQ(std::ranges::count(finding.frames, "main", &Frame::function), 1);
+    }
+}
+
+TEST(Detector, FindsTheKernelsCopyOutOfAProgramsBuffer) {
+    const Step step =
+        run_pair(two_guests().expecting_stale_reads(), guest_program("readers"), "kernel");
+    EXPECT_TRUE(std::ranges::any_of(step.server.findings(), [](const Finding& finding) {
+        return finding.site().object == "kernel" && finding.site().function.starts_with("copy_");
+    })) << step.transcript;
+}
+
+TEST(Detector, FindsAKernelModuleAtItsLine) {
+    Guests& guests = two_guests();
+    guests.share(guest_program("last_byte.ko"));
+    const Step step = guests.expecting_stale_reads().run("insmod last_byte.ko", "true");
+    EXPECT_TRUE(
+        found_at(step.server, source_path("tests/guest/module/last_byte.c"), "stale: module"))
+        << step.transcript;
+    EXPECT_TRUE(guests.run("rmmod last_byte", "true").succeeded());
+}
+
+TEST(Detector, FindsRiostreamUnderForceRoAsAHazard) {
+    Guests& guests = two_guests();
+    guests.share(guest_program("riostream"));
+    guests.set_property(server_side, "profile", "force-ro");
+    // The client spins for ever once the server has given up.
+    const Step step =
+        guests.expecting_stale_reads().run("./riostream -T v -S 65536 -C 1 -I 200; touch over",
+                                           "./riostream -s {server} -T v -S 65536 -C 1 -I 200 & "
+                                           "until rm over 2>/dev/null; do sleep .2; done; kill $!");
+    guests.set_property(server_side, "profile", "relaxed");
+    ASSERT_EQ(step.server.findings().size(), 1U) << step.transcript;
+    const Frame& site = step.server.findings().front().site();
+    EXPECT_EQ(site.function, "verify_buf");
+    EXPECT_TRUE(site.file.ends_with("librdmacm/examples/common.c") && site.line > 0)
+        << site.place();
+    EXPECT_TRUE(contains(step.transcript, "a hazard, not a bug today"));
+}
+
+TEST(Polling, IsNoFindingInAnyOfItsStyles) {
+    for (const char* style : {"flag", "lines", "checksum"}) {
+        const Step step = run_pair(two_guests(), guest_program("readers"), style);
+        EXPECT_TRUE(step.succeeded());
+        EXPECT_GT(step.server.counter("overtakes"), 0U);
+        EXPECT_FALSE(step.server.device.value().timeline.empty()) << "the detector ran";
+    }
+}
+
+} // namespace
+} // namespace rdma_ro::test

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What rdma-ro does about a finding or a failure: reports, records, seeds and replay.
+#include "harness/command.h"
+#include "harness/text.h"
+
+namespace rdma_ro::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The attributes and text of a document, as a parser reads them. Throws if it is not well formed.
+std::string text_in_xml(const std::string& document) {
+    const GMarkupParser parser{
+        .start_element =
+            [](GMarkupParseContext*, const char*, const char**, const char** values, void* text,
+               GError**) {
+                for (; *values != nullptr; ++values) {
+                    *static_cast<std::string*>(text) += std::string(*values) + "\n";
+                }
+            },
+        .text = [](GMarkupParseContext*, const char* start, size_t size, void* text,
+                   GError**) { static_cast<std::string*>(text)->append(start, size); }};
+    std::string text;
+    const Owned<GMarkupParseContext, g_markup_parse_context_free> context(
+        g_markup_parse_context_new(&parser, GMarkupParseFlags{}, &text, nullptr));
+    GError* error = nullptr;
+    if (g_markup_parse_context_parse(context.get(), document.c_str(), -1, &error) != FALSE) {
+        g_markup_parse_context_end_parse(context.get(), &error);
+    }
+    throw_if(error);
+    return text;
+}
+
+fs::path folder_with(const fs::path& program, const std::string& name) {
+    const fs::path folder = new_folder("a b,'c\" <d> é");
+    fs::copy(program, folder / name);
+    return folder;
+}
+
+TEST(Reports, AFindingStopsTheSeedsIsRecordedAsTextReplaysAndCanBeSuppressed) {
+    const std::string line = "'./<i>é, \"x\"&' vector";
+    const fs::path folder = folder_with(guest_program("readers"), "<i>é, \"x\"&");
+    const CommandResult first = run_command({"run", "--seed", "7", "--seeds", "5", "--server", line,
+                                             "--client", line + " {server-oob}"},
+                                            {.folder = folder});
+    ASSERT_EQ(first.status, 3) << first.error;
+    EXPECT_TRUE(contains(first.error, "seed 7 (1 of 5)"));
+    EXPECT_TRUE(contains(first.error, "in load_a_vector\n"));
+    EXPECT_TRUE(
+        contains(first.error, "to repeat: rdma-ro run --profile relaxed --seed 7 --server"));
+    EXPECT_EQ(first.record["seeds_run"], 1);
+    EXPECT_EQ(first.record["guests"]["server"]["exit_status"], 0);
+    const auto site = first.record["guests"]["server"]["findings"].at(0)["site"];
+    EXPECT_EQ(site["object"], folder / "<i>é, \"x\"&");
+
+    const std::string junit = text_in_xml(read_file(first.out / "junit.xml"));
+    EXPECT_TRUE(contains(junit, line));
+    EXPECT_TRUE(contains(junit, "Rule 1:"));
+    const std::string page = read_file(first.out / "report.html");
+    EXPECT_TRUE(contains(page, "&lt;i&gt;é, &quot;x&quot;&amp;"));
+    EXPECT_FALSE(contains(page, "<i>"));
+    EXPECT_TRUE(contains(page, ">stale read</text>"));
+
+    const fs::path elsewhere = new_folder();
+    write_file(elsewhere / "known", "\ufeff# Ours.\r\nfunction: load_a_*\r\n");
+    const CommandResult again =
+        run_command({"replay", first.out, "--suppressions", "known"}, {.folder = elsewhere});
+    EXPECT_EQ(again.status, 0) << again.error;
+    const auto finding = again.record["guests"]["server"]["findings"].at(0);
+    EXPECT_EQ(finding["site"], site);
+    EXPECT_EQ(finding["suppressed"], true);
+}
+
+TEST(Reports, AFailureWithNoFindingIsTriedUnderStrict) {
+    const fs::path folder = folder_with(example_program("last_byte"), "app");
+    const CommandResult result = run_command(
+        {"run", "--no-detect", "--server", "./app broken", "--client", "./app broken {server-oob}"},
+        {.folder = folder});
+    EXPECT_EQ(result.status, 1);
+    EXPECT_TRUE(contains(result.error, "it passes under strict, so ordering is the likely cause"));
+    EXPECT_EQ(result.record["passes_under_strict"], true);
+}
+
+TEST(Reports, SeedsShareABootAndReorderingCanBeRequired) {
+    const CommandResult result = run_command({"run", "--seeds", "3", "--require-reordering", "--",
+                                              "sh", "-c", "echo >>/tmp/runs; wc -l </tmp/runs"});
+    EXPECT_EQ(result.status, 4);
+    EXPECT_EQ(result.output, "1\n2\n3\n");
+    EXPECT_TRUE(contains(result.error, "(profile relaxed, seed 3)"));
+    EXPECT_TRUE(
+        contains(text_in_xml(read_file(result.out / "junit.xml")), "nothing was reordered"));
+}
+
+TEST(Reports, AMissingLibraryIsNamedAndCanBeInstalled) {
+    const std::string line = "echo 'int main() {}' | gcc -x c - -o /tmp/app && "
+                             "sed -i s/libc.so.6/libQ.so.6/ /tmp/app && hello && /tmp/app";
+    const CommandResult result = run_command({"run", "--install", "hello", "--", "sh", "-c", line});
+    EXPECT_EQ(result.status, 1);
+    EXPECT_EQ(result.output, "Hello, world!\n");
+    EXPECT_TRUE(contains(result.error, "the guest has no libQ.so.6"));
+    EXPECT_TRUE(contains(result.error, "ordering is not the cause"));
+}
+
+} // namespace
+} // namespace rdma_ro::test

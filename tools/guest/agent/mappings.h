@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "shared/events.h"
+
+#include <deque>
+#include <list>
+#include <map>
+
+namespace rdma_ro {
+
+// Remembers where processes have mapped code, also after they have ended. The kernel tells it as
+// it tells a profiler.
+class Mappings {
+public:
+    Mappings();
+
+    // A MappingRecord and a path that ends in a zero byte, for each mapping of each process that
+    // may have used verbs. The oldest come first.
+    std::string encoded();
+
+private:
+    struct Ring {
+        Fd event;
+        void* memory;
+        Watch watch;
+    };
+
+    struct Process {
+        uint32_t pid;
+        bool uses_verbs = false;
+        std::string records;
+    };
+
+    void drain(const Ring& ring);
+    void add(std::string_view event);
+
+    std::list<Ring> rings_;
+    std::deque<Process> processes_;
+};
+
+} // namespace rdma_ro

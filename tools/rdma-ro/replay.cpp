@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "replay.h"
+
+#include "records.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+namespace rdma_ro {
+namespace {
+
+using nlohmann::json;
+
+std::string shell_quoted(const std::string& word) {
+    const bool plain = g_regex_match_simple(R"(\A[-a-zA-Z0-9_.,:=/+]+\z)", word.c_str(),
+                                            G_REGEX_RAW, G_REGEX_MATCH_DEFAULT) != FALSE;
+    return plain ? word : take_string(g_shell_quote(word.c_str()));
+}
+
+Machine recorded_machine(const json& fields) {
+    Machine machine{.profile = fields.at("profile"),
+                    .seed = fields.at("seed"),
+                    .properties = fields.at("properties"),
+                    .accelerator = "auto",
+                    .cpus = fields.at("cpus"),
+                    .memory_mib = fields.at("memory_mib"),
+                    .kernel_arguments = fields.at("kernel_arguments"),
+                    .detect = fields.value("detect", true),
+                    .packages = fields.value("packages", Words{})};
+    if (!fields.at("folder").is_null()) {
+        machine.folder = fields.at("folder").get<std::string>();
+    }
+    return machine;
+}
+
+Request read_record(const json& record) {
+    if (record.at("version") != record_version) {
+        throw std::runtime_error("it is of version " + record.at("version").dump() +
+                                 ", which this release does not know");
+    }
+    Request request{.machine = recorded_machine(record.at("machine")),
+                    .suppressions = record.value("suppressions", ""),
+                    .require_reordering = record.value("require_reordering", false)};
+    Words on_rxe;
+    for (const Side& side : all_sides) {
+        if (const auto guest = record.at("guests").find(side.name);
+            guest != record.at("guests").end()) {
+            request.job.commands.push_back(guest->at("command"));
+            if (guest->at("adapter") == rxe_adapter) {
+                on_rxe.emplace_back(side.name);
+            }
+        }
+    }
+    if (request.job.commands.empty() || std::ranges::any_of(request.job.commands, &Words::empty)) {
+        throw std::runtime_error("that run did not get as far as its commands");
+    }
+    if (!on_rxe.empty()) {
+        request.machine.rxe = on_rxe.size() == request.job.commands.size() ? "all" : on_rxe.front();
+    }
+    if (const unsigned seconds = record.value("timeout", default_timeout); seconds != 0) {
+        request.job.timeout = std::chrono::seconds(seconds);
+    }
+    return request;
+}
+
+} // namespace
+
+Words run_arguments(const Request& request) {
+    const Machine& machine = request.machine;
+    const Machine usual;
+    Words words{"run", "--profile", machine.profile, "--seed", std::to_string(machine.seed)};
+    const auto add = [&](bool wanted, const char* option, const auto& value) {
+        if (wanted) {
+            words.push_back(fmt::format("{}={}", option, value));
+        }
+    };
+    for (const std::string& property : machine.properties) {
+        add(true, "--set", property);
+    }
+    const auto seconds = request.job.timeout.value_or(Duration{}) / std::chrono::seconds(1);
+    add(seconds != default_timeout, "--timeout", seconds);
+    add(!machine.rxe.empty(), "--rxe", machine.rxe);
+    add(machine.cpus != usual.cpus, "--cpus", machine.cpus);
+    add(machine.memory_mib != usual.memory_mib, "--memory", machine.memory_mib);
+    add(!machine.kernel_arguments.empty(), "--append", machine.kernel_arguments);
+    add(!machine.packages.empty(), "--install", fmt::to_string(fmt::join(machine.packages, ",")));
+    add(!request.suppressions.empty(), "--suppressions", request.suppressions.native());
+    if (!machine.detect) {
+        words.emplace_back("--no-detect");
+    }
+    if (request.require_reordering) {
+        words.emplace_back("--require-reordering");
+    }
+    const std::vector<Words>& commands = request.job.commands;
+    if (commands.size() == 1) {
+        words.emplace_back("--");
+        words.insert(words.end(), commands.front().begin(), commands.front().end());
+    } else {
+        words.insert(words.end(),
+                     {"--server", commands.front().back(), "--client", commands.back().back()});
+    }
+    return words;
+}
+
+std::string shell_line(const Words& words) {
+    Words quoted(words.size());
+    std::ranges::transform(words, quoted.begin(), shell_quoted);
+    return fmt::format("{}", fmt::join(quoted, " "));
+}
+
+Request recorded_request(const std::filesystem::path& folder) {
+    const std::filesystem::path file = folder / record_name;
+    try {
+        return read_record(json::parse(read_file(file)));
+    } catch (const std::exception& error) {
+        throw UsageError(fmt::format("cannot replay {}: {}", file.native(), error.what()));
+    }
+}
+
+} // namespace rdma_ro

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A run as a command line, to be shown or to be run again.
+#pragma once
+
+#include "request.h"
+
+namespace rdma_ro {
+
+// What follows "rdma-ro".
+Words run_arguments(const Request& request);
+// The words, quoted for a shell where they need it.
+std::string shell_line(const Words& words);
+
+// The last run that a folder of --out holds, not yet checked. Throws UsageError.
+Request recorded_request(const std::filesystem::path& folder);
+
+} // namespace rdma_ro

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A stale read, as the device reports it and as the records keep it. See docs/detector.md.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace rdma_ro {
+
+struct WriteRecord {
+    std::string operation; // empty if there is no such write
+    uint64_t serial = 0;
+    bool relaxed = false;
+    uint32_t length = 0;
+    uint64_t address = 0;
+    uint32_t qpn = 0;
+    uint64_t message = 0;
+    uint32_t key = 0;
+    uint32_t access = 0;
+    // In a timeline. Nanoseconds; 0 if it had not landed.
+    uint64_t issued = 0;
+    uint64_t landed = 0;
+};
+
+using Timeline = std::vector<WriteRecord>;
+
+struct LoadRecord {
+    uint64_t address_space = 0; // 0 for the kernel
+    uint64_t pc = 0;
+    uint64_t caller = 0;
+    uint64_t address = 0;
+    std::string loaded, expected; // in hexadecimal, like the stack
+    std::vector<uint64_t> registers;
+    std::string stack;
+};
+
+struct Frame {
+    std::string function, file;
+    int line = 0;
+    std::string object;  // the program, library or kernel module
+    uint64_t offset = 0; // in that, or the address if it is unknown; 0 for a kernel function
+
+    bool operator==(const Frame&) const = default;
+    // As file:line, or as object+offset.
+    std::string place() const;
+};
+
+struct Finding {
+    std::string kind; // held or overwritten
+    uint64_t count = 0;
+    uint64_t time = 0;
+    LoadRecord load;
+    WriteRecord write, overtaker;
+    Timeline timeline;
+    std::vector<Frame> frames; // the innermost first; never empty once located
+    bool suppressed = false;
+
+    // The innermost frame that is the program's own, and not the C or C++ library's.
+    const Frame& site() const;
+};
+
+// Sites such as the several loads of one memcpy become one.
+std::vector<Finding> merged_by_site(std::vector<Finding> findings);
+
+void from_json(const nlohmann::json& json, WriteRecord& write);
+void from_json(const nlohmann::json& json, Finding& finding);
+// Without the raw registers and stack.
+void to_json(nlohmann::ordered_json& json, const Finding& finding);
+
+} // namespace rdma_ro

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "run_report.h"
+#include "text.h"
+#include "verdict.h"
+
+#include <fmt/format.h>
+
+namespace rdma_ro {
+namespace {
+
+std::string element(std::string_view name, std::string_view message, std::string_view body) {
+    return fmt::format("      <{0} message=\"{1}\">{2}</{0}>\n", name, markup(message),
+                       markup(body));
+}
+
+// Only the last run can have gone wrong: there is none after one that did.
+std::string trouble(const RunReport& report) {
+    if (report.error) {
+        return element("error", *report.error, *report.error);
+    }
+    const Words findings = finding_reports(report.runs.back().outcome);
+    const Words& causes = findings.empty() ? report.remarks : findings;
+    const std::string cause = causes.empty() ? "" : causes.front();
+    // A finding's last line sums it up.
+    const std::string message =
+        findings.empty() ? cause : cause.substr(cause.rfind("stale read at"));
+    return element("failure", message.substr(0, message.find('\n')),
+                   fmt::format("{}{}\nTo repeat: {}\n", fmt::join(findings, "\n"),
+                               fmt::join(report.remarks, "\n"), report.repeat));
+}
+
+std::string test_case(const RunReport& report, std::string_view name, Duration time,
+                      std::string_view content) {
+    return fmt::format(
+        "    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">\n{}    </testcase>\n",
+        markup(report.title), name, std::chrono::duration<double>(time).count(), content);
+}
+
+} // namespace
+
+std::string markup(std::string_view text) {
+    return take_string(g_markup_escape_text(printable(text).c_str(), -1));
+}
+
+std::string junit_xml(const RunReport& report) {
+    const bool failed = report.exit_status != 0;
+    std::string cases = report.runs.empty() ? test_case(report, "boot", {}, trouble(report)) : "";
+    for (const SeedRun& run : report.runs) {
+        cases += test_case(report, fmt::format("seed {}", run.seed), run.time,
+                           failed && &run == &report.runs.back() ? trouble(report) : "");
+    }
+    return fmt::format(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+        "  <testsuite name=\"rdma-ro\" tests=\"{}\" failures=\"{:d}\" errors=\"{:d}\">\n"
+        "{}  </testsuite>\n</testsuites>\n",
+        std::max<size_t>(report.runs.size(), 1), failed && !report.error, report.error.has_value(),
+        cases);
+}
+
+} // namespace rdma_ro

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// All the runs of one invocation, and the two documents that present them.
+#pragma once
+
+#include "job.h"
+
+namespace rdma_ro {
+
+struct SeedRun {
+    uint64_t seed;
+    Outcome outcome;
+    Duration time;
+};
+
+struct RunReport {
+    std::string title;  // the commands
+    std::string repeat; // the command line that repeats the last run
+    std::vector<SeedRun> runs;
+    Words remarks; // on the last run
+    std::string summary;
+    std::optional<bool> passes_under_strict; // if that was tried
+    int exit_status = 0;
+    std::optional<std::string> error;
+};
+
+std::string junit_xml(const RunReport& report);
+std::string html_page(const RunReport& report);
+
+// Any text, as the content of an element or an attribute.
+std::string markup(std::string_view text);
+
+} // namespace rdma_ro

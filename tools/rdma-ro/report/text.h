@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A finding in words.
+#pragma once
+
+#include "finding.h"
+
+#include <string_view>
+
+namespace rdma_ro {
+
+// Text from a guest or a user, as valid UTF-8 with no control character but tab and newline.
+std::string printable(std::string_view text);
+
+std::string headline(const Finding& finding);
+std::string describe(const WriteRecord& write);
+// Both accesses, the rule that allows this, and the usual fix.
+std::string full_report(const Finding& finding, std::string_view side);
+
+} // namespace rdma_ro
