@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What the device and its port can do, and their counters. */
+#include <linux/dma-mapping.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_mad.h>
 
@@ -21,6 +22,8 @@ static int rdma_ro_count(const struct rdma_ro_numbers *numbers)
 
 static void rdma_ro_report_limits(struct rdma_ro_dev *dev, struct ib_device_attr *attr)
 {
+	size_t mappable_pages = dma_max_mapping_size(&dev->adapter->pdev->dev) / PAGE_SIZE;
+
 	attr->max_pd = rdma_ro_count(&dev->pd_numbers);
 	attr->max_ah = rdma_ro_count(&dev->ah_numbers);
 	attr->max_pkeys = 1;
@@ -28,7 +31,8 @@ static void rdma_ro_report_limits(struct rdma_ro_dev *dev, struct ib_device_attr
 	attr->max_mr = rdma_ro_count(&dev->key_numbers);
 	attr->max_mw = attr->max_mr;
 	attr->max_mr_size = RDMA_RO_MAX_REGION;
-	attr->max_fast_reg_page_list_len = RDMA_RO_MAX_FAST_PAGES;
+	/* Storage drivers size their requests by this, and one may be a single bounce buffer. */
+	attr->max_fast_reg_page_list_len = min_t(size_t, RDMA_RO_MAX_FAST_PAGES, mappable_pages);
 	attr->page_size_cap = RDMA_RO_PAGE_SIZE;
 
 	attr->max_cq = rdma_ro_count(&dev->cq_numbers);

@@ -63,10 +63,28 @@ static void rdma_ro_list_append(struct rdma_ro_page_list *list, dma_addr_t page)
 	chunk->page[index % RDMA_RO_CHUNK_PAGES] = cpu_to_le64(page);
 }
 
+static bool rdma_ro_needs_sync(struct ib_umem *umem)
+{
+	struct scatterlist *sg;
+	int i;
+
+	for_each_sgtable_dma_sg(
+		&umem->sgt_append.sgt, sg,
+		i) if (dma_need_sync(umem->ibdev->dma_device, sg_dma_address(sg))) return true;
+	return false;
+}
+
 int rdma_ro_list_umem(struct rdma_ro_page_list *list, struct ib_umem *umem)
 {
 	struct sg_dma_page_iter iter;
 	int err;
+
+	/* A process cannot sync, so it and the device would each work on a copy of their own. */
+	if (rdma_ro_needs_sync(umem)) {
+		dev_warn_once(&umem->ibdev->dev,
+			      "user-space verbs cannot work through bounce buffers (swiotlb)\n");
+		return -EOPNOTSUPP;
+	}
 
 	err = rdma_ro_list_alloc(list, umem->ibdev->dma_device, ib_umem_num_pages(umem));
 	if (err)

@@ -73,7 +73,7 @@ enum rdma_ro_doorbell {
 #define RDMA_RO_MAX_MESSAGE		(1U << 30)
 #define RDMA_RO_MAX_REGION		(1ULL << 34)
 #define RDMA_RO_MAX_FAST_PAGES		511
-#define RDMA_RO_MAX_READS		16	/* READs and atomics in flight on a queue pair */
+#define RDMA_RO_MAX_READS		128	/* READs and atomics in flight on a queue pair */
 #define RDMA_RO_MAX_GROUPS		256	/* multicast groups */
 #define RDMA_RO_MAX_GROUP_MEMBERS	64
 #define RDMA_RO_MAX_ETHERNET_MTU	9000
