@@ -6,4 +6,5 @@ subdir('provider')
 subdir('common')
 subdir('demo')
 subdir('examples')
+subdir('litmus')
 

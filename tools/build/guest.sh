@@ -6,7 +6,7 @@
 # Nothing built against another root can be kept.
 if [ "$(cat "$build/guest/root-name" 2>/dev/null)" != "$guest_dir" ]; then
     rm -rf "$build/guest"
-    quietly in_guest_root meson setup -Dside=guest --prefix=/usr meson /src
+    quietly in_guest_root meson setup -Dside=guest -Ddebug=false -Doptimization=2 --prefix=/usr meson /src
     echo "$guest_dir" >"$build/guest/root-name"
 fi
 rm -rf "$build/guest/stage"

@@ -15,6 +15,7 @@ executable('rdma-ro-agent',
     dependency('glib-2.0', include_type: 'system'),
     dependency('libnl-3.0', include_type: 'system'),
   ],
+  override_options: quick_build,
   install: true,
   install_dir: get_option('libexecdir'),
 )

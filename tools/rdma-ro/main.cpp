@@ -33,14 +33,13 @@ void fit_to_host(Request& request) {
         machine.package_image = package_image(machine.runtime, machine.packages);
     }
     // Our own programs read stale data on purpose, and report it themselves.
-    const bool is_ours = request.action == Action::demo;
-    machine.detect &= !is_ours && machine.rxe != "all";
+    machine.detect &= !request.runs_our_program() && machine.rxe != "all";
     if (machine.detect && machine.accelerator == "kvm") {
         complain("under KVM the guest's loads cannot be seen, so stale reads are not detected");
         machine.detect = false;
     }
     machine.accelerator = machine.detect ? "tcg" : choose_accelerator(machine.accelerator);
-    if (is_ours) {
+    if (request.runs_our_program()) {
         return;
     }
     // A replay runs where its original did, if that folder is still there.

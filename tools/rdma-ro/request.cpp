@@ -4,12 +4,14 @@
 #include "replay.h"
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace rdma_ro {
 namespace {
 
 constexpr unsigned longest_timeout = 30 * 24 * 60 * 60;
+constexpr unsigned litmus_rows = 31;
+constexpr unsigned most_litmus_tries = 1000000;
 
 // CLI11 alone would take -1 and numbers past the type's range, and read 010 as eight.
 CLI::Validator whole_number(uint64_t least, uint64_t most) {
@@ -65,6 +67,7 @@ public:
                     "that was required, 125 rdma-ro itself failed.");
         request_.machine.accelerator = "auto";
         add_job_options(add_action(Action::demo, "demo", "Show a program reading stale data"));
+        add_litmus(add_action(Action::litmus, "litmus", "Check the table of orderings"));
         add_run(
             add_action(Action::run, "run", "Run a command in a guest, or a server and a client"));
         add_job_options(add_action(Action::shell, "shell", "Get a prompt in a guest"));
@@ -191,6 +194,33 @@ private:
                    "address on an ordinary NIC. Commands run as root, in the current folder.");
     }
 
+    // Each is passed on to the program. Only checked words and numbers get into its shell line.
+    void add_litmus(CLI::App& app) {
+        add_job_options(app);
+        const auto pass_on = [&](const char* name, const char* description) {
+            const auto append = [this, name](const Words& values) {
+                litmus_line_ += fmt::format(" {} {}", name, fmt::join(values, ","));
+            };
+            return app.add_option_function<Words>(name, append, description)->expected(1);
+        };
+        pass_on("--tries", "Tries of each cell (default: 200)")
+            ->transform(whole_number(1, most_litmus_tries))
+            ->type_name("N");
+        pass_on("--rows", "The rows to run (default: all)")
+            ->transform(whole_number(1, litmus_rows))
+            ->delimiter(',')
+            ->expected(1, litmus_rows)
+            ->type_name("N,...");
+        pass_on("--only", "Run only the cells with this verdict")
+            ->check(one_of({"allowed", "forbidden"}))
+            ->type_name("allowed|forbidden");
+        const auto pass_flag_on = [&](const std::string& name, const char* description) {
+            app.add_flag_callback(name, [this, name] { litmus_line_ += " " + name; }, description);
+        };
+        pass_flag_on("--stop-at-first", "End an allowed cell at its first observation");
+        pass_flag_on("--require-allowed", "Fail if an allowed cell is never observed");
+    }
+
     void add_qemu_args(CLI::App& app) {
         const auto set_side = [this](const std::string& name) {
             request_.side = name == server_side.name ? server_side : client_side;
@@ -255,10 +285,12 @@ private:
         if (!command_.empty()) {
             throw UsageError("only 'rdma-ro run' takes a command");
         }
-        if (request_.action == Action::demo) {
-            Job demo = Job::pair("rdma-ro-demo", "rdma-ro-demo {server-oob}");
-            demo.server_gives_verdict = true;
-            return demo;
+        if (request_.runs_our_program()) {
+            const std::string line =
+                request_.action == Action::demo ? "rdma-ro-demo" : litmus_line_;
+            Job ours = Job::pair(line, line + " {server-oob}");
+            ours.server_gives_verdict = true;
+            return ours;
         }
         return request_.action == Action::shell ? shell_job() : Job{};
     }
@@ -309,6 +341,7 @@ private:
     Request request_;
     Words command_;
     std::string server_line_, client_line_;
+    std::string litmus_line_ = "rdma-ro-litmus";
     std::optional<unsigned> timeout_;
 };
 

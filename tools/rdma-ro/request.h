@@ -10,7 +10,7 @@
 
 namespace rdma_ro {
 
-enum class Action { demo, run, shell, qemu_args };
+enum class Action { demo, litmus, run, shell, qemu_args };
 
 inline constexpr unsigned default_timeout = 600; // seconds
 
@@ -27,6 +27,9 @@ struct Request {
     // For qemu-args.
     Side side = lone_side;
     std::filesystem::path sockets;
+
+    // These need no folder, and speak through the server alone.
+    bool runs_our_program() const { return action == Action::demo || action == Action::litmus; }
 };
 
 // Gives a status if there is nothing more to do, as after --help. Throws UsageError.

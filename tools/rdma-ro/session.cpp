@@ -24,7 +24,7 @@ class Silence : public Output {
 class Session : Output {
 public:
     explicit Session(const Request& request)
-        : request_(request), display_(request.action == Action::demo ? server_side : lone_side) {
+        : request_(request), display_(request.runs_our_program() ? server_side : lone_side) {
         if (!request.suppressions.empty()) {
             suppressions_ = Suppressions(request.suppressions);
         }

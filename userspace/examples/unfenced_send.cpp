@@ -37,13 +37,13 @@ void client(const Side& side, bool fixed) {
     const Region copy(side.domain, message_size);
     Connection link(side);
     const Remote original = side.peer.exchange(Remote{});
+    const unsigned fence = fixed ? IBV_SEND_FENCE : 0;
 
     for (uint8_t value = 1; value <= messages; ++value) {
         side.peer.barrier();
         link.qp.post({.opcode = IBV_WR_RDMA_READ, .local = {copy.whole()}, .remote = original});
-        link.qp.post({.opcode = IBV_WR_SEND,
-                      .local = {copy.whole()},
-                      .flags = fixed ? IBV_SEND_SIGNALED | IBV_SEND_FENCE : IBV_SEND_SIGNALED});
+        link.qp.post(
+            {.opcode = IBV_WR_SEND, .local = {copy.whole()}, .flags = IBV_SEND_SIGNALED | fence});
         link.sends.wait();
         link.sends.wait();
     }

@@ -77,7 +77,8 @@ bool flag_then_data(Bench& bench) {
 
 void write_data_and_flag(Bench& bench) {
     write_data(bench);
-    bench.post(bench.write(flag, Key::second), bench.second_form() ? fenced : IBV_SEND_SIGNALED);
+    bench.post(bench.write(flag, Key::second),
+               bench.second_form() ? fenced : unsigned{IBV_SEND_SIGNALED});
 }
 
 bool flag_then_data_past_bystander(Bench& bench) {

@@ -28,12 +28,15 @@ struct MmapEvent {
 } // namespace
 
 Mappings::Mappings() {
-    perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .size = sizeof attributes, .config = PERF_COUNT_SW_DUMMY};
+    perf_event_attr attributes{
+        .type = PERF_TYPE_SOFTWARE, .size = sizeof attributes, .config = PERF_COUNT_SW_DUMMY};
     attributes.mmap = 1;
     for (int cpu = 0; cpu < get_nprocs(); cpu++) {
-        Fd event(checked(static_cast<int>(syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC)),
+        Fd event(checked(static_cast<int>(syscall(SYS_perf_event_open, &attributes, -1, cpu, -1,
+                                                  PERF_FLAG_FD_CLOEXEC)),
                          "perf_event_open"));
-        void* memory = mmap(nullptr, page_size + ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
+        void* memory = mmap(nullptr, page_size + ring_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                            event.get(), 0);
         checked(memory == MAP_FAILED ? -1 : 0, "mapping a ring of perf events");
         Ring& ring = rings_.emplace_back(std::move(event), memory);
         // It becomes readable when it is half full.
@@ -67,14 +70,17 @@ void Mappings::add(std::string_view event) {
     if (process == processes_.end()) {
         if (processes_.size() == max_processes) {
             const auto older_half = processes_.begin() + max_processes / 2;
-            const auto plain = std::ranges::find(processes_.begin(), older_half, false, &Process::uses_verbs);
+            const auto plain =
+                std::ranges::find(processes_.begin(), older_half, false, &Process::uses_verbs);
             processes_.erase(plain != older_half ? plain : processes_.begin());
         }
         process = processes_.insert(processes_.end(), {mapping.pid});
     }
-    if (path.starts_with('/') && !path.starts_with("//") && process->records.size() < max_bytes_per_process) {
+    if (path.starts_with('/') && !path.starts_with("//") &&
+        process->records.size() < max_bytes_per_process) {
         process->uses_verbs |= path.find("libibverbs") != std::string::npos;
-        process->records += encode(MappingRecord{mapping.pid, mapping.address, mapping.length, mapping.file_offset});
+        process->records += encode(
+            MappingRecord{mapping.pid, mapping.address, mapping.length, mapping.file_offset});
         process->records += path + '\0';
     }
 }

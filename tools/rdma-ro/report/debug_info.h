@@ -20,7 +20,8 @@ public:
     ~DebugInfo();
 
     // A program or library that has the given part of its file mapped at an address.
-    void add_mapped(const std::string& name, std::string_view content, uint64_t address, uint64_t file_offset);
+    void add_mapped(const std::string& name, std::string_view content, uint64_t address,
+                    uint64_t file_offset);
     // A kernel module, which has no addresses of its own.
     void add_module(const std::string& name, std::string_view content);
 

@@ -40,7 +40,8 @@ std::string_view class_of(const WriteRecord& write, const Finding* finding) {
     if (finding != nullptr && write.serial == finding->write.serial) {
         return "stale";
     }
-    if (finding != nullptr && !finding->overtaker.operation.empty() && write.serial == finding->overtaker.serial) {
+    if (finding != nullptr && !finding->overtaker.operation.empty() &&
+        write.serial == finding->overtaker.serial) {
         return "seen";
     }
     return write.relaxed ? "relaxed" : "strict";
@@ -48,7 +49,8 @@ std::string_view class_of(const WriteRecord& write, const Finding* finding) {
 
 std::string label_of(const WriteRecord& write) {
     return write.message == 0 ? describe(write)
-                              : fmt::format("{} {} on QP {}, {} B at {:#x}", write.operation, write.message, write.qpn, write.length, write.address);
+                              : fmt::format("{} {} on QP {}, {} B at {:#x}", write.operation,
+                                            write.message, write.qpn, write.length, write.address);
 }
 
 std::string timeline_svg(const Timeline& timeline, const Finding* finding) {
@@ -62,47 +64,65 @@ std::string timeline_svg(const Timeline& timeline, const Finding* finding) {
         end = std::max({end, write.issued, write.landed});
     }
     const auto x_of = [&](uint64_t time) {
-        return label_width + plot_width * static_cast<double>(time - start) / static_cast<double>(end - start);
+        return label_width +
+               plot_width * static_cast<double>(time - start) / static_cast<double>(end - start);
     };
     std::string shapes;
     double y = top_margin;
     for (const WriteRecord& write : rows) {
         const double from = x_of(write.issued), to = x_of(write.landed != 0 ? write.landed : end);
-        shapes += fmt::format(R"(<g class="{}"><title>{}</title><text y="{}">{}</text><rect x="{:.1f}" y="{}" width="{:.1f}" height="4"/>)",
-                              class_of(write, finding), markup(describe(write)), y + 14, markup(label_of(write)), from, y + 8, to - from);
-        shapes += write.landed != 0 ? fmt::format(R"(<circle cx="{:.1f}" cy="{}" r="5"/></g>)", to, y + 10) : "</g>";
+        shapes += fmt::format(
+            R"(<g class="{}"><title>{}</title><text y="{}">{}</text><rect x="{:.1f}" y="{}" width="{:.1f}" height="4"/>)",
+            class_of(write, finding), markup(describe(write)), y + 14, markup(label_of(write)),
+            from, y + 8, to - from);
+        shapes += write.landed != 0
+                      ? fmt::format(R"(<circle cx="{:.1f}" cy="{}" r="5"/></g>)", to, y + 10)
+                      : "</g>";
         y += row_height;
     }
     if (finding != nullptr) {
-        shapes += fmt::format(R"(<line class="read" x1="{0:.1f}" x2="{0:.1f}" y1="18" y2="{1}"/>)"
-                              R"(<text class="stale" x="{0:.1f}" y="13" text-anchor="middle">stale read</text>)", x_of(finding->time), y);
+        shapes += fmt::format(
+            R"(<line class="read" x1="{0:.1f}" x2="{0:.1f}" y1="18" y2="{1}"/>)"
+            R"(<text class="stale" x="{0:.1f}" y="13" text-anchor="middle">stale read</text>)",
+            x_of(finding->time), y);
     }
-    shapes += fmt::format(R"(<line class="axis" x1="{0}" x2="{1}" y1="{2}" y2="{2}"/><text x="{0}" y="{3}">0</text>)"
-                          R"(<text x="{1}" y="{3}" text-anchor="end">{4:.3f} ms</text>)",
-                          label_width, label_width + plot_width, y + 4, y + 20, static_cast<double>(end - start) / 1e6);
-    return fmt::format("<svg viewBox=\"0 0 {} {}\" role=\"img\" aria-label=\"Timeline of writes\">{}</svg>\n"
-                       "<p>Writes in the order of issue. A bar is the time for which one was held, and a dot its landing. "
-                       "Blue carries Relaxed Ordering, and grey is strict.{}</p>\n",
-                       label_width + plot_width + 40, y + 28, shapes,
-                       finding != nullptr ? " Red is the write that was at fault, and orange the one that overtook it." : "");
+    shapes += fmt::format(
+        R"(<line class="axis" x1="{0}" x2="{1}" y1="{2}" y2="{2}"/><text x="{0}" y="{3}">0</text>)"
+        R"(<text x="{1}" y="{3}" text-anchor="end">{4:.3f} ms</text>)",
+        label_width, label_width + plot_width, y + 4, y + 20,
+        static_cast<double>(end - start) / 1e6);
+    return fmt::format(
+        "<svg viewBox=\"0 0 {} {}\" role=\"img\" aria-label=\"Timeline of writes\">{}</svg>\n"
+        "<p>Writes in the order of issue. A bar is the time for which one was held, and a dot its "
+        "landing. "
+        "Blue carries Relaxed Ordering, and grey is strict.{}</p>\n",
+        label_width + plot_width + 40, y + 28, shapes,
+        finding != nullptr
+            ? " Red is the write that was at fault, and orange the one that overtook it."
+            : "");
 }
 
 std::string guest_sections(const GuestOutcome& guest) {
     std::string html;
     for (const Finding& finding : guest.findings()) {
-        html += fmt::format("<h2>{}{}</h2>\n{}<pre>{}</pre>\n", finding.suppressed ? "Suppressed: " : "",
-                            markup(headline(finding)), timeline_svg(finding.timeline, &finding),
+        html += fmt::format("<h2>{}{}</h2>\n{}<pre>{}</pre>\n",
+                            finding.suppressed ? "Suppressed: " : "", markup(headline(finding)),
+                            timeline_svg(finding.timeline, &finding),
                             markup(full_report(finding, guest.side.name)));
     }
     if (html.empty() && guest.device && !guest.device->timeline.empty()) {
-        html = fmt::format("<h2>The last writes in the {}</h2>\n{}", guest.side.name, timeline_svg(guest.device->timeline, nullptr));
+        html = fmt::format("<h2>The last writes in the {}</h2>\n{}", guest.side.name,
+                           timeline_svg(guest.device->timeline, nullptr));
     }
     return html;
 }
 
 std::string_view verdict_of(const RunReport& report) {
-    constexpr std::array verdicts{"Nothing found", "A command failed", "Wrong usage", "Stale read found", "Nothing was reordered"};
-    return static_cast<size_t>(report.exit_status) < verdicts.size() ? verdicts.at(report.exit_status) : "The run was cut short";
+    constexpr std::array verdicts{"Nothing found", "A command failed", "Wrong usage",
+                                  "Stale read found", "Nothing was reordered"};
+    return static_cast<size_t>(report.exit_status) < verdicts.size()
+               ? verdicts.at(report.exit_status)
+               : "The run was cut short";
 }
 
 } // namespace
@@ -111,14 +131,18 @@ std::string html_page(const RunReport& report) {
     Words lines = report.remarks;
     lines.push_back(report.error.value_or(report.summary));
     std::string with_findings, others;
-    for (const GuestOutcome& guest : report.runs.empty() ? Outcome{}.guests : report.runs.back().outcome.guests) {
+    for (const GuestOutcome& guest :
+         report.runs.empty() ? Outcome{}.guests : report.runs.back().outcome.guests) {
         (guest.findings().empty() ? others : with_findings) += guest_sections(guest);
     }
     return fmt::format("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-                       "<meta name=\"viewport\" content=\"width=device-width\">\n<title>rdma-ro: {0}</title>\n<style>{1}</style>\n"
-                       "<h1 class=\"{2}\">{0}</h1>\n<pre>{3}</pre>\n<p>Seeds run: {4}. To repeat the last:</p>\n<pre>{5}</pre>\n{6}{7}</html>\n",
+                       "<meta name=\"viewport\" content=\"width=device-width\">\n<title>rdma-ro: "
+                       "{0}</title>\n<style>{1}</style>\n"
+                       "<h1 class=\"{2}\">{0}</h1>\n<pre>{3}</pre>\n<p>Seeds run: {4}. To repeat "
+                       "the last:</p>\n<pre>{5}</pre>\n{6}{7}</html>\n",
                        verdict_of(report), style, report.exit_status == 0 ? "good" : "bad",
-                       markup(fmt::format("{}", fmt::join(lines, "\n"))), report.runs.size(), markup(report.repeat), with_findings, others);
+                       markup(fmt::format("{}", fmt::join(lines, "\n"))), report.runs.size(),
+                       markup(report.repeat), with_findings, others);
 }
 
 } // namespace rdma_ro

@@ -18,7 +18,7 @@ public:
 
 private:
     struct Rule {
-        std::string Frame::*field;
+        std::string Frame::* field;
         std::string pattern;
     };
 
