@@ -3,8 +3,8 @@
 
 steps := tools/build
 
-.PHONY: all demo test unit qtest guest-test soak-sim lint format clean
-.PHONY: packages lint-packages configure command qemu guest
+.PHONY: all demo test unit qtest guest-test soak-sim soak-litmus soak-detector lint format clean
+.PHONY: packages lint-packages configure command qemu guest guest-tests
 .NOTPARALLEL:
 
 all: command qemu guest
@@ -21,13 +21,23 @@ unit: configure
 qtest: qemu
 	QTEST_QEMU_BINARY=build/runtime/qemu-system-x86_64 build/qtest
 
-guest-test: all
-	ninja -C build tests/guest/guest-tests
+guest-test: guest-tests
 	build/tests/guest/guest-tests
 
 soak-sim: configure
 	ninja -C build tests/unit/litmus-soak
 	build/tests/unit/litmus-soak
+
+soak-litmus: guest-tests
+	build/tests/guest/guest-tests --gtest_repeat=10 --gtest_filter=Litmus.ShowsEveryAllowedCell
+	build/rdma-ro litmus --only forbidden --tries 2000 --timeout 0 --cpus 1
+	build/rdma-ro litmus --only forbidden --tries 2000 --timeout 0 --cpus 2
+
+# Correct programs, with a new seed in each round. A finding fails the test.
+correct := OutsidePrograms.Ib*Bw:OutsidePrograms.Ib*Lat:*.Perftest*:*.Rping:Rsockets.*:Libfabric.*
+correct := $(correct):OpenMpi.*:Polling.*:Examples.EachFixHolds:Storage.Nvme:Storage.Nfs
+soak-detector: guest-tests
+	build/tests/guest/guest-tests --gtest_brief=1 --gtest_repeat=20 --gtest_filter='$(correct)'
 
 lint: all lint-packages
 	@$(steps)/checkpatch.sh
@@ -59,3 +69,6 @@ qemu: configure
 guest: packages
 	@$(steps)/guest-root.sh
 	@$(steps)/guest.sh
+
+guest-tests: all
+	ninja -C build tests/guest/guest-tests

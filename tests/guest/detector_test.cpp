@@ -3,8 +3,6 @@
 #include "harness/guests.h"
 #include "harness/text.h"
 
-#include <fmt/core.h>
-
 #include <sstream>
 
 namespace rdma_ro::test {
@@ -34,17 +32,11 @@ testing::AssertionResult found_at(const StepSide& side, const fs::path& file,
     return contains(line_of(file, site.line), text);
 }
 
-Step run_pair(Guests& guests, const fs::path& program, std::string_view argument) {
-    guests.share(program);
-    const std::string line = fmt::format("./{} {}", program.filename().native(), argument);
-    return guests.run(line, line + " {server-oob}");
-}
-
 TEST(Detector, FindsEachExampleThatReadsStaleDataAtItsLine) {
     for (const std::string name :
          {"last_byte", "flag_after_data", "sender_completion", "overwrite"}) {
         const Step step =
-            run_pair(two_guests().expecting_stale_reads(), example_program(name), "broken");
+            two_guests().expecting_stale_reads().run_on_both(example_program(name), "broken");
         EXPECT_TRUE(found_at(step.server, source_path("userspace/examples/" + name + ".cpp"),
                              "= payload[i];"))
             << step.transcript;
@@ -54,7 +46,7 @@ TEST(Detector, FindsEachExampleThatReadsStaleDataAtItsLine) {
 TEST(Detector, FindsProgramsThatIgnoreTheirPayloadAndSucceed) {
     for (const std::string style : {"memcpy", "vector"}) {
         const Step step =
-            run_pair(two_guests().expecting_stale_reads(), guest_program("readers"), style);
+            two_guests().expecting_stale_reads().run_on_both(guest_program("readers"), style);
         EXPECT_TRUE(step.succeeded());
         ASSERT_TRUE(found_at(step.server, source_path("tests/guest/programs/readers.cpp"),
                              "// stale: " + style))
@@ -67,7 +59,7 @@ TEST(Detector, FindsProgramsThatIgnoreTheirPayloadAndSucceed) {
 
 TEST(Detector, FindsTheKernelsCopyOutOfAProgramsBuffer) {
     const Step step =
-        run_pair(two_guests().expecting_stale_reads(), guest_program("readers"), "kernel");
+        two_guests().expecting_stale_reads().run_on_both(guest_program("readers"), "kernel");
     EXPECT_TRUE(std::ranges::any_of(step.server.findings(), [](const Finding& finding) {
         return finding.site().object == "kernel" && finding.site().function.starts_with("copy_");
     })) << step.transcript;
@@ -83,27 +75,9 @@ TEST(Detector, FindsAKernelModuleAtItsLine) {
     EXPECT_TRUE(guests.run("rmmod last_byte", "true").succeeded());
 }
 
-TEST(Detector, FindsRiostreamUnderForceRoAsAHazard) {
-    Guests& guests = two_guests();
-    guests.share(guest_program("riostream"));
-    guests.set_property(server_side, "profile", "force-ro");
-    // The client spins for ever once the server has given up.
-    const Step step =
-        guests.expecting_stale_reads().run("./riostream -T v -S 65536 -C 1 -I 200; touch over",
-                                           "./riostream -s {server} -T v -S 65536 -C 1 -I 200 & "
-                                           "until rm over 2>/dev/null; do sleep .2; done; kill $!");
-    guests.set_property(server_side, "profile", "relaxed");
-    ASSERT_EQ(step.server.findings().size(), 1U) << step.transcript;
-    const Frame& site = step.server.findings().front().site();
-    EXPECT_EQ(site.function, "verify_buf");
-    EXPECT_TRUE(site.file.ends_with("librdmacm/examples/common.c") && site.line > 0)
-        << site.place();
-    EXPECT_TRUE(contains(step.transcript, "a hazard, not a bug today"));
-}
-
 TEST(Polling, IsNoFindingInAnyOfItsStyles) {
     for (const char* style : {"flag", "lines", "checksum"}) {
-        const Step step = run_pair(two_guests(), guest_program("readers"), style);
+        const Step step = two_guests().run_on_both(guest_program("readers"), style);
         EXPECT_TRUE(step.succeeded());
         EXPECT_GT(step.server.counter("overtakes"), 0U);
         EXPECT_FALSE(step.server.device.value().timeline.empty()) << "the detector ran";

@@ -1,18 +1,29 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 if get_option('side') == 'host'
+  # In the order that they run in, which lets most of them share a boot.
   executable('guest-tests',
-    'cleanup_test.cpp',
-    'command_test.cpp',
     'harness/command.cpp',
     'harness/environment.cpp',
     'harness/guests.cpp',
-    'outside_programs_test.cpp',
-    'testbed_test.cpp',
     'usage_test.cpp',
-    cpp_args: '-DRDMA_RO_COMMAND="@0@"'.format(command.full_path()),
+    'command_test.cpp',
+    'cleanup_test.cpp',
+    'reports_test.cpp',
+    'testbed_test.cpp',
+    'outside_programs_test.cpp',
+    'middleware_test.cpp',
+    'python_test.cpp',
+    'detector_test.cpp',
+    'adapter_test.cpp',
+    'verbs_test.cpp',
+    'storage_test.cpp',
+    'litmus_test.cpp',
+    cpp_args: [
+      '-DRDMA_RO_COMMAND="@0@"'.format(command.full_path()),
+      '-DRDMA_RO_SOURCE="@0@"'.format(meson.project_source_root()),
+    ],
     dependencies: [dependency('gtest', main: true), testbed_dep],
-    # These tests wait for guests; optimising them only slows the build.
-    override_options: ['optimization=0'],
+    override_options: quick_build,
   )
 else
   subdir('programs')

@@ -6,15 +6,10 @@
 namespace rdma_ro::test {
 namespace {
 
-// They meet over the ordinary NIC, so that only their RDMA traffic crosses the device.
-Step run_on_both(const std::string& line) {
-    return two_guests().run(line, line + " {server-oob}");
-}
-
 // The server's device must have carried out that many requests of the client's.
 void expect_requests(const std::string& line, const std::string& counter, uint64_t count) {
     SCOPED_TRACE(line);
-    const Step step = run_on_both(line);
+    const Step step = two_guests().run_on_both(line);
     ASSERT_TRUE(step.succeeded());
     EXPECT_GE(step.server.counter(counter), count);
     EXPECT_GE(step.client.counter("tx_roce_packets"), count);
@@ -66,6 +61,21 @@ TEST(OutsidePrograms, IbSendBw) {
 
 TEST(OutsidePrograms, IbSendLat) {
     expect_requests("ib_send_lat -n 200", "rx_send_requests", 200);
+}
+
+TEST(OutsidePrograms, IbWriteLat) {
+    expect_requests("ib_write_lat -n 200", "rx_write_requests", 200);
+}
+
+TEST(OutsidePrograms, UcUdAndSrqPingpongs) {
+    for (const std::string kind : {"uc", "ud", "srq"}) {
+        expect_requests("ibv_" + kind + "_pingpong -n 100 -g 1", "rx_send_requests", 100);
+    }
+}
+
+TEST(OutsidePrograms, PerftestAtomics) {
+    expect_requests("ib_atomic_bw -n 200 -A FETCH_AND_ADD", "rx_atomic_requests", 200);
+    expect_requests("ib_atomic_lat -n 200 -A CMP_AND_SWAP", "rx_atomic_requests", 200);
 }
 
 } // namespace

@@ -51,7 +51,7 @@ TEST(Reports, AFindingStopsTheSeedsIsRecordedAsTextReplaysAndCanBeSuppressed) {
     EXPECT_EQ(first.record["seeds_run"], 1);
     EXPECT_EQ(first.record["guests"]["server"]["exit_status"], 0);
     const auto site = first.record["guests"]["server"]["findings"].at(0)["site"];
-    EXPECT_EQ(site["object"], folder / "<i>é, \"x\"&");
+    EXPECT_EQ(site["object"], (folder / "<i>é, \"x\"&").string());
 
     const std::string junit = text_in_xml(read_file(first.out / "junit.xml"));
     EXPECT_TRUE(contains(junit, line));

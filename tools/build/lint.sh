@@ -22,7 +22,7 @@ shell() {
 
 driver() {
     say "checkpatch and sparse, for the driver"
-    sources 'guest-driver/*.[ch]' |
+    sources 'guest-driver/*.[ch]' 'tests/guest/module/*.c' |
         xargs perl "$checkpatch_dir/checkpatch.pl" --no-tree --strict --terse --file
     "$steps/driver.sh" --sparse
 }
@@ -36,14 +36,17 @@ glue() {
 tidy() {
     say "clang-tidy (several minutes)"
     local run=(run-clang-tidy-19 -quiet -config-file "$top/.clang-tidy" -extra-arg=-Wno-unknown-warning-option)
-    quietly "${run[@]}" -p "$build"
+    # The core is compiled twice, and one look is enough.
+    mkdir -p "$build/tidy"
+    jq 'unique_by(.file)' "$build/compile_commands.json" >"$build/tidy/compile_commands.json"
+    quietly "${run[@]}" -p "$build/tidy"
 
     # The guest's side was compiled under other paths, and against the guest's headers.
     mkdir -p "$build/guest/tidy"
     sed -e "s|\"/build/|\"$build/guest/|; s|/usr/|$guest_dir/root/usr/|g" \
         -e "s|\(\.\./\.\.\)\?/src\b|$top|g; s|\(\.\./\.\.\)\?/rdma-core|$guest_dir/rdma-core|g" \
         "$build/guest/meson/compile_commands.json" >"$build/guest/tidy/compile_commands.json"
-    quietly "${run[@]}" -p "$build/guest/tidy" -extra-arg="--sysroot=$guest_dir/root"
+    quietly "${run[@]}" -p "$build/guest/tidy" -extra-arg="--sysroot=$guest_dir/root" '^(?!.*/librdmacm/)'
 
     # QEMU's build does not stop at warnings, so this is where ours are errors.
     lock_entry "$qemu_dir"

@@ -36,6 +36,18 @@ fs::path command_path() {
     return RDMA_RO_COMMAND;
 }
 
+fs::path source_path(const std::string& relative) {
+    return fs::path(RDMA_RO_SOURCE) / relative;
+}
+
+fs::path guest_program(const std::string& name) {
+    return command_path().parent_path() / "guest/meson/tests/guest/programs" / name;
+}
+
+fs::path example_program(const std::string& name) {
+    return command_path().parent_path() / "guest/meson/userspace/examples" / name;
+}
+
 std::string accelerator() {
     const char* wanted = getenv("RDMA_RO_TEST_ACCEL");
     return choose_accelerator(wanted != nullptr ? wanted : "tcg");

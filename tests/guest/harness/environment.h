@@ -9,6 +9,12 @@ namespace rdma_ro::test {
 
 std::filesystem::path command_path();
 
+std::filesystem::path source_path(const std::string& relative);
+
+// For Guests::share: what is built from tests/guest/programs, and from userspace/examples.
+std::filesystem::path guest_program(const std::string& name);
+std::filesystem::path example_program(const std::string& name);
+
 // TCG, unless RDMA_RO_TEST_ACCEL names another value of --accel.
 std::string accelerator();
 

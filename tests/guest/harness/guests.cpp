@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "guests.h"
 
-#include "environment.h"
 #include "host.h"
 #include "verdict.h"
 
@@ -12,6 +11,29 @@ namespace {
 
 constexpr Duration step_limit = std::chrono::minutes(5);
 
+// A test's reorderings must not depend on the tests that used the guests before it.
+class Seeds : public testing::EmptyTestEventListener {
+public:
+    Seeds() { testing::UnitTest::GetInstance()->listeners().Append(this); }
+
+    void apply_once(Guests& guests, uint64_t first) {
+        if (std::exchange(is_due_, false)) {
+            guests.set_seed(first + round_);
+        }
+    }
+
+    void make_due() { is_due_ = true; }
+
+private:
+    void OnTestIterationStart(const testing::UnitTest&, int round) override { round_ = round; }
+    void OnTestStart(const testing::TestInfo&) override { make_due(); }
+
+    uint64_t round_ = 0;
+    bool is_due_ = false;
+};
+
+Seeds& seeds = *new Seeds; // GoogleTest owns it
+
 Guests& guests_for(Machine machine, size_t count) {
     static const std::filesystem::path folder = new_folder();
     static std::optional<Guests> guests;
@@ -20,14 +42,18 @@ Guests& guests_for(Machine machine, size_t count) {
     machine.folder = machine.folder.value_or(folder);
     if (!guests || !guests->can_serve(machine, count)) {
         guests.emplace(machine, count);
+        seeds.make_due();
     }
+    seeds.apply_once(*guests, machine.seed);
     return *guests;
 }
 
 } // namespace
 
 Guests::Guests(const Machine& machine, size_t count)
-    : machine_(machine), count_(count), testbed_(machine, count, *this) {}
+    : machine_(machine), count_(count), testbed_(machine, count, *this) {
+    share(source_path("tests/guest/scripts"));
+}
 
 bool Guests::can_serve(const Machine& machine, size_t count) const {
     return usable_ && machine == machine_ && count == count_;
@@ -44,10 +70,20 @@ Step Guests::run(const std::string& server_line, const std::string& client_line)
     return run(job);
 }
 
+Step Guests::run_on_both(const std::filesystem::path& program, const std::string& arguments) {
+    share(program);
+    return run_on_both(fmt::format("./{} {}", program.filename().native(), arguments));
+}
+
+Guests& Guests::expecting_stale_reads() {
+    expects_stale_reads_ = true;
+    return *this;
+}
+
 Step Guests::run(const Job& job) {
     usable_ = false;
     Step step{.outcome = testbed_.run(job)};
-    usable_ = step.outcome.left_guests_usable();
+    usable_ = step.outcome.left_guests_usable() && !step.outcome.timed_out;
     step.server = side_of(step.outcome.guests.front());
     step.client = side_of(step.outcome.guests.back());
     for (const auto& [source, bytes] : std::exchange(written_, {})) {
@@ -57,12 +93,26 @@ Step Guests::run(const Job& job) {
         }
     }
     step.transcript +=
-        fmt::format("--- rdma-ro\n{}\n{}\n", fmt::join(remarks(job, step.outcome), "\n"),
-                    summary(step.outcome));
+        fmt::format("--- rdma-ro\n{}\n{}\n{}\n", fmt::join(finding_reports(step.outcome), "\n"),
+                    fmt::join(remarks(job, step.outcome), "\n"), summary(step.outcome));
     if (!step.server.kernel_warnings.empty() || !step.client.kernel_warnings.empty()) {
         ADD_FAILURE() << "a guest's kernel warned\n" << step.transcript;
     }
+    if (!std::exchange(expects_stale_reads_, false) && step.outcome.found_stale_read()) {
+        ADD_FAILURE() << "the detector found a stale read\n" << step.transcript;
+    }
     return step;
+}
+
+void Guests::set_property(const Side& side, const std::string& name, const nlohmann::json& value) {
+    const bool was_usable = std::exchange(usable_, false);
+    testbed_.set_device_property(side, name, value);
+    usable_ = was_usable;
+}
+
+void Guests::share(const std::filesystem::path& path) const {
+    using enum std::filesystem::copy_options;
+    std::filesystem::copy(path, folder() / path.filename(), recursive | skip_existing);
 }
 
 void Guests::write(const Side& side, Stream stream, std::string_view bytes) {

@@ -8,12 +8,15 @@
 //     }
 //
 // Consecutive tests that ask for the same machine get the same guests, so leave them as you
-// found them. A guest kernel warning fails the test in which it appears.
+// found them. A guest kernel warning, or a finding of the detector, fails the test in which it
+// appears. Each test starts from seed 1, or from seed N in round N of --gtest_repeat.
 #pragma once
 
+#include "environment.h"
 #include "testbed.h"
 
 #include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
 
 namespace rdma_ro::test {
 
@@ -47,8 +50,27 @@ public:
 
     Step run(const Job& job);
 
-    // Shared with the guests, and their current folder.
+    // The same line on both sides. The client's also names the server, on the ordinary NIC, so
+    // that only RDMA traffic crosses the device.
+    Step run_on_both(const std::string& line) { return run(line, line + " {server-oob}"); }
+
+    // Shares the program, and does the same with it.
+    Step run_on_both(const std::filesystem::path& program, const std::string& arguments);
+
+    // For the next step alone.
+    Guests& expecting_stale_reads();
+
+    void set_seed(uint64_t seed) { testbed_.set_seed(seed); }
+
+    // Through QMP, as in set_property(client_side, "profile", "strict"). It holds until it is set
+    // back. A guest that is alone is lone_side.
+    void set_property(const Side& side, const std::string& name, const nlohmann::json& value);
+
+    // Shared with the guests, and their current folder. It holds tests/guest/scripts.
     const std::filesystem::path& folder() const { return *machine_.folder; }
+
+    // Copies a file or a folder there, under its own name.
+    void share(const std::filesystem::path& path) const;
 
     bool can_serve(const Machine& machine, size_t count) const;
 
@@ -59,6 +81,7 @@ private:
     Machine machine_;
     size_t count_;
     bool usable_ = true;
+    bool expects_stale_reads_ = false;
     std::map<std::pair<std::string_view, Stream>, std::string> written_;
     Testbed testbed_;
 };

@@ -6,6 +6,13 @@ executable('verbs-test',
   dependencies: verbs_common,
 )
 executable('provider-test', 'provider_test.cpp', dependencies: verbs_common)
+executable('limits-test', 'limits_test.cpp', dependencies: verbs_common)
+executable('events-test', 'events_test.cpp', dependencies: [verbs_common, dependency('glib-2.0')])
+executable('timestamps-test', 'timestamps_test.cpp', dependencies: verbs_common)
+executable('data-in-order', 'data_in_order.cpp', dependencies: verbs_common)
+executable('mpi-test', 'mpi_test.cpp',
+  dependencies: [dependency('fmt'), dependency('ompi-c', include_type: 'system')],
+)
 executable('readers', 'readers.cpp', dependencies: verbs_common, override_options: ['debug=true'])
 
 # Debian's riostream is stripped. This is the same source, with its line numbers.

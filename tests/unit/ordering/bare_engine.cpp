@@ -32,7 +32,7 @@ void BareEngine::write(uint64_t address, size_t length, bool relaxed_key) {
 
 void BareEngine::write(uint64_t address, size_t length, bool relaxed_key, const pcie::Fate& fate) {
     static constexpr std::array<uint8_t, page_size> zeros{};
-    const Target target{.access = relaxed_key ? RDMA_RO_ACCESS_RELAXED : 0U};
+    const Target target{.access = relaxed_key ? uint32_t{RDMA_RO_ACCESS_RELAXED} : 0};
     engine.write_payload(address, Bytes(zeros.data(), length), target, fate, {true, true});
 }
 

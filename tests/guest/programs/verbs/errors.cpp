@@ -154,17 +154,20 @@ void check_mistake(const Role& role, const Memory& memory, const Mistake& mistak
     role.side.peer.barrier();
 }
 
-// Adapters differ in the status that the responder gets, but it must be told.
+// Soft-RoCE takes this for a malformed receive, and so gives both sides another status.
 void check_short_receive(const Role& role, const Memory& memory) {
+    const Region buffer(role.side.domain, word);
     Connection link(role.side);
-    ibv_sge buffer = memory.place(none).local;
+    const bool on_soft_roce = is_soft_roce(role.side.device.get());
+    const bool to_soft_roce = role.side.peer.exchange(on_soft_roce);
     if (role.is_requester) {
-        expect_failure(link, {.opcode = send, .local = {buffer}}, IBV_WC_REM_INV_REQ_ERR);
+        expect_failure(link, {.opcode = send, .local = {memory.place(none).local}},
+                       to_soft_roce ? IBV_WC_REM_OP_ERR : IBV_WC_REM_INV_REQ_ERR);
     } else {
-        buffer.length = 0;
-        link.qp.post_receive({buffer});
-        expect_equal("the receive's success", link.receives.wait_for_any().status == IBV_WC_SUCCESS,
-                     false);
+        link.qp.post_receive({buffer.part(0, word - 1)}, 1);
+        expect_completion(link.receives, 1,
+                          on_soft_roce ? IBV_WC_LOC_QP_OP_ERR : IBV_WC_LOC_LEN_ERR);
+        expect_equal("the byte after the buffer", buffer.bytes().back(), 0);
     }
     role.side.peer.barrier();
 }

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The adapter's limits and events, and the life of its port and its driver.
+#include "harness/guests.h"
+#include "harness/text.h"
+
+#include <fmt/core.h>
+
+namespace rdma_ro::test {
+namespace {
+
+Step run_on_client(const std::string& program) {
+    two_guests().share(guest_program(program));
+    return two_guests().run("true", "./" + program);
+}
+
+// rping checks the data of a READ and a WRITE, over a connection that the kernel makes.
+void expect_traffic(const std::string& server_address = "{server}") {
+    const std::string options = " -V -C 10 -S 10000 -a " + server_address;
+    const Step step = two_guests().run("rping -s" + options, "rping -c" + options);
+    ASSERT_TRUE(step.succeeded());
+    EXPECT_GE(step.client.counter("rx_read_requests"), 10U);
+    EXPECT_GE(step.client.counter("rx_write_requests"), 10U);
+    EXPECT_EQ(step.outcome.counter("guest_errors"), 0U);
+}
+
+const std::string list_gids = "ibv_devinfo -v | grep GID";
+
+// The line must leave the client's port as it was, and working.
+void expect_recovery(const std::string& line) {
+    const Step before = two_guests().run("true", list_gids);
+    ASSERT_TRUE(two_guests().run("true", "set -e; " + line).succeeded());
+    const Step after = two_guests().run("true", list_gids);
+    ASSERT_TRUE(after.succeeded());
+    EXPECT_EQ(after.client.output, before.client.output);
+    expect_traffic();
+    expect_traffic("2001:db8::1");
+}
+
+TEST(Adapter, MeetsItsLimits) {
+    const Step step = run_on_client("limits-test");
+    ASSERT_TRUE(step.succeeded());
+    EXPECT_GE(step.client.counter("rx_write_requests"), 16384U + 65536U);
+    EXPECT_GE(step.client.counter("rx_roce_bytes"), 1U << 30);
+    EXPECT_EQ(step.client.counter("dma_faults"), 0U);
+}
+
+TEST(Adapter, StampsCompletions) {
+    EXPECT_TRUE(run_on_client("timestamps-test").succeeded());
+}
+
+TEST(Adapter, PromisesOrderExceptUnderForceRo) {
+    for (const std::string profile : {"force-ro", "strict", "relaxed"}) {
+        two_guests().set_property(client_side, "profile", profile);
+        const Step step = run_on_client("data-in-order");
+        EXPECT_TRUE(step.succeeded());
+        // 3 is order in whole messages, and so in each aligned 128 bytes.
+        const char* promise = profile == "force-ro" ? "0, capabilities 0" : "1, capabilities 3";
+        EXPECT_TRUE(contains(
+            step.client.output,
+            fmt::format("WRITE: in order {0}\nSEND: in order {0}\nREAD: in order {0}\n", promise)));
+    }
+}
+
+TEST(Adapter, ReportsEvents) {
+    two_guests().share(guest_program("events-test"));
+    expect_recovery("./events-test; scripts/port-up");
+}
+
+std::string join_vlan(int id, int host) {
+    return fmt::format("ip link add link roce0 name vlan0 up type vlan id {0} &&"
+                       "ip address add 203.0.113.{1}/24 dev vlan0 &&"
+                       "ip address add 2001:db8:1::{1}/64 dev vlan0 nodad",
+                       id, host);
+}
+
+TEST(Adapter, CarriesTrafficOverAVlan) {
+    ASSERT_TRUE(two_guests().run(join_vlan(100, 1), join_vlan(100, 2)).succeeded());
+    expect_traffic("203.0.113.1");
+    expect_traffic("2001:db8:1::1");
+    EXPECT_TRUE(two_guests().run("ip link delete vlan0", "ip link delete vlan0").succeeded());
+}
+
+TEST(Adapter, WorksAfterItsDriverIsLoadedAgain) {
+    expect_recovery("rmmod rdma_ro; test ! -e /sys/class/infiniband/rdma_ro0;"
+                    "insmod /usr/lib/modules/$(uname -r)/extra/rdma_ro.ko; scripts/port-up");
+}
+
+// The addresses and the link's state must survive, so nothing is set up again.
+TEST(Adapter, WorksAfterAFunctionLevelReset) {
+    expect_traffic();
+    expect_recovery("before=$(rdma dev show); cd -P /sys/class/infiniband/rdma_ro0/device;"
+                    "echo flr >reset_method; echo 1 >reset;"
+                    "[[ $(rdma dev show) != \"$before\" ]] # it has a new index");
+}
+
+} // namespace
+} // namespace rdma_ro::test

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The litmus table and the examples, live. "make soak-litmus" runs the table at full length.
+#include "harness/command.h"
+#include "harness/guests.h"
+#include "harness/text.h"
+
+namespace rdma_ro::test {
+namespace {
+
+constexpr std::array examples{"early_reuse", "flag_after_data",   "last_byte",    "overwrite",
+                              "reply_first", "sender_completion", "unfenced_send"};
+
+TEST(Examples, EachMistakeDoesDamage) {
+    for (const char* name : examples) {
+        const Step step =
+            two_guests().expecting_stale_reads().run_on_both(example_program(name), "broken");
+        EXPECT_EQ(step.server.exit_status, 1) << name << step.transcript;
+        EXPECT_FALSE(contains(step.server.error, "waited 30 s")) << "that is not the damage";
+    }
+}
+
+TEST(Examples, EachFixHolds) {
+    for (const char* name : examples) {
+        const Step step = two_guests().run_on_both(example_program(name), "fixed");
+        EXPECT_TRUE(step.succeeded()) << name;
+        EXPECT_TRUE(contains(step.server.output, "no damage in 300 messages"));
+    }
+}
+
+// The program reads stale data on purpose.
+Step run_litmus(const std::string& options) {
+    return two_guests({.detect = false}).run_on_both("rdma-ro-litmus " + options);
+}
+
+TEST(Litmus, ShowsEveryAllowedCell) {
+    const Step step = run_litmus("--only allowed --stop-at-first --require-allowed");
+    EXPECT_TRUE(step.succeeded());
+    EXPECT_TRUE(contains(step.server.output, " 0 violated, 0 missed, 0 unsupported"));
+}
+
+TEST(Litmus, ShowsNoForbiddenCell) {
+    const Step step = run_litmus("--only forbidden --tries 25");
+    EXPECT_TRUE(step.succeeded());
+    EXPECT_TRUE(contains(step.server.output, " 0 violated, 0 missed, 0 unsupported"));
+    EXPECT_GT(step.server.counter("overtakes"), 0U);
+}
+
+TEST(Litmus, SeesWhatTheNamedOptionsAllow) {
+    Guests& guests = two_guests({.detect = false});
+    for (const auto& [option, row] :
+         {std::pair{"broken-root-complex", "8"}, {"relaxed-atomics", "22"}}) {
+        guests.set_property(server_side, option, true);
+        const Step step = run_litmus(std::string("--tries 50 --rows ") + row);
+        guests.set_property(server_side, option, false);
+        EXPECT_EQ(step.server.exit_status, 3) << step.transcript;
+        EXPECT_TRUE(contains(step.server.output, "VIOLATED"));
+    }
+}
+
+TEST(Litmus, RunsOnSoftRoceThroughTheCommand) {
+    const auto run = run_command({"litmus", "--rxe", "all", "--rows", "1,4", "--tries", "10"});
+    EXPECT_EQ(run.status, 0) << run.error;
+    EXPECT_TRUE(contains(run.output, "Cells: 3 ok, 0 violated, 3 missed"));
+}
+
+} // namespace
+} // namespace rdma_ro::test
