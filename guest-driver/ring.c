@@ -68,9 +68,9 @@ static bool rdma_ro_needs_sync(struct ib_umem *umem)
 	struct scatterlist *sg;
 	int i;
 
-	for_each_sgtable_dma_sg(
-		&umem->sgt_append.sgt, sg,
-		i) if (dma_need_sync(umem->ibdev->dma_device, sg_dma_address(sg))) return true;
+	for_each_sgtable_dma_sg(&umem->sgt_append.sgt, sg, i)
+		if (dma_need_sync(umem->ibdev->dma_device, sg_dma_address(sg)))
+			return true;
 	return false;
 }
 

@@ -141,8 +141,8 @@ void Detector::suspect(Page& page, const Tracked& held, Range stale, const Load&
             return;
         }
         ++suspicions_;
-        suspicion = page.suspicions.insert(
-            suspicion, {site, held.write, stale, std::make_unique<std::bitset<page_size>>()});
+        suspicion = page.suspicions.insert(suspicion, {site, held.write, stale});
+        suspicion->bytes_read = std::make_unique<std::bitset<page_size>>();
     }
     if (suspicion->bytes_read->test(stale.begin % page_size)) {
         exonerate(site);

@@ -15,7 +15,8 @@ rdma_ro_cqe describe(const wire::Packet& packet) {
         .length = static_cast<uint32_t>(prefix_size + packet.payload.size()),
         .source_qpn = packet.header.source_qpn,
         .flags = RDMA_RO_CQE_DATAGRAM,
-        .network = wire::is_ipv4(route.source) ? RDMA_RO_NETWORK_IPV4 : RDMA_RO_NETWORK_IPV6,
+        .network = static_cast<uint8_t>(wire::is_ipv4(route.source) ? RDMA_RO_NETWORK_IPV4
+                                                                    : RDMA_RO_NETWORK_IPV6),
     };
     std::ranges::copy(route.source_mac, cqe.source_mac);
     if (route.vlan_id() != 0) {

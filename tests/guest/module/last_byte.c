@@ -23,10 +23,11 @@ static int connect_to_itself(struct ib_qp *qp)
 	union ib_gid gid;
 	int err;
 
-	err = rdma_query_gid(qp->device, 1, 0, &gid) ?:
-						       ib_modify_qp(qp, &attr,
-								    IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_PORT |
-									    IB_QP_ACCESS_FLAGS);
+	err = rdma_query_gid(qp->device, 1, 0, &gid);
+	if (err)
+		return err;
+	err = ib_modify_qp(qp, &attr,
+			   IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS);
 	if (err)
 		return err;
 

@@ -182,7 +182,8 @@ void Connection::write_through_passing_key() {
                pages.count,
                pages.first_chunk};
     }
-    post(owner, {{.opcode = fast ? RDMA_RO_OP_FAST_REGISTER : RDMA_RO_OP_BIND, .map = map}});
+    const uint8_t opcode = fast ? RDMA_RO_OP_FAST_REGISTER : RDMA_RO_OP_BIND;
+    post(owner, {{.opcode = opcode, .map = map}});
     finish();
     post(
         writer,

@@ -6,6 +6,7 @@
 #include <elfutils/libdwfl.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <charconv>
 
 namespace rdma_ro {
@@ -98,11 +99,12 @@ void add_inlined(Dwarf_Die* unit, Dwarf_Addr address, Frame& frame, std::vector<
     if (!find_inlined(unit, address, chain) || dwarf_getsrcfiles(unit, &files, nullptr) != 0) {
         return;
     }
-    for (auto call = chain.rbegin(); call != chain.rend(); ++call) {
-        frames.emplace_back(frame).function = plain_name(dwarf_diename(&*call));
+    std::ranges::reverse(chain);
+    for (Dwarf_Die& call : chain) {
+        frames.emplace_back(frame).function = plain_name(dwarf_diename(&call));
         frame.file = source_path(
-            unit, dwarf_filesrc(files, number(&*call, DW_AT_call_file), nullptr, nullptr));
-        frame.line = static_cast<int>(number(&*call, DW_AT_call_line));
+            unit, dwarf_filesrc(files, number(&call, DW_AT_call_file), nullptr, nullptr));
+        frame.line = static_cast<int>(number(&call, DW_AT_call_line));
     }
 }
 

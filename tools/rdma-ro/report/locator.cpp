@@ -5,6 +5,7 @@
 #include "shared/channel.h"
 
 #include <algorithm>
+#include <ranges>
 #include <sstream>
 
 namespace rdma_ro {
@@ -64,11 +65,10 @@ std::vector<Frame> Locator::frames_in_process(const LoadRecord& load) {
     for (const Process& process : processes()) {
         std::vector<const Mapping*> used;
         bool has_pc = false;
-        for (auto mapping = process.rbegin(); mapping != process.rend(); ++mapping) {
-            has_pc |= mapping->contains(load.pc);
-            if (std::ranges::any_of(words,
-                                    [&](uint64_t word) { return mapping->contains(word); })) {
-                used.push_back(&*mapping);
+        for (const Mapping& mapping : std::views::reverse(process)) {
+            has_pc |= mapping.contains(load.pc);
+            if (std::ranges::any_of(words, [&](uint64_t word) { return mapping.contains(word); })) {
+                used.push_back(&mapping);
             }
         }
         if (has_pc && used.size() >= best.size()) {
