@@ -4,7 +4,7 @@
 steps := tools/build
 
 .PHONY: all demo test unit qtest guest-test soak-sim soak-litmus soak-detector lint format clean
-.PHONY: packages lint-packages configure command qemu guest guest-tests
+.PHONY: packages test-packages lint-packages configure command qemu guest guest-tests
 .NOTPARALLEL:
 
 all: command qemu guest
@@ -14,7 +14,7 @@ demo: all
 
 test: unit qtest guest-test lint
 
-unit: configure
+unit: configure test-packages
 	ninja -C build tests/unit/unit-tests
 	build/tests/unit/unit-tests --gtest_brief=1
 
@@ -52,8 +52,8 @@ clean:
 packages:
 	@$(steps)/packages.sh $(steps)/host-packages.txt
 
-lint-packages:
-	@$(steps)/packages.sh $(steps)/lint-packages.txt
+test-packages lint-packages:
+	@$(steps)/packages.sh $(steps)/$@.txt
 
 configure: packages
 	@test -e build/build.ninja || meson setup build
@@ -70,5 +70,5 @@ guest: packages
 	@$(steps)/guest-root.sh
 	@$(steps)/guest.sh
 
-guest-tests: all
+guest-tests: all test-packages
 	ninja -C build tests/guest/guest-tests

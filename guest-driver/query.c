@@ -166,7 +166,10 @@ struct rdma_hw_stats *rdma_ro_alloc_hw_port_stats(struct ib_device *ibdev, u32 p
 int rdma_ro_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port, int index)
 {
 	struct rdma_ro_dev *dev = to_rdma_ro_dev(ibdev);
-	struct rdma_ro_cmd_counters target = { .address = cpu_to_le64(dev->counters_bus) };
+	struct rdma_ro_cmd_counters target = {
+		.address = cpu_to_le64(dev->counters_bus),
+		.count = cpu_to_le64(ARRAY_SIZE(rdma_ro_counters)),
+	};
 	int err;
 
 	err = rdma_ro_execute(dev->adapter, RDMA_RO_CMD_QUERY_COUNTERS, 0, &target, sizeof(target));

@@ -57,8 +57,8 @@ static void test_command_agrees(void)
     g_autoptr(QDict) counters = NULL;
     uint64_t values[ARRAY_SIZE(names)];
     Command query = { .opcode = RDMA_RO_CMD_QUERY_COUNTERS,
-                      .counters = {
-                          machine_alloc(&p->machine, sizeof(values)) } };
+                      .counters = { machine_alloc(&p->machine, sizeof(values)),
+                                    ARRAY_SIZE(names) } };
 
     pair_hold(p);
     pair_clear(p);

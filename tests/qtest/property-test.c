@@ -175,13 +175,27 @@ static void test_refused(const void *data)
 }
 
 static const Case bad_values[] = {
-    { "dead=on" },        { "flush-before-ack=2" },
-    { "profile=fast" },   { "seed=one" },
-    { "hold-us=0" },      { "hold-us=1000001" },
-    { "hold-us=-1" },     { "granule=0" },
-    { "granule=2" },      { "granule=48" },
-    { "granule=256" },    { "mac=02:00" },
-    { "netdev=missing" }, { "mac=01:00:5e:00:00:01" },
+    { "dead=on" },
+    { "flush-before-ack=2" },
+    { "profile=fast" },
+    { "seed=one" },
+    { "hold-us=0" },
+    { "hold-us=1000001" },
+    { "hold-us=-1" },
+    { "granule=0" },
+    { "granule=2" },
+    { "granule=48" },
+    { "granule=256" },
+    { "mac=02:00" },
+    { "netdev=missing" },
+    { "mac=01:00:5e:00:00:01" },
+    { "link-loss=1.5" },
+    { "link-ecn=nan" },
+    { "link-queue-kib=1" },
+    { "cc-period-us=0" },
+    { "link-drop=all" },
+    { "link-direction=up" },
+    { "cc=2" },
 };
 
 void add_property_tests(void)

@@ -2,6 +2,8 @@
 // Reliable delivery: random work, both ways at once, over a link that misbehaves.
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "sim/verbs.h"
 
 namespace rdma_ro::sim {
@@ -154,15 +156,15 @@ private:
 };
 
 // Returns the counters of the client.
-Counters exchange(uint64_t seed, const Faults& faults, bool loopback = false) {
+Counters exchange(uint64_t seed, const RdmaRoLinkSettings& faults, bool loopback = false) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const QpOptions options{.depth = 32,
                             .address = static_cast<Address>(seed % 3),
                             .mtu = static_cast<uint16_t>(256 << seed % 5),
                             .psn = seed % 2 == 0 ? 0xfffff0U : 0x123U,
                             .reads = static_cast<uint8_t>(1 << seed / 5 % 5)};
-    Pair pair(seeded(seed, static_cast<RdmaRoProfile>(seed / 7 % 3)), options, loopback);
-    pair.network.faults = faults;
+    Pair pair(with_link(faults, seeded(seed, static_cast<RdmaRoProfile>(seed / 7 % 3))), options,
+              loopback);
     pair.network.capacity = 4 + seed % 60;
     Traffic out(pair.client, pair.server, 2 * seed);
     Traffic back(pair.server, pair.client, 2 * seed + 1);
@@ -185,7 +187,7 @@ Counters exchange(uint64_t seed, const Faults& faults, bool loopback = false) {
     return pair.client_node.counters();
 }
 
-Counters exchange_often(uint64_t seeds, const Faults& faults, bool loopback = false) {
+Counters exchange_often(uint64_t seeds, const RdmaRoLinkSettings& faults, bool loopback = false) {
     Counters total;
     for (uint64_t seed = 0; seed < seeds && !testing::Test::HasFailure(); ++seed) {
         const Counters counters = exchange(seed, faults, loopback);
@@ -207,15 +209,25 @@ TEST(Delivery, InLoopback) {
     EXPECT_GT(exchange_often(75, {}, true).overtakes, 0U);
 }
 
+// The counter of the fetch-and-adds also shows that each was executed exactly once.
 TEST(Delivery, EveryByteArrivesOnceDespiteLossRepetitionReorderingAndCorruption) {
-    const Counters total = exchange_often(
-        500, {.loss = 0.03, .repetition = 0.03, .reordering = 0.03, .corruption = 0.01});
-    EXPECT_GT(total.local_ack_timeout_err, 0U);
-    EXPECT_GT(total.packet_seq_err, 0U);
-    EXPECT_GT(total.implied_nak_seq_err, 0U);
-    EXPECT_GT(total.duplicate_request, 0U);
-    EXPECT_GT(total.out_of_sequence, 0U);
-    EXPECT_GT(total.rx_icrc_errors, 0U);
+    for (const double loss : {0.01, 0.05}) {
+        const Counters total = exchange_often(
+            250, {.loss = loss, .duplication = 0.03, .reordering = 0.03, .corruption = 0.01});
+        for (const uint64_t count :
+             {total.local_ack_timeout_err, total.packet_seq_err, total.implied_nak_seq_err,
+              total.duplicate_request, total.out_of_sequence, total.rx_icrc_errors,
+              total.rx_atomic_requests, total.link_lost, total.link_duplicated,
+              total.link_reordered}) {
+            EXPECT_GT(count, 0U);
+        }
+    }
+}
+
+TEST(Delivery, EveryByteArrivesOnceThroughACongestedLink) {
+    const Counters total = exchange_often(75, {.ecn = 0.2, .mbps = 500, .queue_kib = 24});
+    EXPECT_GT(total.rp_cnp_handled, 0U);
+    EXPECT_GT(total.link_queue_drops, 0U);
 }
 
 } // namespace

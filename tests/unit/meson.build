@@ -15,12 +15,15 @@ ordering_sources = files(
 )
 
 unit_tests = files(
+  'capture_test.cpp',
   'checker_test.cpp',
+  'congestion_test.cpp',
   'delivery_test.cpp',
   'detector_test.cpp',
   'engine_test.cpp',
   'keys_test.cpp',
   'lateness_test.cpp',
+  'link_test.cpp',
   'litmus_test.cpp',
   'queues_test.cpp',
   'transport_test.cpp',
@@ -43,7 +46,7 @@ executable('unit-tests', unit_tests, litmus_sources, ordering_sources,
   cpp_args: checked,
   link_args: sanitize,
   link_with: checked_core,
-  dependencies: [fmt, gtest, isal],
+  dependencies: [dependency('glib-2.0', include_type: 'system'), fmt, gtest, isal],
   override_options: ['optimization=0', 'debug=false'],
   build_by_default: false,
 )

@@ -74,9 +74,10 @@ struct rdma_ro_ring {
 	__le32 stride;
 };
 
-/* Where the device writes one __le64 for each of RDMA_RO_COUNTERS. */
+/* Where the device writes one __le64 for each of RDMA_RO_COUNTERS, as far as there is room. */
 struct rdma_ro_cmd_counters {
 	__le64 address;
+	__le64 count;
 };
 
 enum rdma_ro_port_flag {

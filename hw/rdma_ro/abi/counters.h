@@ -38,6 +38,17 @@
 	X(req_cqe_error)			\
 	X(resp_cqe_error)			\
 	X(tx_link_full)				\
-	X(rx_ethernet_dropped)
+	X(rx_ethernet_dropped)			\
+	X(np_ecn_marked_roce_packets)		\
+	X(np_cnp_sent)				\
+	X(rp_cnp_handled)			\
+	X(rp_cnp_ignored)			\
+	X(link_lost)				\
+	X(link_duplicated)			\
+	X(link_reordered)			\
+	X(link_corrupted)			\
+	X(link_marked)				\
+	X(link_queue_drops)			\
+	X(link_stalled)
 
 #endif

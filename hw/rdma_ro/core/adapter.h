@@ -9,12 +9,12 @@ namespace rdma_ro {
 
 // All that the driver has set up. A reset replaces it with a new one.
 struct Adapter {
-    Adapter(Environment& shared, pcie::Engine& engine, transport::LinkState& link_state)
-        : environment(shared), pcie(engine), link(link_state) {}
+    Adapter(Environment& shared, pcie::Engine& engine, link::Outlet& way_out)
+        : environment(shared), pcie(engine), outlet(way_out) {}
 
     Environment& environment;
     pcie::Engine& pcie;
-    transport::LinkState& link;
+    link::Outlet& outlet;
 
     size_t pages_in_use = 0; // before all that holds pages, so that it outlives them
     uint64_t streams_numbered = 0;
@@ -26,7 +26,7 @@ struct Adapter {
     Table<verbs::AddressHandle, RDMA_RO_AH_TABLE_SIZE> address_handles;
     transport::QueuePairs queue_pairs;
 
-    transport::Port port{environment, link};
+    transport::Port port{environment, outlet};
     transport::Scheduler scheduler{environment, queue_pairs, port};
     ethernet::Nic nic{environment, pcie, port};
 

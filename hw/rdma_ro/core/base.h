@@ -41,6 +41,11 @@ inline bool all_zero(Bytes bytes) {
     return std::ranges::all_of(bytes, [](uint8_t byte) { return byte == 0; });
 }
 
+// How long some bytes take at a rate in Mb/s.
+constexpr Time transmission_time(size_t bytes, double mbps) {
+    return static_cast<Time>(static_cast<double>(bytes * 8 * microsecond) / mbps);
+}
+
 // How many aligned blocks of a given size a range touches.
 constexpr uint64_t blocks_spanned(uint64_t address, uint64_t length, uint64_t block) {
     return length == 0 ? 0 : (address % block + length + block - 1) / block;

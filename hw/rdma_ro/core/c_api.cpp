@@ -159,6 +159,18 @@ uint64_t rdma_ro_core_counter(const RdmaRoCore* core, size_t index) {
     return std::bit_cast<Values>(core->device.counters()).at(index);
 }
 
+void rdma_ro_core_visit_rates(RdmaRoCore* core, RdmaRoRateVisitor* visit, void* opaque) {
+    for (const auto& [qpn, series] : core->device.rate_history().by_queue_pair) {
+        for (const RateHistory::Sample& sample : series.samples) {
+            visit(opaque, qpn, sample.time, sample.mbps);
+        }
+    }
+}
+
+void rdma_ro_core_forget_rates(RdmaRoCore* core) {
+    core->device.rate_history() = {};
+}
+
 void rdma_ro_core_start_detector(RdmaRoCore* core, const RdmaRoDetectorOps* ops, void* opaque) {
     core->host.attachment = std::make_unique<detect::Attachment>(*ops, opaque);
 }

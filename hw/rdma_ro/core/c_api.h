@@ -63,6 +63,10 @@ void rdma_ro_core_revive(RdmaRoCore* core);
 extern const char* const rdma_ro_counter_names[];
 uint64_t rdma_ro_core_counter(const RdmaRoCore* core, size_t index);
 
+typedef void RdmaRoRateVisitor(void* opaque, uint32_t qpn, uint64_t time, uint32_t mbps);
+void rdma_ro_core_visit_rates(RdmaRoCore* core, RdmaRoRateVisitor* visit, void* opaque);
+void rdma_ro_core_forget_rates(RdmaRoCore* core);
+
 #ifdef __cplusplus
 }
 #endif

@@ -12,13 +12,14 @@ namespace rdma_ro {
 static_assert(sizeof(rdma_ro_command_slot) * RDMA_RO_COMMAND_SLOTS == page_size);
 
 Device::Device(Host& host, const Settings& settings, const wire::Mac& mac)
-    : environment_{host, settings}, mac_(mac), pcie_(environment_, host), link_{host} {
+    : environment_{host, settings}, mac_(mac), pcie_(environment_, host),
+      outlet_(environment_, host), inlet_(environment_, RDMA_RO_DIRECTION_IN) {
     reset();
 }
 
 void Device::reset() {
     pcie_.flush(pcie::FlushCause::stop);
-    adapter_ = std::make_unique<Adapter>(environment_, pcie_, link_);
+    adapter_ = std::make_unique<Adapter>(environment_, pcie_, outlet_);
     enabled_ = false;
     command_ring_ = 0;
     commands_ = {};
@@ -28,6 +29,8 @@ void Device::reset() {
 void Device::change_settings(const Settings& settings) {
     pcie_.flush(pcie::FlushCause::stop);
     environment_.settings = settings;
+    outlet_.model.restart();
+    inlet_.restart();
 }
 
 void Device::restart_streams() {
@@ -138,6 +141,12 @@ void Device::run_commands() {
 
 void Device::receive_frame(Bytes frame, Time now) {
     set_time(now);
+    if (!inlet_.intercept(frame)) {
+        accept_frame(frame);
+    }
+}
+
+void Device::accept_frame(Bytes frame) {
     const transport::Port& port = adapter_->port;
     if (!active() || !port.enabled || frame.size() < ethernet::Nic::header_size) {
         return;
@@ -150,18 +159,28 @@ void Device::receive_frame(Bytes frame, Time now) {
 
 void Device::set_link_up(bool up, Time now) {
     set_time(now);
-    if (std::exchange(link_.up, up) != up && enabled_) {
+    if (std::exchange(outlet_.up, up) != up && enabled_) {
         adapter_->raise(RDMA_RO_EVENT_LINK, 0);
     }
 }
 
-void Device::link_drained() {
-    link_.full = false;
-    link_.frames_since_full = 0;
+// Frames that are on the wire go on, whatever the state of the adapter.
+void Device::run_link() {
+    constexpr unsigned frames_per_run = 1024;
+    for (unsigned n = 0; n < frames_per_run; ++n) {
+        if (const auto leaving = outlet_.model.take_due()) {
+            outlet_.send_past_model(*leaving);
+        } else if (const auto arriving = inlet_.take_due()) {
+            accept_frame(*arriving);
+        } else {
+            return;
+        }
+    }
 }
 
 void Device::run(Time now) {
     set_time(now);
+    run_link();
     if (active()) {
         run_commands();
         adapter_->events.deliver(pcie_);
@@ -171,15 +190,17 @@ void Device::run(Time now) {
 }
 
 Time Device::next_deadline() const {
+    const Time outside =
+        std::min({pcie_.next_deadline(), outlet_.model.next_due(), inlet_.next_due()});
     if (!active()) {
-        return pcie_.next_deadline();
+        return outside;
     }
     const Adapter& adapter = *adapter_;
     if (commands_.waiting() > 0 || adapter.events.can_deliver() || adapter.nic.can_send() ||
         adapter.scheduler.has_turns() || adapter.port.has_looped_frames()) {
         return 0;
     }
-    return std::min(pcie_.next_deadline(), adapter.scheduler.next_deadline());
+    return std::min(outside, adapter.scheduler.next_deadline());
 }
 
 } // namespace rdma_ro

@@ -19,7 +19,7 @@ public:
     // Whatever the frame causes to be sent waits for run(), so that one answer can serve a batch.
     void receive_frame(Bytes frame, Time now);
     void set_link_up(bool up, Time now);
-    void link_drained();
+    void link_drained() { outlet_.drained(); }
 
     // Does a bounded amount of work.
     void run(Time now);
@@ -31,7 +31,7 @@ public:
     // Held writes land first (rule 9). The counters go on.
     void reset();
 
-    // Held writes land first, under the old settings.
+    // Held writes land first, under the old settings. The link model counts packets afresh.
     void change_settings(const Settings& settings);
     // From now on, decisions are those of a new device with these queue pairs.
     void restart_streams();
@@ -40,17 +40,21 @@ public:
     void revive() { environment_.dead = false; }
 
     const Counters& counters() const { return environment_.counters; }
+    RateHistory& rate_history() { return environment_.rate_history; }
 
 private:
     bool active() const { return enabled_ && pcie_.is_bus_master(); }
     void set_time(Time now);
     void run_commands();
+    void run_link();
+    void accept_frame(Bytes frame);
     bool ring_driver_doorbell(uint64_t doorbell, uint32_t index);
 
     Environment environment_;
     wire::Mac mac_;
     pcie::Engine pcie_;
-    transport::LinkState link_;
+    link::Outlet outlet_;
+    link::Model inlet_;
     std::unique_ptr<Adapter> adapter_;
 
     bool enabled_ = false;

@@ -3,6 +3,7 @@
 
 #include "abi/counters.h"
 #include "core/host.h"
+#include "core/rate_history.h"
 #include "core/settings.h"
 
 namespace rdma_ro {
@@ -28,6 +29,7 @@ struct Environment {
     Settings settings;
     BusControl bus;
     Counters counters;
+    RateHistory rate_history;
     Time now = 0;
     bool dead = false;
 

@@ -6,18 +6,6 @@ namespace {
 
 enum class Lateness { data, data_blocking, blocking, fetch, completion, kinds };
 
-// A stream of choices about one message.
-class Dice {
-public:
-    explicit Dice(uint64_t seed) : seed_(seed) {}
-    uint64_t roll() { return mix(seed_, rolls_++); }
-    uint64_t below(uint64_t limit) { return roll() % limit; }
-
-private:
-    uint64_t seed_;
-    uint64_t rolls_ = 0;
-};
-
 // Message n is late with probability min(1/2, 32/n): a short test is hit at once, and the median
 // of a long benchmark is not.
 bool is_late(Dice& dice, uint64_t n) {
@@ -48,17 +36,6 @@ void make_late(Fate& fate, Lateness kind, Time hold, Time duration) {
 }
 
 } // namespace
-
-// The finaliser of the SplitMix64 generator, applied to each number in turn.
-uint64_t mix(uint64_t first, uint64_t second) {
-    const auto scramble = [](uint64_t x) {
-        x += 0x9e3779b97f4a7c15;
-        x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
-        x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
-        return x ^ (x >> 31);
-    };
-    return scramble(scramble(first) ^ second);
-}
 
 Fate next_fate(const Environment& environment, Stream& stream, Message::Kind message_kind) {
     const uint64_t n = ++stream.messages;

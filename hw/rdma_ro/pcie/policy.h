@@ -2,6 +2,7 @@
 // How often, and in which way, a message is late. docs/ordering.md explains the choices.
 #pragma once
 
+#include "core/dice.h"
 #include "core/environment.h"
 
 namespace rdma_ro::pcie {
@@ -27,8 +28,5 @@ struct Fate {
 
 Fate next_fate(const Environment& environment, Stream& stream,
                Message::Kind message_kind = Message::Kind::none);
-
-// A well-spread function of both numbers.
-uint64_t mix(uint64_t first, uint64_t second);
 
 } // namespace rdma_ro::pcie

@@ -29,7 +29,7 @@ static const QEnumLookup profile_names = {
 };
 
 /* These properties may change while the guest runs, through qom-set. */
-static void rdma_ro_apply_settings(Object *obj, bool new_seed)
+void rdma_ro_apply_settings(Object *obj, bool new_seed)
 {
     RdmaRoState *s = RDMA_RO(obj);
 
@@ -205,6 +205,7 @@ static void rdma_ro_clear_findings(Object *obj, Visitor *v, const char *name,
 void rdma_ro_add_properties(ObjectClass *klass)
 {
     device_class_set_props(DEVICE_CLASS(klass), rdma_ro_properties);
+    rdma_ro_add_net_properties(klass);
     object_class_property_add_bool(klass, "dead", rdma_ro_get_dead,
                                    rdma_ro_set_dead);
     object_class_property_add(klass, "counters", "RdmaRoCounters",

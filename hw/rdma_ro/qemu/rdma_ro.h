@@ -79,11 +79,15 @@ bool rdma_ro_dma_write(void *opaque, uint64_t addr, const uint8_t *buf,
 void rdma_ro_init_net(RdmaRoState *s);
 bool rdma_ro_net_send(void *opaque, const uint8_t *frame, size_t len);
 
+/* net-properties.c */
+void rdma_ro_add_net_properties(ObjectClass *klass);
+
 /* observer.c */
 extern const RdmaRoObserverOps rdma_ro_observer;
 
 /* properties.c */
 void rdma_ro_add_properties(ObjectClass *klass);
+void rdma_ro_apply_settings(Object *obj, bool new_seed);
 bool rdma_ro_check_properties(RdmaRoState *s, Error **errp);
 
 #endif

@@ -2,6 +2,7 @@
 #include "transport/dispatch.h"
 
 #include "transport/completions.h"
+#include "transport/congestion.h"
 #include "transport/datagram.h"
 #include "transport/requester.h"
 #include "transport/responder.h"
@@ -16,23 +17,50 @@ using verbs::QueuePair;
 constexpr unsigned turns_per_run = 32;
 constexpr unsigned turns_per_hurry = 4096;
 
-bool deliver_connected(Adapter& adapter, QueuePair& qp, const wire::Packet& packet) {
+bool is_from_peer(const QueuePair& qp, const wire::Route& route) {
     const wire::Route& own = qp.attributes.path.route;
-    if (packet.route.source != own.destination || packet.route.destination != own.source) {
+    return qp.type == RDMA_RO_QP_UD ||
+           (route.source == own.destination && route.destination == own.source);
+}
+
+// Null unless the queue pair listens to this sender.
+QueuePair* addressee(Adapter& adapter, uint32_t qpn, const wire::Route& route) {
+    QueuePair* qp = adapter.queue_pairs.find(qpn);
+    return qp != nullptr && qp->can_receive() && is_from_peer(*qp, route) ? qp : nullptr;
+}
+
+void deliver_notification(Adapter& adapter, const wire::Packet& packet) {
+    Environment& environment = adapter.environment;
+    QueuePair* qp = addressee(adapter, packet.header.qpn, packet.route);
+    if (qp == nullptr || !environment.settings.congestion.enabled) {
+        ++environment.counters.rp_cnp_ignored;
+        return;
+    }
+    ++environment.counters.rp_cnp_handled;
+    Congestion(adapter, *qp).take_notification();
+}
+
+// False if the packet is dropped.
+bool offer(Adapter& adapter, QueuePair* qp, const wire::Packet& packet) {
+    if (qp == nullptr || qp->service() != packet.header.opcode.service) {
         return false;
     }
+    if ((packet.route.traffic_class & wire::ecn::mask) == wire::ecn::congested) {
+        Congestion(adapter, *qp).take_marked(packet);
+    }
+    if (qp->type == RDMA_RO_QP_UD) {
+        return receive_datagram(adapter, *qp, packet);
+    }
     if (packet.header.opcode.is_response()) {
-        Requester(adapter, qp).receive(packet);
+        Requester(adapter, *qp).receive(packet);
     } else {
-        Responder(adapter, qp).receive(packet);
+        Responder(adapter, *qp).receive(packet);
     }
     return true;
 }
 
 void deliver(Adapter& adapter, uint32_t qpn, const wire::Packet& packet) {
-    QueuePair* qp = adapter.queue_pairs.find(qpn);
-    if (qp == nullptr || !qp->can_receive() || qp->service() != packet.header.opcode.service ||
-        !(qp->type == RDMA_RO_QP_UD ? receive_datagram : deliver_connected)(adapter, *qp, packet)) {
+    if (!offer(adapter, addressee(adapter, qpn, packet.route), packet)) {
         ++adapter.environment.counters.rx_roce_dropped;
     }
 }
@@ -78,7 +106,9 @@ bool receive_frame(Adapter& adapter, Bytes frame) {
     adapter.environment.observer.received({wire::opcode_number(header.opcode), header.qpn,
                                            header.psn,
                                            static_cast<uint32_t>(packet.payload.size())});
-    if (!wire::is_multicast(packet.route.destination)) {
+    if (header.opcode == wire::cnp_opcode) {
+        deliver_notification(adapter, packet);
+    } else if (!wire::is_multicast(packet.route.destination)) {
         deliver(adapter, header.qpn, packet);
     } else if (header.qpn == wire::multicast_qpn) {
         for (const uint32_t member : adapter.port.groups.at(packet.route.destination)) {

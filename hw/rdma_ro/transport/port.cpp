@@ -42,7 +42,7 @@ std::optional<verbs::Path> Port::path_to(const rdma_ro_address& address) const {
                                           vlan_id_of(source)),
         .source_port = address.udp_source_port,
         .flow_label = address.flow_label,
-        .traffic_class = address.traffic_class,
+        .traffic_class = wire::ecn::made_capable(address.traffic_class),
         .hop_limit = address.hop_limit,
     };
     return verbs::Path{route, owns(route.destination, route.vlan_id())};
@@ -68,14 +68,8 @@ void Port::transmit(const verbs::Path& path, const wire::Header& header, size_t 
 }
 
 void Port::send_on_link(Bytes frame) {
-    if (!enabled || !link_.up) {
-        return;
-    }
-    const bool was_full = link_.full;
-    link_.frames_since_full += was_full ? 1 : 0;
-    if (!link_.link.send(frame) && !was_full) {
-        link_.full = true;
-        ++environment_.counters.tx_link_full;
+    if (enabled) {
+        link_.send(frame);
     }
 }
 

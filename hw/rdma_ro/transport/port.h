@@ -4,22 +4,15 @@
 
 #include <map>
 
+#include "link/outlet.h"
 #include "verbs/queue_pair.h"
 #include "wire/frame.h"
 
 namespace rdma_ro::transport {
 
-// Whether the link is up and has room. A reset changes neither.
-struct LinkState {
-    Link& link;
-    bool up = true;
-    bool full = false;
-    uint32_t frames_since_full = 0;
-};
-
 class Port {
 public:
-    Port(Environment& environment, LinkState& link) : environment_(environment), link_(link) {}
+    Port(Environment& environment, link::Outlet& link) : environment_(environment), link_(link) {}
 
     wire::Mac mac{};
     bool enabled = false;
@@ -33,10 +26,9 @@ public:
     // Whether a packet with this route is for the transport.
     bool is_destination(const wire::Route& route) const;
 
-    bool link_has_room() const { return !link_.full; }
-    // What is urgent, such as an acknowledgement, may overfill the link, within reason.
+    bool link_has_room() const { return link_.has_room(); }
     bool may_send(const verbs::Path& path, bool urgent) const {
-        return path.loops_back || link_has_room() || (urgent && link_.frames_since_full < 1024);
+        return path.loops_back || link_.has_room(urgent);
     }
 
     // Sends a packet, unless fill(payload) fails.
@@ -81,7 +73,7 @@ private:
     void transmit(const verbs::Path& path, const wire::Header& header, size_t size, Bytes frame);
 
     Environment& environment_;
-    LinkState& link_;
+    link::Outlet& link_;
     std::array<uint8_t, wire::max_frame> frame_{};
     Frames looped_;
     Frames arriving_;

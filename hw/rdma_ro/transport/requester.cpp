@@ -2,6 +2,7 @@
 #include "transport/requester.h"
 
 #include "transport/completions.h"
+#include "transport/congestion.h"
 
 namespace rdma_ro::transport {
 namespace {
@@ -114,7 +115,8 @@ void Requester::transmit() {
         // Once begun, a burst is finished, so that it ends in a request for an acknowledgement.
         const verbs::Path* path = path_of(request);
         if (path != nullptr && !request.is_local() &&
-            adapter_.scheduler.wait_for_link(qp_, *path, left < burst_packets)) {
+            (Congestion(adapter_, qp_).must_wait() ||
+             adapter_.scheduler.wait_for_link(qp_, *path, left < burst_packets))) {
             return;
         }
         if (request.carries_data() && !request.sges.empty() && must_wait_to_read()) {
@@ -229,7 +231,8 @@ bool Requester::send_packet(Outgoing& request, bool ends_burst) {
     }
     const bool reliable = qp_.type == RDMA_RO_QP_RC;
     wire::Header header = header_for(request);
-    header.ack_request = reliable && (header.opcode.last || ends_burst);
+    Congestion congestion(adapter_, qp_);
+    header.ack_request = reliable && (header.opcode.last || ends_burst || congestion.limits());
 
     const uint32_t mtu = qp_.attributes.mtu;
     const size_t offset = (state_.next_psn - request.first_psn) * mtu;
@@ -249,6 +252,7 @@ bool Requester::send_packet(Outgoing& request, bool ends_burst) {
         return false;
     }
 
+    congestion.note_sent(size);
     state_.next_psn = request.carries_data() ? state_.next_psn + 1 : request.end_psn;
     state_.unsent_psn = std::max(state_.unsent_psn, state_.next_psn);
     if (!reliable) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "transport/congestion.h"
 #include "transport/requester.h"
 
 namespace rdma_ro::transport {
@@ -133,6 +134,7 @@ void Requester::restart_timer() {
 void Requester::check_timeout() {
     if (now() >= state_.ack_deadline) {
         ++counters().local_ack_timeout_err;
+        Congestion(adapter_, qp_).note_timeout();
         retry();
     }
 }

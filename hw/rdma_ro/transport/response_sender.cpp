@@ -2,6 +2,7 @@
 #include "transport/response_sender.h"
 
 #include "transport/completions.h"
+#include "transport/congestion.h"
 
 namespace rdma_ro::transport {
 namespace {
@@ -107,7 +108,7 @@ bool ResponseSender::fetch_lines(Response& response, bool chosen) {
         const uint64_t address = extent->bus_address(offset);
         const size_t size =
             std::min(response.fetched.size() - offset, line_size - address % line_size);
-        if ((pcie::mix(response.line_choice, offset) % 2 == 0) == chosen &&
+        if ((mix(response.line_choice, offset) % 2 == 0) == chosen &&
             !adapter_.pcie.read(address, Buffer(response.fetched).subspan(offset, size))) {
             return false;
         }
@@ -140,7 +141,8 @@ bool ResponseSender::send_next_packet(bool urgent, bool may_delay) {
         return false;
     }
     Response& response = state_.responses.front();
-    if ((may_delay && waits(response)) ||
+    Congestion congestion(adapter_, qp_);
+    if ((may_delay && (waits(response) || congestion.must_wait())) ||
         adapter_.scheduler.wait_for_link(qp_, qp_.attributes.path,
                                          urgent || response.length == 0)) {
         return false;
@@ -177,6 +179,7 @@ bool ResponseSender::send_next_packet(bool urgent, bool may_delay) {
         // The repeat may be a stray whose key has rightly gone since. If not, this ends it.
         send_acknowledgement({response.psn, wire::syndrome::access_error});
     }
+    congestion.note_sent(size);
     response.sent += size;
     ++response.psn;
     if (last || !sent) {

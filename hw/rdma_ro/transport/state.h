@@ -97,6 +97,16 @@ struct ResponderState {
     Fifo<AtomicResult> atomic_results;              // to answer a repeat without executing it
 };
 
+struct CongestionState {
+    double rate = 0; // in Mb/s, like the target; 0 while there is no limit
+    double target = 0;
+    double alpha = 1;
+    Time period_start = 0;
+    uint32_t quiet_periods = 0;
+    Time next_packet = 0;
+    Time next_notification = 0;
+};
+
 struct LateCompletion {
     rdma_ro_cqe cqe{};
     bool solicited = false;

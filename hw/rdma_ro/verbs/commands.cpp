@@ -8,14 +8,17 @@ namespace {
 
 rdma_ro_result query_device(const Call& call) {
     const bool in_order = call.adapter.environment.settings.profile != RDMA_RO_PROFILE_FORCE_RO;
-    call.reply.device_flags = (call.adapter.link.up ? RDMA_RO_DEVICE_LINK_UP : 0) |
+    call.reply.device_flags = (call.adapter.outlet.up ? RDMA_RO_DEVICE_LINK_UP : 0) |
                               (in_order ? RDMA_RO_DEVICE_DATA_IN_ORDER : 0);
     return RDMA_RO_OK;
 }
 
 rdma_ro_result query_counters(const Call& call) {
     const Counters snapshot = call.adapter.environment.counters;
-    call.adapter.pcie.write_control(call.command.counters.address, bytes_of(snapshot));
+    const rdma_ro_cmd_counters& room = call.command.counters;
+    const size_t count = std::min<uint64_t>(room.count, sizeof snapshot / sizeof(uint64_t));
+    call.adapter.pcie.write_control(room.address,
+                                    bytes_of(snapshot).first(count * sizeof(uint64_t)));
     return RDMA_RO_OK;
 }
 

@@ -125,6 +125,7 @@ void reset(Adapter& adapter, QueuePair& qp) {
     qp.receives.clear();
     qp.requester = {.stream = qp.requester.stream};
     qp.responder = {.stream = qp.responder.stream};
+    qp.congestion = {};
     qp.late_sends = {};
     qp.late_receives = {};
 }

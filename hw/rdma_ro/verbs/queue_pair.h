@@ -55,6 +55,7 @@ struct QueuePair {
 
     transport::RequesterState requester;
     transport::ResponderState responder;
+    transport::CongestionState congestion;
     Fifo<transport::LateCompletion> late_sends;
     Fifo<transport::LateCompletion> late_receives;
     transport::Schedule schedule;

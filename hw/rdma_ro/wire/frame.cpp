@@ -21,7 +21,6 @@ constexpr size_t ipv4_size = 20;
 constexpr size_t ipv6_size = 40;
 constexpr size_t udp_size = 8;
 constexpr size_t icrc_size = 4;
-constexpr size_t min_frame = 60;
 constexpr std::array<uint8_t, 12> ipv4_prefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
 
 uint16_t ipv4_checksum(Bytes header) {
@@ -193,10 +192,7 @@ Bytes FrameBuilder::finish() {
     // Like Ethernet's own CRC, it goes out lowest byte first.
     const uint32_t crc = icrc(ip_packet_.first(ip_packet_.size() - icrc_size));
     std::ranges::copy(bytes_of(crc), ip_packet_.last(icrc_size).begin());
-    const size_t size = ip_packet_.data() + ip_packet_.size() - buffer_.data();
-    const Buffer frame = buffer_.first(std::max(size, min_frame));
-    std::ranges::fill(frame.subspan(size), 0);
-    return frame;
+    return {buffer_.data(), std::to_address(ip_packet_.end())};
 }
 
 Decoded decode_frame(Bytes frame, Packet& packet) {
@@ -219,6 +215,19 @@ Decoded decode_frame(Bytes frame, Packet& packet) {
         return Decoded::malformed;
     }
     return decode_transport(ip.first(ip_length), packet);
+}
+
+void mark_congested(Buffer frame) {
+    Reader in(frame);
+    Route route;
+    const bool ipv4 = read_ethernet(in, route) == ethertype_ipv4;
+    const Buffer ip = frame.last(in.rest().size());
+    ip[1] |= ipv4 ? ecn::congested : ecn::congested << 4;
+    if (ipv4) {
+        constexpr size_t checksum_offset = 10;
+        Writer(&ip[checksum_offset]).reserved(2);
+        Writer(&ip[checksum_offset]).field(ipv4_checksum(ip.first(ipv4_size)));
+    }
 }
 
 } // namespace rdma_ro::wire

@@ -29,4 +29,7 @@ enum class Decoded { packet, not_roce, malformed, bad_icrc };
 // Unless the frame is not RoCE, the packet's route is filled in.
 Decoded decode_frame(Bytes frame, Packet& packet);
 
+// Does to a frame that decodes what a congested switch would. The ICRC does not change.
+void mark_congested(Buffer frame);
+
 } // namespace rdma_ro::wire

@@ -29,6 +29,17 @@ constexpr uint32_t packets_for(uint32_t length, uint32_t mtu) {
     return length == 0 ? 1 : (length - 1) / mtu + 1;
 }
 
+// Explicit Congestion Notification: the low bits of the traffic class (RFC 3168).
+namespace ecn {
+constexpr uint8_t mask = 3;
+constexpr uint8_t capable = 2;
+constexpr uint8_t congested = 3;
+
+constexpr uint8_t made_capable(uint8_t traffic_class) {
+    return (traffic_class & ~mask) | capable;
+}
+} // namespace ecn
+
 // The Ethernet, IP and UDP headers.
 struct Route {
     Mac source_mac{};
@@ -46,7 +57,7 @@ struct Route {
 };
 
 // The top three bits of an opcode.
-enum class Service : uint8_t { rc = 0x00, uc = 0x20, ud = 0x60 };
+enum class Service : uint8_t { rc = 0x00, uc = 0x20, ud = 0x60, cnp = 0x80 };
 
 enum class Operation : uint8_t {
     send,
@@ -56,6 +67,7 @@ enum class Operation : uint8_t {
     fetch_add,
     flush,
     atomic_write,
+    congestion_notification,
     // From the responder.
     read_response,
     acknowledge,
@@ -74,6 +86,8 @@ struct Opcode {
     bool operator==(const Opcode&) const = default;
     bool is_response() const { return operation >= Operation::read_response; }
 };
+
+constexpr Opcode cnp_opcode{Service::cnp, Operation::congestion_notification};
 
 // The syndrome of an acknowledgement (IBTA 9.7.5.2).
 namespace syndrome {

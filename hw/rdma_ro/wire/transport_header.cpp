@@ -10,6 +10,9 @@ constexpr uint8_t service_mask = 0xe0;
 constexpr uint8_t solicited_bit = 0x80;
 constexpr uint8_t migrated_bit = 0x40; // there is no alternate path to move to
 constexpr uint8_t ack_request_bit = 0x80;
+constexpr uint8_t backward_congestion_bit = 0x40;
+constexpr uint8_t cnp_number = 0x81; // A17.9.3; InfiniBand's own is 0x80
+constexpr size_t cnp_reserved_size = 16;
 constexpr uint16_t default_partition = 0xffff;
 constexpr uint16_t full_member_bit = 0x8000;
 
@@ -59,11 +62,15 @@ bool service_has(const Opcode& opcode) {
         return opcode.operation <= write && !opcode.invalidate;
     case Service::ud:
         return opcode.operation == send && opcode.first && opcode.last && !opcode.invalidate;
+    default:
+        return false;
     }
-    return false;
 }
 
 std::optional<Opcode> opcode_from(uint8_t number) {
+    if (number == cnp_number) {
+        return cnp_opcode;
+    }
     const auto* found = std::ranges::find(meanings, number & ~service_mask, &Meaning::number);
     if (found == std::end(meanings)) {
         return std::nullopt;
@@ -78,6 +85,10 @@ template <typename Cursor, typename AnyHeader>
 void transfer_extensions(Cursor& cursor, AnyHeader& header) {
     const Opcode& opcode = header.opcode;
     const Operation operation = opcode.operation;
+    if (opcode == cnp_opcode) {
+        cursor.reserved(cnp_reserved_size);
+        return;
+    }
     if (opcode.service == Service::ud) {
         cursor.field(header.qkey);
         cursor.reserved(1);
@@ -108,6 +119,9 @@ void transfer_extensions(Cursor& cursor, AnyHeader& header) {
 } // namespace
 
 uint8_t opcode_number(const Opcode& opcode) {
+    if (opcode == cnp_opcode) {
+        return cnp_number;
+    }
     Opcode as_rc = opcode;
     as_rc.service = rc;
     return std::ranges::find(meanings, as_rc, &Meaning::opcode)->number |
@@ -118,7 +132,7 @@ void write_header(Writer& out, const Header& header, size_t padding) {
     out.field(opcode_number(header.opcode));
     out.field((header.solicited ? solicited_bit : 0) | migrated_bit | padding << 4, 1);
     out.field(default_partition);
-    out.reserved(1);
+    out.field(header.opcode == cnp_opcode ? backward_congestion_bit : 0, 1);
     out.field(header.qpn, 3);
     out.field(header.ack_request ? ack_request_bit : 0, 1);
     out.field(header.psn, 3);

@@ -38,15 +38,17 @@ private:
 
 class Workload {
 public:
-    explicit Workload(const Plan& plan)
-        : plan_(plan), chance_(plan.settings.seed), network_(plan.settings.seed) {
-        for (int adapters = plan.loopback ? 1 : 2; adapters > 0; --adapters) {
-            nodes_.push_back(&network_.add_node(plan.settings));
-            change_bus_control(recorders_.emplace_back(*nodes_.back(), plan.settings));
-        }
+    explicit Workload(const Plan& plan) : plan_(plan), chance_(plan.settings.seed) {
         if (plan.lossy) {
-            network_.faults = {
-                .loss = 0.03, .repetition = 0.03, .reordering = 0.03, .corruption = 0.01};
+            plan_.settings.link = {.loss = chance_.pick({0.01, 0.05}),
+                                   .duplication = 0.03,
+                                   .reordering = 0.03,
+                                   .corruption = 0.01,
+                                   .ecn = 0.01};
+        }
+        for (int adapters = plan.loopback ? 1 : 2; adapters > 0; --adapters) {
+            nodes_.push_back(&network_.add_node(plan_.settings));
+            change_bus_control(recorders_.emplace_back(*nodes_.back(), plan.settings));
         }
     }
 
@@ -168,7 +170,8 @@ Plan random_plan(uint64_t seed) {
                          .hold_us = chance.pick({1U, 30U, 1000U, 20'000U}),
                          .granule = 4U << chance.below(6),
                          .relaxed_atomics = chance.one_in(4),
-                         .flush_before_ack = chance.one_in(8)},
+                         .flush_before_ack = chance.one_in(8),
+                         .congestion = RDMA_RO_DEFAULT_CONGESTION},
             .loopback = chance.one_in(3),
             .lossy = chance.one_in(3),
             .upsets = chance.one_in(2)};

@@ -9,24 +9,15 @@ Node& Network::add_node(const Settings& settings) {
     return nodes_.emplace_back(*this, static_cast<uint8_t>(nodes_.size() + 1), settings);
 }
 
-bool Network::chance(double probability) {
-    return probability > 0 && static_cast<double>(random_() >> 11) * 0x1p-53 < probability;
-}
-
 bool Network::carry(Node& from, Bytes frame) {
-    if (!filter(from, frame) || chance(faults.loss)) {
+    if (!filter(from, frame)) {
         return true;
     }
-    for (int copies = chance(faults.repetition) ? 2 : 1; copies > 0; --copies) {
-        Flight flight{&from, {frame.begin(), frame.end()}};
-        if (chance(faults.corruption)) {
-            flight.frame[random_() % frame.size()] ^= static_cast<uint8_t>(1 << random_() % 8);
-        }
-        const Time detour = chance(faults.reordering) ? random_() % (10 * latency) : 0;
-        flights_.emplace(now_ + latency + detour, std::move(flight));
-        ++under_way_[&from];
-    }
-    return under_way_[&from] < capacity;
+    Time& departure = idle_at_[&from];
+    departure = std::max(departure, now_) +
+                (line_mbps > 0 ? transmission_time(frame.size(), line_mbps) : 0);
+    flights_.emplace(departure + latency, Flight{&from, {frame.begin(), frame.end()}});
+    return ++under_way_[&from] < capacity;
 }
 
 void Network::deliver(const Flight& flight) {
@@ -34,7 +25,9 @@ void Network::deliver(const Flight& flight) {
         flight.from->device.link_drained();
     }
     for (Node& node : nodes_) {
-        if (&node != flight.from) {
+        const bool to_all = (flight.frame[0] & 1) != 0;
+        if (&node != flight.from &&
+            (to_all || std::ranges::equal(node.mac(), Bytes(flight.frame).first(6)))) {
             node.device.receive_frame(flight.frame, now_);
         }
     }

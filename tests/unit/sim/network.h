@@ -3,26 +3,15 @@
 
 #include <deque>
 #include <map>
-#include <random>
 
 #include "sim/node.h"
 
 namespace rdma_ro::sim {
 
-// The chance of each, for every frame.
-struct Faults {
-    double loss = 0;
-    double repetition = 0;
-    double reordering = 0;
-    double corruption = 0;
-};
-
-// Nodes on one switch, and the clock that they share. A seed fixes all that happens.
+// Nodes on one perfect switch, and the clock that they share. Faults come from their link models.
 class Network {
 public:
     static constexpr Time latency = 5 * microsecond;
-
-    explicit Network(uint64_t seed = 1) : random_(seed) {}
 
     Node& add_node(const Settings& settings = default_settings);
     Time now() const { return now_; }
@@ -35,7 +24,8 @@ public:
 
     bool carry(Node& from, Bytes frame);
 
-    Faults faults;
+    // How fast a sender's frames leave, or 0 for all at once.
+    double line_mbps = 0;
     // A sender is told to pause once this many of its frames are under way.
     size_t capacity = 64;
     // Sees each frame, and drops it by returning false.
@@ -47,15 +37,14 @@ private:
         Data frame;
     };
 
-    bool chance(double probability);
     bool step(Time end);
     void deliver(const Flight& flight);
 
-    std::mt19937_64 random_;
     Time now_ = millisecond;
     std::deque<Node> nodes_;
     std::multimap<Time, Flight> flights_;
     std::map<const Node*, size_t> under_way_;
+    std::map<const Node*, Time> idle_at_;
 };
 
 } // namespace rdma_ro::sim

@@ -10,7 +10,11 @@ namespace rdma_ro::sim {
 
 class Network;
 
-constexpr Settings default_settings{RDMA_RO_PROFILE_RELAXED, 1, 1000, 64};
+constexpr Settings default_settings{.profile = RDMA_RO_PROFILE_RELAXED,
+                                    .seed = 1,
+                                    .hold_us = 1000,
+                                    .granule = 64,
+                                    .congestion = RDMA_RO_DEFAULT_CONGESTION};
 
 // The indexes of a node's addresses in its GID table.
 enum class Address : uint8_t { ipv4, ipv6, vlan };

@@ -192,7 +192,7 @@ void Qp::post_receive(uint64_t id, const std::vector<rdma_ro_sge>& sges) {
 }
 
 Pair::Pair(const Settings& settings, const QpOptions& options, bool loopback)
-    : network(settings.seed), client_node(network.add_node(settings)),
+    : client_node(network.add_node(settings)),
       server_node(loopback ? client_node : network.add_node(settings)),
       client(client_node, options), server(server_node, options) {
     client.connect(server);

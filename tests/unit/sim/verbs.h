@@ -152,4 +152,9 @@ inline Settings seeded(uint64_t seed, RdmaRoProfile profile = RDMA_RO_PROFILE_RE
     return settings;
 }
 
+inline Settings with_link(const RdmaRoLinkSettings& link, Settings settings = default_settings) {
+    settings.link = link;
+    return settings;
+}
+
 } // namespace rdma_ro::sim

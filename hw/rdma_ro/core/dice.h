@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <cstdint>
+
+namespace rdma_ro {
+
+// A well-spread function of both numbers: SplitMix64's finaliser, applied to each in turn.
+constexpr uint64_t mix(uint64_t first, uint64_t second) {
+    const auto scramble = [](uint64_t x) {
+        x += 0x9e3779b97f4a7c15;
+        x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+        x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+        return x ^ (x >> 31);
+    };
+    return scramble(scramble(first) ^ second);
+}
+
+// The choices about one thing, such as a message. Its seed says which thing.
+class Dice {
+public:
+    explicit Dice(uint64_t seed) : seed_(seed) {}
+
+    uint64_t roll() { return mix(seed_, rolls_++); }
+    uint64_t below(uint64_t limit) { return roll() % limit; }
+    bool chance(double probability) {
+        return static_cast<double>(roll() >> 11) * 0x1p-53 < probability;
+    }
+
+private:
+    uint64_t seed_;
+    uint64_t rolls_ = 0;
+};
+
+} // namespace rdma_ro

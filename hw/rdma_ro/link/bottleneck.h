@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "core/dice.h"
+#include "core/environment.h"
+
+namespace rdma_ro::link {
+
+// A frame on its way, with what is still to be decided about it.
+struct Passenger {
+    std::vector<uint8_t> frame;
+    Dice dice;
+    Time departure = 0;
+};
+
+// A switch's port: a finite queue that drains at a fixed rate.
+class Bottleneck {
+public:
+    explicit Bottleneck(const RdmaRoLinkSettings& settings) : settings_(settings) {}
+
+    // False if there is no room.
+    bool admit(Passenger passenger, Time now) {
+        const size_t size = passenger.frame.size();
+        if (bytes_ + size > capacity()) {
+            return false;
+        }
+        passenger.departure = std::max(now, queue_.empty() ? 0 : queue_.back().departure) +
+                              transmission_time(size, settings_.mbps);
+        bytes_ += size;
+        queue_.push_back(std::move(passenger));
+        return true;
+    }
+
+    Time next_departure() const { return queue_.empty() ? never : queue_.front().departure; }
+
+    Passenger take() {
+        Passenger passenger = std::move(queue_.front());
+        queue_.pop_front();
+        bytes_ -= passenger.frame.size();
+        return passenger;
+    }
+
+    // For the frame that leaves, so that the news does not wait in the queue. This is random early
+    // detection in the shape that DCQCN was designed for: a slope, and then a step.
+    double mark_chance() const {
+        constexpr double start = 1.0 / 16, end = 1.0 / 2, at_end = 0.2;
+        const double fill = static_cast<double>(bytes_) / static_cast<double>(capacity());
+        return fill >= end ? 1 : at_end * (fill - start) / (end - start);
+    }
+
+private:
+    size_t capacity() const { return size_t{settings_.queue_kib} * 1024; }
+
+    const RdmaRoLinkSettings& settings_;
+    std::deque<Passenger> queue_;
+    size_t bytes_ = 0;
+};
+
+} // namespace rdma_ro::link

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "link/model.h"
+
+#include <cstring>
+
+#include "wire/frame.h"
+
+namespace rdma_ro::link {
+namespace {
+
+using wire::Operation;
+
+constexpr size_t max_bytes = 64 << 20;
+constexpr size_t max_flows = 4 * RDMA_RO_QP_TABLE_SIZE;
+constexpr Time longest_detour = millisecond;
+constexpr uint32_t management_qpn = 1;
+
+RdmaRoPacketKind kind_of(const wire::Header& header) {
+    switch (header.opcode.operation) {
+    case Operation::send:
+        return RDMA_RO_PACKET_SEND;
+    case Operation::write:
+        return RDMA_RO_PACKET_WRITE;
+    case Operation::read:
+    case Operation::flush:
+        return RDMA_RO_PACKET_READ;
+    case Operation::read_response:
+    case Operation::atomic_acknowledge:
+        return RDMA_RO_PACKET_RESPONSE;
+    case Operation::acknowledge:
+        return (header.syndrome & wire::syndrome::kind_mask) == 0 ? RDMA_RO_PACKET_ACK
+                                                                  : RDMA_RO_PACKET_NAK;
+    case Operation::congestion_notification:
+        return RDMA_RO_PACKET_CNP;
+    default:
+        return RDMA_RO_PACKET_ATOMIC;
+    }
+}
+
+bool counted(bool happens, uint64_t& counter) {
+    counter += happens ? 1 : 0;
+    return happens;
+}
+
+// Past the outer headers, so that it is the ICRC that has to notice.
+void flip_a_bit(Buffer frame, const wire::Packet& packet, Dice& dice) {
+    constexpr size_t unchecked = 8 + 5; // UDP, and the transport header up to its congestion bits
+    const Buffer checked =
+        frame.subspan(std::to_address(packet.ip_header.end()) - frame.data() + unchecked);
+    checked[dice.below(checked.size())] ^= static_cast<uint8_t>(1 << dice.below(8));
+}
+
+} // namespace
+
+bool Model::is_perfect() const {
+    const RdmaRoLinkSettings& link = settings();
+    return (link.direction != direction_ && link.direction != RDMA_RO_DIRECTION_BOTH) ||
+           (link.loss + link.duplication + link.reordering + link.corruption + link.ecn == 0 &&
+            (link.delay_us | link.mbps | link.stall_ms) == 0 && link.drop == RDMA_RO_PACKET_NONE);
+}
+
+// By the packet's place in its flow, since sequence and queue pair numbers differ from run to run.
+Dice Model::dice_for(const wire::Packet& packet) {
+    if (counts_.flows.size() == max_flows) {
+        counts_.flows.clear();
+    }
+    const wire::Mac& source = packet.route.source_mac;
+    const std::tuple key(source, packet.header.qpn, packet.header.opcode.is_response());
+    Flow& flow = counts_.flows.try_emplace(key, Flow{counts_.flows.size()}).first->second;
+    uint64_t sender = 0;
+    std::memcpy(&sender, source.data(), source.size());
+    return Dice(mix(mix(mix(environment_.settings.seed, sender), flow.number), flow.packets++));
+}
+
+// A user who counts SENDs does not think of the connection manager's.
+bool Model::is_chosen(const wire::Header& header) {
+    return kind_of(header) == settings().drop && header.qpn != management_qpn &&
+           ++counts_.of_chosen_kind == settings().drop_nth;
+}
+
+Time Model::after_stall(const wire::Header& header, Time due) {
+    if (!header.opcode.is_response()) {
+        return due;
+    }
+    if (++counts_.responses == settings().stall_from) {
+        stalled_until_ = environment_.now + settings().stall_ms * millisecond;
+    }
+    return counted(due < stalled_until_, environment_.counters.link_stalled) ? stalled_until_ : due;
+}
+
+bool Model::intercept(Bytes frame) {
+    wire::Packet packet;
+    if (is_perfect() || wire::decode_frame(frame, packet) != wire::Decoded::packet) {
+        return false;
+    }
+    Counters& counters = environment_.counters;
+    Passenger passenger{{frame.begin(), frame.end()}, dice_for(packet), environment_.now};
+    const bool chosen = is_chosen(packet.header);
+    if (counted(passenger.dice.chance(settings().loss) || chosen, counters.link_lost) ||
+        counted(bytes_ >= max_bytes, counters.link_queue_drops)) {
+        return true;
+    }
+    drain_bottleneck();
+    if (settings().mbps == 0) {
+        send_on(std::move(passenger), 0);
+    } else if (!bottleneck_.admit(std::move(passenger), environment_.now)) {
+        ++counters.link_queue_drops;
+    }
+    return true;
+}
+
+void Model::drain_bottleneck() {
+    while (bottleneck_.next_departure() <= environment_.now) {
+        Passenger passenger = bottleneck_.take();
+        send_on(std::move(passenger), bottleneck_.mark_chance());
+    }
+}
+
+void Model::send_on(Passenger passenger, double mark_chance) {
+    const RdmaRoLinkSettings& link = settings();
+    Counters& counters = environment_.counters;
+    auto& [frame, dice, departure] = passenger;
+    wire::Packet packet;
+    wire::decode_frame(frame, packet);
+
+    const bool capable = (packet.route.traffic_class & wire::ecn::mask) != 0;
+    if (counted(dice.chance(std::max(link.ecn, mark_chance)) && capable, counters.link_marked)) {
+        wire::mark_congested(frame);
+    }
+    Time due = after_stall(packet.header, departure + link.delay_us * microsecond);
+    if (counted(dice.chance(link.duplication), counters.link_duplicated)) {
+        hold(due, frame);
+    }
+    if (counted(dice.chance(link.reordering), counters.link_reordered)) {
+        due += 1 + dice.below(longest_detour);
+    }
+    if (counted(dice.chance(link.corruption), counters.link_corrupted)) {
+        flip_a_bit(frame, packet, dice);
+    }
+    hold(due, std::move(frame));
+}
+
+void Model::hold(Time due, std::vector<uint8_t> frame) {
+    bytes_ += frame.size();
+    frames_.emplace(due, std::move(frame));
+}
+
+std::optional<std::vector<uint8_t>> Model::take_due() {
+    drain_bottleneck();
+    if (next_arrival() > environment_.now) {
+        return std::nullopt;
+    }
+    auto node = frames_.extract(frames_.begin());
+    bytes_ -= node.mapped().size();
+    return std::move(node.mapped());
+}
+
+} // namespace rdma_ro::link

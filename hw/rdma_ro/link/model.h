@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// One direction of an imperfect link. It sees only RoCE packets. docs/congestion.md describes it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "link/bottleneck.h"
+#include "wire/packet.h"
+
+namespace rdma_ro::link {
+
+class Model {
+public:
+    Model(Environment& environment, RdmaRoDirection direction)
+        : environment_(environment), direction_(direction) {}
+
+    // False if the frame is to go on at once, as it is. Otherwise it is lost, or take_due() has it.
+    bool intercept(Bytes frame);
+
+    Time next_due() const { return std::min(next_arrival(), bottleneck_.next_departure()); }
+    std::optional<std::vector<uint8_t>> take_due();
+
+    // Packets are counted afresh, for the seed's choices and the user's.
+    void restart() { counts_ = {}; }
+
+private:
+    // The requests, or the responses, from one adapter to one queue pair.
+    struct Flow {
+        uint64_t number;
+        uint64_t packets = 0;
+    };
+    struct Counts {
+        std::map<std::tuple<wire::Mac, uint32_t, bool>, Flow> flows;
+        uint64_t of_chosen_kind = 0;
+        uint64_t responses = 0;
+    };
+
+    const RdmaRoLinkSettings& settings() const { return environment_.settings.link; }
+    Time next_arrival() const { return frames_.empty() ? never : frames_.begin()->first; }
+    bool is_perfect() const;
+    Dice dice_for(const wire::Packet& packet);
+    bool is_chosen(const wire::Header& header);
+    void drain_bottleneck();
+    void send_on(Passenger passenger, double mark_chance);
+    Time after_stall(const wire::Header& header, Time due);
+    void hold(Time due, std::vector<uint8_t> frame);
+
+    Environment& environment_;
+    RdmaRoDirection direction_;
+    Counts counts_;
+    Bottleneck bottleneck_{environment_.settings.link};
+    Time stalled_until_ = 0;
+    std::multimap<Time, std::vector<uint8_t>> frames_;
+    size_t bytes_ = 0;
+};
+
+} // namespace rdma_ro::link

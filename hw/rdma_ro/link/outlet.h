@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <utility>
+
+#include "link/model.h"
+
+namespace rdma_ro::link {
+
+// The way out to the host's link, through the model. A reset changes none of it.
+class Outlet {
+public:
+    Outlet(Environment& environment, Link& link)
+        : model(environment, RDMA_RO_DIRECTION_OUT), counters_(environment.counters), link_(link) {}
+
+    Model model;
+    bool up = true;
+
+    // What is urgent, such as an acknowledgement, may overfill the link, within reason.
+    bool has_room(bool urgent = false) const {
+        return !full_ || (urgent && frames_since_full_ < 1024);
+    }
+
+    void send(Bytes frame) {
+        if (up && !model.intercept(frame)) {
+            send_past_model(frame);
+        }
+    }
+
+    void send_past_model(Bytes frame) {
+        frames_since_full_ += full_ ? 1 : 0;
+        if (!link_.send(frame) && !std::exchange(full_, true)) {
+            ++counters_.tx_link_full;
+        }
+    }
+
+    void drained() {
+        full_ = false;
+        frames_since_full_ = 0;
+    }
+
+private:
+    Counters& counters_;
+    Link& link_;
+    bool full_ = false;
+    uint32_t frames_since_full_ = 0;
+};
+
+} // namespace rdma_ro::link

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "transport/congestion.h"
+
+namespace rdma_ro::transport {
+namespace {
+
+constexpr uint32_t fast_recovery_periods = 5;
+constexpr uint32_t additive_periods = 50;
+// After those the target grows by this share in each period, so a free link is soon used again.
+constexpr double hyper_increase = 1.0 / 16;
+constexpr size_t typical_headers = 64;
+// A timer that fires this late costs no bandwidth.
+constexpr Time slack = 500 * microsecond;
+
+verbs::Path path_back(const wire::Route& route) {
+    constexpr uint8_t hop_limit = 64;
+    wire::Route back = route;
+    std::swap(back.source_mac, back.destination_mac);
+    std::swap(back.source, back.destination);
+    back.traffic_class = wire::ecn::made_capable(route.traffic_class);
+    back.hop_limit = hop_limit;
+    return {back};
+}
+
+} // namespace
+
+// Acknowledgements are never slowed, and nor is a group for the sake of one member.
+void Congestion::take_marked(const wire::Packet& packet) {
+    Counters& counters = adapter_.environment.counters;
+    ++counters.np_ecn_marked_roce_packets;
+    const verbs::Path path = path_back(packet.route);
+    if (!settings().enabled || now() < state_.next_notification ||
+        packet.header.opcode.operation == wire::Operation::acknowledge ||
+        wire::is_multicast(packet.route.destination) || !adapter_.port.may_send(path, true)) {
+        return;
+    }
+    state_.next_notification = now() + settings().cnp_interval_us * microsecond;
+    ++counters.np_cnp_sent;
+    const bool datagram = qp_.type == RDMA_RO_QP_UD;
+    adapter_.port.send(path,
+                       {.opcode = wire::cnp_opcode,
+                        .qpn = datagram ? packet.header.source_qpn : qp_.attributes.remote_qpn});
+}
+
+void Congestion::take_notification() {
+    recover();
+    if (!limits()) {
+        state_.rate = settings().max_mbps;
+        state_.alpha = 1;
+        record(now(), state_.rate);
+    }
+    state_.target = state_.rate;
+    state_.rate = std::max<double>(state_.rate * (1 - state_.alpha / 2), settings().min_mbps);
+    state_.alpha += (1 - state_.alpha) / settings().gain_divisor;
+    state_.period_start = now();
+    state_.quiet_periods = 0;
+    record(now(), state_.rate);
+}
+
+// A control verb hurries packets (rule 14). They leave no debt, which would be a long silence.
+void Congestion::pace(size_t payload_size) {
+    recover();
+    if (limits()) {
+        state_.next_packet = std::clamp(state_.next_packet, now() - std::min(now(), slack), now()) +
+                             transmission_time(payload_size + typical_headers, state_.rate);
+    }
+}
+
+// The periods that have gone by are worked out when the rate is next needed, so none has a timer.
+// Their number is bounded, since the growth is soon geometric.
+void Congestion::recover() {
+    const Time period = settings().period_us * microsecond;
+    while (limits() && state_.period_start + period <= now()) {
+        state_.period_start += period;
+        end_quiet_period();
+        const double most = settings().max_mbps;
+        record(state_.period_start, std::min(state_.rate, most));
+        if (state_.rate >= most || !settings().enabled) {
+            state_.rate = 0;
+        }
+    }
+}
+
+void Congestion::end_quiet_period() {
+    state_.alpha -= state_.alpha / settings().gain_divisor;
+    if (++state_.quiet_periods > fast_recovery_periods) {
+        state_.target += settings().increase_mbps;
+    }
+    if (state_.quiet_periods > fast_recovery_periods + additive_periods) {
+        state_.target *= 1 + hyper_increase;
+    }
+    state_.rate = (state_.rate + state_.target) / 2;
+}
+
+void Congestion::record(Time time, double rate) const {
+    adapter_.environment.rate_history.add(qp_.number, {time, static_cast<uint32_t>(rate)});
+}
+
+} // namespace rdma_ro::transport

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "core/adapter.h"
+
+namespace rdma_ro::transport {
+
+// DCQCN for one queue pair: the receiver of marked packets tells their sender, who slows down.
+// docs/congestion.md has the algorithm.
+class Congestion {
+public:
+    Congestion(Adapter& adapter, verbs::QueuePair& qp)
+        : adapter_(adapter), qp_(qp), state_(qp.congestion) {}
+
+    // The notification point.
+    void take_marked(const wire::Packet& packet);
+
+    // The reaction point.
+    void take_notification();
+    // Time spent waiting for lost packets says nothing for a higher rate.
+    void note_timeout() { state_.period_start = now(); }
+    bool limits() const { return state_.rate != 0; }
+
+    // True if the next packet is not due, in which case the queue pair is woken in time.
+    bool must_wait() { return limits() && adapter_.scheduler.delay_until(qp_, state_.next_packet); }
+
+    void note_sent(size_t payload_size) {
+        if (limits()) {
+            pace(payload_size);
+        }
+    }
+
+private:
+    void pace(size_t payload_size);
+    void recover();
+    void end_quiet_period();
+    void record(Time time, double rate) const;
+
+    const RdmaRoCongestionSettings& settings() const {
+        return adapter_.environment.settings.congestion;
+    }
+    Time now() const { return adapter_.environment.now; }
+
+    Adapter& adapter_;
+    verbs::QueuePair& qp_;
+    CongestionState& state_;
+};
+
+} // namespace rdma_ro::transport
