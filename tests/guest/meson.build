@@ -15,6 +15,7 @@ if get_option('side') == 'host'
     'python_test.cpp',
     'detector_test.cpp',
     'adapter_test.cpp',
+    'link_test.cpp',
     'verbs_test.cpp',
     'storage_test.cpp',
     'litmus_test.cpp',

@@ -83,6 +83,11 @@ private:
     void add_rdma_port() {
         add("-device", fmt::format("pcie-root-port,id=port0,chassis=1,addr={}", root_port_slot));
         const std::string nic = plug("roce", 0, wiring_.rdma_link);
+        if (!machine_.capture_folder.empty()) {
+            add("-object",
+                "filter-dump,id=capture,netdev=roce,file=" +
+                    qemu_escaped((machine_.capture_folder / capture_name(side_)).native()));
+        }
         if (!machine_.has_device(side_)) {
             add("-device", "virtio-net-pci,bus=port0,romfile=," + nic);
             return;
@@ -90,6 +95,8 @@ private:
         std::string device = fmt::format("rdma-ro,id={},bus=port0,{},profile={},seed={}", device_id,
                                          nic, machine_.profile, machine_.seed);
         device += machine_.detect ? "" : ",detect=off";
+        // Soft-RoCE has no link model for what it sends.
+        device += machine_.rxe.empty() ? "" : ",link-direction=both";
         for (const std::string& property : machine_.properties) {
             device += "," + qemu_escaped(property);
         }

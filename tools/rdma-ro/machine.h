@@ -26,8 +26,9 @@ struct Machine {
     unsigned memory_mib = 6144;
     std::string kernel_arguments;
     bool detect = true;
-    Words packages;                      // to add to the guest
-    std::filesystem::path package_image; // which has them
+    Words packages;                       // to add to the guest
+    std::filesystem::path package_image;  // which has them
+    std::filesystem::path capture_folder; // for NAME.pcap, if that is wanted
 
     bool operator==(const Machine&) const = default;
     bool has_device(const Side& side) const { return rxe != "all" && rxe != side.name; }
@@ -43,6 +44,10 @@ struct Wiring {
 };
 
 Words qemu_arguments(const Machine& machine, const Side& side, const Wiring& wiring);
+
+inline std::string capture_name(const Side& side) {
+    return std::string(side.name) + ".pcap";
+}
 
 // Makes any text one value of a QEMU option.
 std::string qemu_escaped(std::string_view text);

@@ -43,6 +43,7 @@ command_sources = files(
   'replay.cpp',
   'report/html.cpp',
   'report/junit.cpp',
+  'report/rate_plot.cpp',
   'report/suppressions.cpp',
   'request.cpp',
   'session.cpp',

@@ -17,6 +17,12 @@ json property_command(const char* command, const std::string& property) {
     return {{"execute", command}, {"arguments", {{"path", path}, {"property", property}}}};
 }
 
+json setting_command(const std::string& property, const json& value) {
+    json command = property_command("qom-set", property);
+    command["arguments"]["value"] = value;
+    return command;
+}
+
 } // namespace
 
 Monitor::Monitor(Fd socket)
@@ -52,29 +58,36 @@ std::optional<Words> Monitor::take_replies() {
 }
 
 std::optional<DeviceState> Monitor::read_device() {
-    for (const char* property : {"profile", "seed", "counters", "findings"}) {
-        send(property_command("qom-get", property));
+    constexpr std::array names{"profile", "seed", "counters", "findings", "rates"};
+    if (!take_replies()) {
+        return std::nullopt;
     }
-    json forget = property_command("qom-set", "findings");
-    forget["arguments"]["value"] = nullptr;
-    send(forget);
+    for (const char* name : names) {
+        send(property_command("qom-get", name));
+    }
+    send(setting_command("findings", nullptr));
+    send(setting_command("rates", nullptr));
     const std::optional<Words> replies = take_replies();
     if (!replies) {
         return std::nullopt;
     }
-    const auto last = replies->end();
-    DeviceState state{json::parse(last[-5]), json::parse(last[-4]), json::parse(last[-3])};
-    if (const json detected = json::parse(last[-2]); !detected.is_null()) {
+    json values;
+    for (size_t index = 0; index < names.size(); index++) {
+        values[names.at(index)] = json::parse(replies->at(index));
+    }
+    DeviceState state{values["profile"], values["seed"], values["counters"]};
+    if (const json& detected = values["findings"]; !detected.is_null()) {
         detected.at("findings").get_to(state.findings);
         detected.at("timeline").get_to(state.timeline);
+    }
+    for (const json& sample : values["rates"]) {
+        state.rates.push_back({sample.at("qpn"), sample.at("time"), sample.at("mbps")});
     }
     return state;
 }
 
 void Monitor::set_device_property(const std::string& name, const json& value) {
-    json command = property_command("qom-set", name);
-    command["arguments"]["value"] = value;
-    send(command);
+    send(setting_command(name, value));
     if (!take_replies()) {
         throw std::runtime_error("QEMU has ended");
     }

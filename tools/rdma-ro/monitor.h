@@ -13,12 +13,19 @@ namespace rdma_ro {
 
 using Counters = std::map<std::string, uint64_t>;
 
+struct RateSample {
+    uint32_t qpn;
+    uint64_t time; // nanoseconds
+    uint32_t mbps;
+};
+
 struct DeviceState {
     std::string profile;
     uint64_t seed = 0;
     Counters counters;
     std::vector<Finding> findings;
-    Timeline timeline; // the last writes, if the detector runs
+    Timeline timeline;             // the last writes, if the detector runs
+    std::vector<RateSample> rates; // of congested queue pairs, one after the other
 };
 
 // QEMU's machine protocol, QMP.
@@ -29,7 +36,7 @@ public:
     // Whether the guest has powered off, rebooted or panicked.
     bool guest_down() const { return guest_down_; }
 
-    // Nothing, if QEMU has ended. The device then forgets its findings.
+    // Nothing, if QEMU has ended. The device then forgets its findings and rates.
     std::optional<DeviceState> read_device();
 
     // Throws if QEMU refuses it, or has ended.

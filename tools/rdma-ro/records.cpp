@@ -24,6 +24,14 @@ Json or_null(const std::optional<T>& value) {
     return value ? Json(*value) : Json();
 }
 
+Json rates_record(const std::vector<RateSample>& rates) {
+    Json list = Json::array();
+    for (const RateSample& sample : rates) {
+        list.push_back({{"qpn", sample.qpn}, {"time", sample.time}, {"mbps", sample.mbps}});
+    }
+    return list;
+}
+
 Json guest_record(const Machine& machine, const Words& command, const GuestOutcome& guest) {
     return {
         {"adapter", machine.adapter(guest.side)},
@@ -33,6 +41,7 @@ Json guest_record(const Machine& machine, const Words& command, const GuestOutco
         {"kernel_warnings", guest.kernel_warnings},
         {"counters", guest.device ? Json(guest.device->counters) : Json()},
         {"findings", guest.device ? Json(guest.device->findings) : Json::array()},
+        {"rates", guest.device ? rates_record(guest.device->rates) : Json::array()},
     };
 }
 
@@ -59,6 +68,7 @@ Records::Records(fs::path folder, size_t guest_count) try : folder_(std::move(fo
         fs::remove(folder_ / name);
     }
     for (const Side& side : all_sides) {
+        fs::remove(folder_ / capture_name(side));
         for (const Stream stream :
              {Stream::standard_output, Stream::standard_error, Stream::console, Stream::qemu}) {
             const fs::path path = path_of(side, stream);

@@ -26,6 +26,19 @@ CLI::Validator whole_number(uint64_t least, uint64_t most) {
     return {normalise, ""};
 }
 
+// As 0.01 or as 1%.
+std::string normalise_chance(std::string& text) {
+    const bool is_number =
+        g_regex_match_simple(R"(\A(\d+\.?\d*|\.\d+)([eE]-\d+)?%?\z)", text.c_str(), G_REGEX_RAW,
+                             G_REGEX_MATCH_DEFAULT) != FALSE;
+    const double chance = g_ascii_strtod(text.c_str(), nullptr) / (text.ends_with('%') ? 100 : 1);
+    if (!is_number || chance > 1) {
+        return fmt::format("'{}' is not a chance from 0 to 1, or from 0% to 100%", text);
+    }
+    text = fmt::to_string(chance);
+    return "";
+}
+
 CLI::Validator one_of(const Words& choices) {
     return CLI::IsMember(choices).description("");
 }
@@ -91,11 +104,15 @@ public:
         if (app_.get_subcommands().empty()) {
             throw UsageError("nothing to do\n" + app_.help());
         }
-        if (!request_.replayed.empty()) {
-            return replay();
+        if (request_.replayed.empty()) {
+            request_.job = job();
+            request_.job.timeout = timeout();
+        } else {
+            request_ = replay();
         }
-        request_.job = job();
-        request_.job.timeout = timeout();
+        if (captures_) {
+            request_.machine.capture_folder = std::filesystem::absolute(request_.out.value());
+        }
         check_adapters();
         check_seeds();
         return request_;
@@ -176,6 +193,25 @@ private:
             ->type_name("FILE");
     }
 
+    void add_link_options(CLI::App& app) {
+        const auto add_chance = [&](const std::string& name, const char* description) {
+            const auto set = [this, name](const std::string& chance) {
+                request_.machine.properties.push_back(fmt::format("link-{}={}", name, chance));
+            };
+            app.add_option_function<std::string>("--" + name, set, description)
+                ->transform(CLI::Validator(normalise_chance, ""))
+                ->type_name("P");
+        };
+        add_chance("loss", "The chance that the link loses a packet, as 0.01 or 1%");
+        add_chance("ecn", "The chance that the link marks a packet as congested");
+        add_capture(app);
+    }
+
+    void add_capture(CLI::App& app) {
+        app.add_flag("--pcap", captures_, "Capture each guest's RDMA port, in --out")
+            ->needs("--out");
+    }
+
     void add_run(CLI::App& app) {
         add_job_options(app);
         app.add_option("--seeds", request_.seeds,
@@ -184,6 +220,7 @@ private:
             ->type_name("COUNT");
         app.add_flag("--require-reordering", request_.require_reordering,
                      "Fail if nothing was reordered");
+        add_link_options(app);
         auto* server = app.add_option("--server", server_line_, "The server guest's shell line");
         auto* client = app.add_option("--client", client_line_, "The client guest's shell line");
         server->needs(client)->check(check_not_empty)->type_name("'CMD'");
@@ -242,6 +279,7 @@ private:
             ->required();
         add_accelerator(app, request_.machine);
         add_job_options(app);
+        add_capture(app);
     }
 
     // A record goes through the same checks as a command line.
@@ -330,8 +368,16 @@ private:
             throw UsageError(
                 fmt::format("--rxe {} needs two guests; one takes --rxe all", machine.rxe));
         }
+        const auto is_of_link = [](const std::string& property) {
+            return property.starts_with("link-");
+        };
+        if (alone && (captures_ || std::ranges::any_of(machine.properties, is_of_link))) {
+            throw UsageError("--loss, --ecn, --pcap and the link- properties need two guests; "
+                             "loopback has no link");
+        }
         if (machine.rxe == "all" && !machine.properties.empty()) {
-            throw UsageError("--set needs the device, and --rxe all leaves no guest with one");
+            throw UsageError(
+                "--set, --loss and --ecn need the device, and --rxe all leaves no guest with one");
         }
     }
 
@@ -343,6 +389,7 @@ private:
     std::string server_line_, client_line_;
     std::string litmus_line_ = "rdma-ro-litmus";
     std::optional<unsigned> timeout_;
+    bool captures_ = false;
 };
 
 } // namespace

@@ -152,6 +152,7 @@ private:
         display_.say("running it once more, silently, under --profile strict");
         Machine machine = request_.machine;
         machine.properties.insert(machine.properties.end(), {"profile=strict", "detect=off"});
+        machine.capture_folder.clear();
         Job job = request_.job;
         job.input = Input::none;
         Silence silence;

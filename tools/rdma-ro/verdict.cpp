@@ -3,7 +3,7 @@
 
 #include "report/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -31,6 +31,18 @@ std::string remark_on_ending(const GuestOutcome& guest) {
         return fmt::format("the {}'s QEMU ended unexpectedly:\n{}", name, guest.last_words);
     }
     return "";
+}
+
+// Those that are not zero, by the names that the device gives them.
+std::string remark_on_link(const Outcome& outcome) {
+    Words counts;
+    for (const char* name : {"link_lost", "link_duplicated", "link_reordered", "link_corrupted",
+                             "link_stalled", "link_marked", "link_queue_drops", "np_cnp_sent"}) {
+        if (const uint64_t count = outcome.counter(name); count != 0) {
+            counts.push_back(fmt::format("{} {}", name, count));
+        }
+    }
+    return counts.empty() ? "" : fmt::format("packets on the link: {}", fmt::join(counts, ", "));
 }
 
 } // namespace
@@ -73,6 +85,7 @@ Words remarks(const Job& job, const Outcome& outcome) {
                 fmt::format("the {}'s kernel reported: {}", guest.side.name, warning));
         }
     }
+    messages.push_back(remark_on_link(outcome));
     std::erase(messages, "");
     return messages;
 }

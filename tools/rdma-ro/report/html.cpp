@@ -130,10 +130,11 @@ std::string_view verdict_of(const RunReport& report) {
 std::string html_page(const RunReport& report) {
     Words lines = report.remarks;
     lines.push_back(report.error.value_or(report.summary));
-    std::string with_findings, others;
+    std::string with_findings, plots, others;
     for (const GuestOutcome& guest :
          report.runs.empty() ? Outcome{}.guests : report.runs.back().outcome.guests) {
         (guest.findings().empty() ? others : with_findings) += guest_sections(guest);
+        plots += rate_plot(guest);
     }
     return fmt::format("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                        "<meta name=\"viewport\" content=\"width=device-width\">\n<title>rdma-ro: "
@@ -142,7 +143,7 @@ std::string html_page(const RunReport& report) {
                        "the last:</p>\n<pre>{5}</pre>\n{6}{7}</html>\n",
                        verdict_of(report), style, report.exit_status == 0 ? "good" : "bad",
                        markup(fmt::format("{}", fmt::join(lines, "\n"))), report.runs.size(),
-                       markup(report.repeat), with_findings, others);
+                       markup(report.repeat), with_findings, plots + others);
 }
 
 } // namespace rdma_ro

@@ -26,6 +26,9 @@ struct RunReport {
 std::string junit_xml(const RunReport& report);
 std::string html_page(const RunReport& report);
 
+// A section of the page, or nothing if no queue pair of the guest was slowed.
+std::string rate_plot(const GuestOutcome& guest);
+
 // Any text, as the content of an element or an attribute.
 std::string markup(std::string_view text);
 
