@@ -133,6 +133,7 @@ static struct verbs_context *rdma_ro_alloc_context(struct ibv_device *ibdev, int
 	}
 
 	pthread_mutex_init(&ctx->qps_mutex, NULL);
+	pthread_cond_init(&ctx->qp_gone, NULL);
 	verbs_set_ops(&ctx->vctx, &rdma_ro_context_ops);
 	return &ctx->vctx;
 }

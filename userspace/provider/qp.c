@@ -79,13 +79,18 @@ static int register_qp(struct rdma_ro_context *ctx, struct rdma_ro_qp *qp,
 	struct urdma_ro_create_qp_resp resp = {};
 	int err;
 
-	pthread_mutex_lock(&ctx->qps_mutex);
 	err = ibv_cmd_create_qp_ex2(&ctx->vctx.context, &qp->vqp, attr, &cmd.ibv_cmd, sizeof(cmd),
 				    &resp.ibv_resp, sizeof(resp));
-	if (!err)
-		ctx->qps[qp->vqp.qp.qp_num] = qp;
+	if (err)
+		return err;
+
+	/* The number's last owner may be gone from the kernel, and not yet from here. */
+	pthread_mutex_lock(&ctx->qps_mutex);
+	while (ctx->qps[qp->vqp.qp.qp_num])
+		pthread_cond_wait(&ctx->qp_gone, &ctx->qps_mutex);
+	ctx->qps[qp->vqp.qp.qp_num] = qp;
 	pthread_mutex_unlock(&ctx->qps_mutex);
-	return err;
+	return 0;
 }
 
 static struct ibv_qp_cap capacity(const struct rdma_ro_qp *qp)
@@ -209,15 +214,16 @@ int rdma_ro_destroy_qp(struct ibv_qp *ibqp)
 	struct rdma_ro_qp *qp = to_rqp(ibqp);
 	int err;
 
-	pthread_mutex_lock(&ctx->qps_mutex);
+	/* With no lock held: this waits for other threads to acknowledge events. */
 	err = ibv_cmd_destroy_qp(ibqp);
-	if (!err) {
-		discard_completions(qp);
-		ctx->qps[ibqp->qp_num] = NULL;
-	}
-	pthread_mutex_unlock(&ctx->qps_mutex);
 	if (err)
 		return err;
+
+	discard_completions(qp);
+	pthread_mutex_lock(&ctx->qps_mutex);
+	ctx->qps[ibqp->qp_num] = NULL;
+	pthread_cond_broadcast(&ctx->qp_gone);
+	pthread_mutex_unlock(&ctx->qps_mutex);
 
 	free_rings(qp);
 	free(qp);

@@ -12,8 +12,7 @@
 struct rdma_ro_context {
 	struct verbs_context vctx;
 	void *doorbells;
-	/* Held from the kernel's call to the table's update, since a freed number is soon reused.
-	 */
+	pthread_cond_t qp_gone;
 	pthread_mutex_t qps_mutex;
 	struct rdma_ro_qp *qps[RDMA_RO_QP_TABLE_SIZE];
 };
@@ -42,6 +41,7 @@ struct rdma_ro_cq {
 	uint32_t number;
 	uint32_t consumer;
 	uint32_t reported; /* the consumer index that the device knows */
+	uint32_t empty_polls;
 	/* The extended interface's current completion. */
 	struct ibv_wc wc;
 	uint64_t timestamp;
