@@ -26,7 +26,7 @@ struct Detection : testing::Test, PageWatch, Cpu {
 
     void watch(uint64_t page) override { EXPECT_TRUE(watched.insert(page).second); }
     void unwatch(uint64_t page) override { EXPECT_EQ(watched.erase(page), 1U); }
-    Site site() const override { return {1, pc}; }
+    Site site() const override { return {process, pc}; }
     Snapshot snapshot() const override { return {}; }
     Time now() const override { return 1; }
 
@@ -35,7 +35,7 @@ struct Detection : testing::Test, PageWatch, Cpu {
         const Write write{serial++, address,
                           length,   Write::Kind::payload,
                           true,     {0, message, qpn, Message::Kind::write}};
-        detector->issued(write, now());
+        detector->issued(write, address, now());
         return {write, std::vector<uint8_t>(length, static_cast<uint8_t>(message))};
     }
 
@@ -83,7 +83,7 @@ struct Detection : testing::Test, PageWatch, Cpu {
     std::vector<uint8_t> memory = std::vector<uint8_t>(3 * page_size);
     std::set<uint64_t> watched;
     std::vector<Held> held;
-    uint64_t serial = 0, message = 0, pc = 0, loads_seen = 0;
+    uint64_t serial = 0, message = 0, process = 1, pc = 0, loads_seen = 0;
     std::optional<Detector> detector{std::in_place, *this};
 };
 
@@ -141,6 +141,54 @@ TEST_F(Detection, ASiteThatHasRetriedOnceIsTrustedWhenItMissesAVersion) {
     EXPECT_EQ(findings().size(), 1U);
     read(read_site, 0, size);
     EXPECT_TRUE(findings().empty());
+}
+
+TEST_F(Detection, ARetryThatFindsTheNextVersionIsNoFindingUnlessItAlwaysDoes) {
+    for (int round = 1; round <= 4; ++round) {
+        send_tail_first();
+        read(read_site, 0, size);
+        land_all();
+        send_tail_first();
+        land_all();
+        read(read_site, 0, size);
+        EXPECT_EQ(findings().size(), round < 4 ? 0U : 1U);
+    }
+}
+
+TEST_F(Detection, AStrictWriteThatPushesTheLastVersionOutShowsThatTheWriterDoesNotWait) {
+    ++message;
+    hold(0, size);
+    read(read_site, 0, size);
+    EXPECT_EQ(findings().size(), 1U);
+    ++message;
+    const Held next = issue(0, size);
+    land_all();
+    land(next, false);
+    read(other_site, 0, size);
+    EXPECT_TRUE(findings().empty());
+}
+
+TEST_F(Detection, AnOvertakerCountsOnlyForTheProcessThatReadIt) {
+    send_tail_first();
+    read(poll_site, size - 8, size);
+    process = 2;
+    read(other_site, 0, 8);
+    EXPECT_TRUE(findings().empty());
+    process = 1;
+    read(read_site, 0, 8);
+    EXPECT_EQ(findings().size(), 1U);
+}
+
+TEST_F(Detection, ManyClearedSitesLeaveRoomForARealOne) {
+    for (process = 1; process < 200; ++process) {
+        send_tail_first();
+        read(read_site, 0, size);
+        land_all();
+        read(other_site, 0, size);
+    }
+    send_tail_first();
+    read(read_site, 0, size);
+    EXPECT_EQ(findings().size(), 1U);
 }
 
 TEST_F(Detection, SamplingABufferThatChangesFreelyIsNoFinding) {

@@ -51,8 +51,9 @@ std::optional<uint64_t> Attachment::place_of(const Write& write) const {
 }
 
 void Attachment::issued(const Write& write) {
+    const std::optional<uint64_t> address = place_of(write);
     const Lock lock(*this);
-    detector_.issued(write, ops_.now());
+    detector_.issued(write, address, ops_.now());
 }
 
 void Attachment::holding(const Write& write, Bytes bytes) {

@@ -26,8 +26,6 @@ Detector::Page& Detector::watched_page(uint64_t address) {
 
 // Reading these bytes again no longer makes up for having read the last version early.
 void Detector::note_new_version(Page& page, const Write& write, Range range) {
-    std::erase_if(page.reversals,
-                  [&](const Reversal& reversal) { return reversal.older.range().overlaps(range); });
     drop_suspicions(page, [&](Suspicion& suspicion) {
         if (!suspicion.range.overlaps(range)) {
             return false;
@@ -44,9 +42,23 @@ void Detector::note_new_version(Page& page, const Write& write, Range range) {
     });
 }
 
+// Before anything that this write pushes out has landed.
+void Detector::issued(const Write& write, std::optional<uint64_t> address, Time now) {
+    timeline_.issue(write, now);
+    if (const auto page = address ? pages_.find(*address / page_size) : pages_.end();
+        page != pages_.end()) {
+        note_new_version(page->second, write, {*address, *address + write.length});
+    }
+}
+
+void Detector::drop_reversals(Page& page, Range range) {
+    std::erase_if(page.reversals,
+                  [&](const Reversal& reversal) { return reversal.older.range().overlaps(range); });
+}
+
 void Detector::holding(const Write& write, uint64_t address, Bytes bytes) {
     Page& page = watched_page(address);
-    note_new_version(page, write, Range::of(address, bytes));
+    drop_reversals(page, Range::of(address, bytes));
     page.writes.push_back({write, address, {bytes.begin(), bytes.end()}, false});
     held_.emplace(write.serial, address / page_size);
 }
@@ -81,11 +93,11 @@ void Detector::note_landing(Page& page, const Tracked& tracked) {
 void Detector::note_passing(const Write& write, uint64_t address, Bytes bytes, bool overtakes) {
     if (overtakes && !held_.empty()) {
         Page& page = watched_page(address);
-        note_new_version(page, write, Range::of(address, bytes));
+        drop_reversals(page, Range::of(address, bytes));
         page.writes.push_back({write, address, {bytes.begin(), bytes.end()}, true});
         overtakers_.emplace(write.serial, address / page_size);
     } else if (const auto page = pages_.find(address / page_size); page != pages_.end()) {
-        note_new_version(page->second, write, Range::of(address, bytes));
+        drop_reversals(page->second, Range::of(address, bytes));
     }
 }
 
@@ -163,6 +175,7 @@ std::string Detector::report() const {
             if (suspicion.relied_on && !sites.at(suspicion.site).polls &&
                 messages.emplace(suspicion.site, message.stream, message.number).second) {
                 sites.at(suspicion.site).count_in(message);
+                sites.at(suspicion.site).certain = true;
             }
         }
     }

@@ -27,7 +27,7 @@ public:
     ~Detector();
 
     // As in Observer, with the place in RAM of each write that is to be watched.
-    void issued(const Write& write, Time now) { timeline_.issue(write, now); }
+    void issued(const Write& write, std::optional<uint64_t> address, Time now);
     void holding(const Write& write, uint64_t address, Bytes bytes);
     void landing(const Write& write, std::optional<uint64_t> address, Bytes bytes, bool overtakes,
                  Time now);
@@ -82,6 +82,7 @@ private:
 
     Page& watched_page(uint64_t address);
     void note_new_version(Page& page, const Write& write, Range range);
+    static void drop_reversals(Page& page, Range range);
     void note_landing(Page& page, const Tracked& tracked);
     void note_passing(const Write& write, uint64_t address, Bytes bytes, bool overtakes);
     void drop_passed_overtakers();
@@ -90,7 +91,8 @@ private:
     void resolve_suspicions(Page& page, const Load& load);
     void suspect(Page& page, const Tracked& held, Range stale, const Load& load);
     void exonerate(const Site& site);
-    void confirm(const Suspicion& suspicion);
+    void confirm(const Suspicion& suspicion, bool may_be_retry = false);
+    void drop_example(const Site& site, SiteRecord& record);
     SiteRecord* record_of(const Site& site);
     bool may_add_example(const SiteRecord& record);
     Example example_of(Example::Kind kind, const Load& load, Range range,
@@ -106,6 +108,7 @@ private:
     std::map<uint64_t, uint64_t> held_; // both from serial to page
     std::map<uint64_t, uint64_t> overtakers_;
     std::optional<Write> newest_seen_; // of the overtakers that the guest has read
+    uint64_t seen_in_ = 0;             // the address space that did
     size_t suspicions_ = 0;
     size_t examples_ = 0;
     Sites sites_;

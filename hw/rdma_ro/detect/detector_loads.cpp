@@ -48,6 +48,7 @@ void Detector::loaded(const Load& load) {
     } else if (newest->landed && fresh &&
                (!newest_seen_ || newest_seen_->serial < newest->write.serial)) {
         newest_seen_ = newest->write;
+        seen_in_ = load.cpu.site().address_space;
     }
 }
 
@@ -56,6 +57,13 @@ SiteRecord* Detector::record_of(const Site& site) {
 }
 
 bool Detector::may_add_example(const SiteRecord& record) {
+    if (!record.example && examples_ == max_examples) {
+        for (auto& [site, other] : sites_) {
+            if (other.example && !other.example_stands && other.count == 0) {
+                drop_example(site, other);
+            }
+        }
+    }
     if (!record.example && examples_ < max_examples) {
         ++examples_;
         return true;
@@ -105,6 +113,7 @@ void Detector::check_reversals(Page& page, const Load& load) {
             record->example_stands = true;
         }
         record->count_in(reversal.older.write.message);
+        record->certain = true;
         return true;
     });
 }
@@ -116,7 +125,7 @@ void Detector::resolve_suspicions(Page& page, const Load& load) {
             return false;
         }
         if (suspicion.next_version) {
-            confirm(suspicion);
+            confirm(suspicion, load.cpu.site() == suspicion.site);
         } else if (load.cpu.site() == suspicion.site) {
             exonerate(suspicion.site);
         } else if (SiteRecord& record = sites_.at(suspicion.site);
@@ -155,7 +164,9 @@ void Detector::suspect(Page& page, const Tracked& held, Range stale, const Load&
     suspicion->range = {std::min(suspicion->range.begin, stale.begin),
                         std::max(suspicion->range.end, stale.end)};
 
-    const bool overtaken = newest_seen_ && newest_seen_->serial > held.write.serial;
+    const bool overtaken =
+        newest_seen_ && newest_seen_->serial > held.write.serial &&
+        (site.address_space == seen_in_ || site.address_space == 0); // or the kernel, for it
     if (suspicion->relied_on || !(overtaken || suspicion->size > glance_size)) {
         return;
     }
@@ -173,16 +184,21 @@ void Detector::exonerate(const Site& site) {
     SiteRecord& record = sites_.at(site);
     record.polls = true;
     if (record.example && record.example->kind == Example::Kind::held) {
-        record.example.reset();
-        record.count = 0;
-        --examples_;
-        open_timelines_.erase(site);
+        drop_example(site, record);
     }
 }
 
-void Detector::confirm(const Suspicion& suspicion) {
+void Detector::drop_example(const Site& site, SiteRecord& record) {
+    record.example.reset();
+    record.count = 0;
+    --examples_;
+    open_timelines_.erase(site);
+}
+
+void Detector::confirm(const Suspicion& suspicion, bool may_be_retry) {
     if (SiteRecord& record = sites_.at(suspicion.site); suspicion.relied_on && !record.polls) {
         record.count_in(suspicion.write.message);
+        record.certain |= !may_be_retry;
     }
 }
 

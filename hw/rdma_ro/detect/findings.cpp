@@ -9,6 +9,7 @@ namespace {
 using nlohmann::json;
 
 constexpr size_t timeline_length = 256;
+constexpr uint64_t messages_beyond_doubt = 4;
 
 std::string hex(Bytes bytes) {
     std::string text;
@@ -80,7 +81,7 @@ void Timeline::land(uint64_t serial, Time now) {
 std::string to_json(const Sites& sites, const Timeline& timeline) {
     json findings = json::array();
     for (const auto& [site, record] : sites) {
-        if (record.count > 0 && record.example) {
+        if (record.count >= (record.certain ? 1 : messages_beyond_doubt) && record.example) {
             findings.push_back(describe(site, record.count, *record.example));
         }
     }

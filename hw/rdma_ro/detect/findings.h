@@ -50,6 +50,9 @@ struct SiteRecord {
     std::optional<Example> example;
     bool example_stands = false; // else the next suspicion replaces it
 
+    // Not so if the site always went on to read the next version, as a retry may have to.
+    bool certain = false;
+
     void count_in(const Message& message) {
         count += last_counted != message ? 1 : 0;
         last_counted = message;
