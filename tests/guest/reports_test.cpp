@@ -91,6 +91,36 @@ TEST(Reports, SeedsShareABootAndReorderingCanBeRequired) {
         contains(text_in_xml(read_file(result.out / "junit.xml")), "nothing was reordered"));
 }
 
+TEST(Reports, WhatAnEarlierSeedLeftIsNotBlamedOnOrderingAndItsWarningIsKept) {
+    const CommandResult result =
+        run_command({"run", "--seeds", "3", "--server", "ibv_rc_pingpong -g 1 -n 5", "--client",
+                     "ibv_rc_pingpong -g 1 -n 5 {server-oob} && mkdir /tmp/once && echo "
+                     "'<4>WARNING: x' >/dev/kmsg"},
+                    {.expect_kernel_warning = true});
+    EXPECT_EQ(result.status, 1);
+    EXPECT_TRUE(contains(result.error, "what earlier seeds left behind"));
+    EXPECT_EQ(result.record["seeds_run"], 2);
+    EXPECT_EQ(result.record["guests"]["client"]["kernel_warnings"].size(), 1U);
+}
+
+// For "make soak-detector".
+TEST(Reports, DISABLED_ReplayGivesTheSameFindingIn19Of20Tries) {
+    const fs::path folder = folder_with(example_program("flag_after_data"), "app");
+    const CommandResult first =
+        run_command({"run", "--server", "./app broken", "--client", "./app broken {server-oob}"},
+                    {.folder = folder});
+    const auto site_of = [](CommandResult result) {
+        return result.record["guests"]["server"]["findings"][0]["site"];
+    };
+    ASSERT_EQ(first.status, 3) << first.error;
+    int same = 0;
+    for (int tries = 0; tries < 20; tries++) {
+        same += site_of(run_command({"replay", first.out})) == site_of(first) ? 1 : 0;
+    }
+    std::cout << "The same finding in " << same << " of 20 tries\n";
+    EXPECT_GE(same, 19);
+}
+
 TEST(Reports, AMissingLibraryIsNamedAndCanBeInstalled) {
     const std::string line = "echo 'int main() {}' | gcc -x c - -o /tmp/app && "
                              "sed -i s/libc.so.6/libQ.so.6/ /tmp/app && hello && /tmp/app";

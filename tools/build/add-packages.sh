@@ -9,9 +9,12 @@ begin_entry "$entry"
 
 say "Adding $* to the guest; the result is kept for next time"
 mkdir -p apt/archives/partial
-suite_apt update
-suite_apt -o Dir::State::Status="$guest_dir/root/var/lib/dpkg/status" \
-    install --download-only --yes --no-install-recommends --no-remove -- "$@" || exit 2
+install=(-o Dir::State::Status="$guest_dir/root/var/lib/dpkg/status"
+    install --yes --no-install-recommends --no-remove)
+suite_apt update --error-on=any
+# Status 2 means a wrong name, and not a failed download.
+suite_apt "${install[@]}" --simulate -- "$@" || exit 2
+suite_apt "${install[@]}" --download-only -- "$@"
 
 # The packages' own scripts need a real root, so a guest installs them and hands back what changed.
 quietly "$build/rdma-ro" run --rxe all --timeout 3600 -- bash -ec '

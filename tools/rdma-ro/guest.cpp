@@ -132,15 +132,16 @@ std::string Guest::output_of(const Words& argv) {
     return await_answer();
 }
 
-void Guest::locate(std::vector<Finding>& findings) {
+void Guest::locate(std::vector<Finding>& findings, const Job& job) {
     Locator locator(*this);
     for (Finding& finding : findings) {
         locator.locate(finding);
+        finding.suppressed = job.suppresses(finding);
     }
     findings = merged_by_site(std::move(findings));
 }
 
-GuestOutcome Guest::take_outcome() {
+GuestOutcome Guest::take_outcome(const Job& job) {
     input_.reset();
     resize_watch_ = {};
     GuestOutcome outcome{.side = side_, .device = take_device_state()};
@@ -161,7 +162,7 @@ GuestOutcome Guest::take_outcome() {
     outcome.missing_library = std::exchange(missing_library_, {});
     outcome.took_input = std::exchange(took_input_, false);
     if (outcome.device) {
-        locate(outcome.device->findings);
+        locate(outcome.device->findings, job);
     }
     return outcome;
 }

@@ -32,7 +32,7 @@ public:
     void set_paused(bool paused) { agent_.set_paused(paused); }
 
     // What has happened since the last call.
-    GuestOutcome take_outcome();
+    GuestOutcome take_outcome(const Job& job);
 
 private:
     Reader::Callback copy_to_output(Stream stream);
@@ -41,7 +41,7 @@ private:
     std::optional<DeviceState> take_device_state();
     std::string last_words();
     void note_missing_library(std::string_view error_output);
-    void locate(std::vector<Finding>& findings);
+    void locate(std::vector<Finding>& findings, const Job& job);
     std::string mappings() override;
     std::string output_of(const Words& argv) override;
     std::string await_answer();

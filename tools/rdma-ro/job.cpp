@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "job.h"
 
+#include "log.h"
+
 #include <algorithm>
 
 namespace rdma_ro {
@@ -43,6 +45,15 @@ bool Outcome::left_guests_usable() const {
         return guest.ending == Ending::not_started || guest.ending == Ending::exited ||
                guest.ending == Ending::stopped;
     });
+}
+
+void Outcome::keep_kernel_warnings_of(const Outcome& earlier) {
+    for (size_t index = 0; index < earlier.guests.size(); index++) {
+        const Words& older = earlier.guests[index].kernel_warnings;
+        Words& all = guests.at(index).kernel_warnings;
+        all.insert(all.begin(), older.begin(), older.end());
+        all.resize(std::min(all.size(), max_kernel_warnings));
+    }
 }
 
 uint64_t Outcome::counter(const std::string& name) const {

@@ -5,6 +5,7 @@
 #include "monitor.h"
 
 #include "shared/layout.h"
+#include <functional>
 #include <span>
 
 #include <optional>
@@ -35,6 +36,7 @@ struct Job {
     std::vector<Words> commands; // one, or the server's and the client's
     Input input = Input::none;
     std::optional<Duration> timeout;
+    std::function<bool(const Finding&)> suppresses = [](const Finding&) { return false; };
     bool server_gives_verdict = false; // so it is not stopped for outliving the client
 
     // Two shell lines, with {server} and {server-oob} filled in.
@@ -77,6 +79,8 @@ struct Outcome {
     bool found_stale_read() const;
     // Whether the guests can take another job.
     bool left_guests_usable() const;
+
+    void keep_kernel_warnings_of(const Outcome& earlier);
 
     // The sum over the guests that have the device.
     uint64_t counter(const std::string& name) const;

@@ -6,7 +6,6 @@ namespace {
 
 constexpr size_t lines_kept = 200;
 constexpr size_t longest_line_kept = 1024;
-constexpr size_t warnings_kept = 100;
 
 // After the kernel's timestamp, so that a program's words on the console do not count.
 bool is_kernel_warning(const std::string& line) {
@@ -35,7 +34,7 @@ void Log::catch_up() {
 void Log::add_line(std::string_view line) {
     const std::string& kept =
         last_lines_.emplace_back(line.substr(0, std::min(line.rfind('\r'), longest_line_kept)));
-    if (kernel_warnings_.size() < warnings_kept && is_kernel_warning(kept)) {
+    if (kernel_warnings_.size() < max_kernel_warnings && is_kernel_warning(kept)) {
         kernel_warnings_.push_back(kept);
     }
     if (last_lines_.size() > lines_kept) {

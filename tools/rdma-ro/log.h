@@ -7,6 +7,8 @@
 
 namespace rdma_ro {
 
+inline constexpr size_t max_kernel_warnings = 100;
+
 // Follows a guest's console or QEMU's messages, in bounded memory.
 class Log {
 public:

@@ -87,7 +87,11 @@ std::optional<DeviceState> Monitor::read_device() {
 }
 
 void Monitor::set_device_property(const std::string& name, const json& value) {
-    send(setting_command(name, value));
+    execute("qom-set", setting_command(name, value)["arguments"]);
+}
+
+void Monitor::execute(const char* command, const json& arguments) {
+    send({{"execute", command}, {"arguments", arguments}});
     if (!take_replies()) {
         throw std::runtime_error("QEMU has ended");
     }

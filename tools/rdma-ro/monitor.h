@@ -39,7 +39,8 @@ public:
     // Nothing, if QEMU has ended. The device then forgets its findings and rates.
     std::optional<DeviceState> read_device();
 
-    // Throws if QEMU refuses it, or has ended.
+    // Both throw if QEMU refuses, or has ended.
+    void execute(const char* command, const nlohmann::json& arguments);
     void set_device_property(const std::string& name, const nlohmann::json& value);
 
 private:

@@ -26,7 +26,8 @@ public:
     explicit Session(const Request& request)
         : request_(request), display_(request.runs_our_program() ? server_side : lone_side) {
         if (!request.suppressions.empty()) {
-            suppressions_ = Suppressions(request.suppressions);
+            request_.job.suppresses =
+                std::bind_front(&Suppressions::cover, Suppressions(request.suppressions));
         }
         if (request.out) {
             records_.emplace(*request.out, request.job.commands.size());
@@ -79,8 +80,7 @@ private:
         }
         run_seed(testbed);
         while (report_.runs.size() < request_.seeds && status_of(last()) == Status::success) {
-            report_.runs.back().outcome = {};
-            testbed.set_seed(++request_.machine.seed);
+            ++request_.machine.seed;
             if (records_) {
                 records_->start_next_seed();
             }
@@ -94,17 +94,22 @@ private:
             display_.say(
                 fmt::format("seed {} ({} of {})", seed, report_.runs.size() + 1, request_.seeds));
         }
-        const auto start = std::chrono::steady_clock::now();
-        Outcome outcome = testbed.run(request_.job);
-        const auto time = std::chrono::steady_clock::now() - start;
-        for (GuestOutcome& guest : outcome.guests) {
-            for (Finding& finding : guest.device ? guest.device->findings : std::span<Finding>()) {
-                finding.suppressed = suppressions_.cover(finding);
-            }
+        // Should the run throw, its entry is there. Only the last keeps its outcome.
+        const Outcome earlier =
+            report_.runs.empty() ? Outcome{} : std::exchange(report_.runs.back().outcome, {});
+        SeedRun& run = report_.runs.emplace_back(SeedRun{seed});
+        for (const GuestOutcome& guest : earlier.guests) {
+            run.outcome.guests.push_back(
+                {.side = guest.side, .kernel_warnings = guest.kernel_warnings});
         }
-        reordered_ |= outcome.counter("overtakes") > 0;
-        report_.runs.push_back(
-            {seed, std::move(outcome), std::chrono::duration_cast<Duration>(time)});
+        if (!earlier.guests.empty()) {
+            testbed.set_seed(seed);
+        }
+        const auto start = std::chrono::steady_clock::now();
+        run.outcome = testbed.run(request_.job);
+        run.time = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start);
+        run.outcome.keep_kernel_warnings_of(earlier);
+        reordered_ |= run.outcome.counter("overtakes") > 0;
     }
 
     void report() {
@@ -149,20 +154,29 @@ private:
                    "the cause");
             return;
         }
-        display_.say("running it once more, silently, under --profile strict");
-        Machine machine = request_.machine;
-        machine.properties.insert(machine.properties.end(), {"profile=strict", "detect=off"});
-        machine.capture_folder.clear();
-        Job job = request_.job;
-        job.input = Input::none;
-        Silence silence;
-        const Outcome outcome = boot(machine, silence).run(job);
+        if (report_.runs.size() > 1 && run_again("with that seed alone", {}).succeeded()) {
+            remark("it passes in new guests, so the cause is timing, or what earlier seeds left "
+                   "behind");
+            return;
+        }
+        const Outcome outcome = run_again("under --profile strict", {"profile=strict"});
         if (!outcome.interrupted) {
             report_.passes_under_strict = outcome.succeeded();
             remark(outcome.succeeded()
                        ? "it passes under strict, so ordering is the likely cause"
                        : "it fails under strict too, so ordering is not the likely cause");
         }
+    }
+
+    Outcome run_again(std::string_view how, const Words& properties) {
+        display_.say(fmt::format("running it once more, silently, {}", how));
+        Machine machine = request_.machine;
+        machine.properties.insert(machine.properties.end(), properties.begin(), properties.end());
+        machine.capture_folder.clear();
+        Job job = request_.job;
+        job.input = Input::none;
+        Silence silence;
+        return boot(machine, silence).run(job);
     }
 
     const Outcome& last() const { return report_.runs.back().outcome; }
@@ -212,7 +226,6 @@ private:
     bool congested() const override { return display_.congested(); }
 
     Request request_;
-    Suppressions suppressions_;
     Display display_;
     std::optional<Records> records_;
     std::vector<Watch> signal_watches_;

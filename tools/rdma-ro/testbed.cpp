@@ -69,7 +69,7 @@ Outcome Testbed::run(const Job& job) {
 
     Outcome outcome{.timed_out = timed_out_, .interrupted = interruption_.stop_requested()};
     for (Guest& guest : guests_) {
-        outcome.guests.push_back(guest.take_outcome());
+        outcome.guests.push_back(guest.take_outcome(job));
     }
     return outcome;
 }
@@ -82,13 +82,12 @@ void Testbed::set_seed(uint64_t seed) {
     }
 }
 
-void Testbed::set_device_property(const Side& side, const std::string& name,
-                                  const nlohmann::json& value) {
+Monitor& Testbed::monitor(const Side& side) {
     const auto guest = std::ranges::find(guests_, side, &Guest::side);
     if (guest == guests_.end()) {
         throw std::invalid_argument("no guest is named " + std::string(side.name));
     }
-    guest->monitor().set_device_property(name, value);
+    return guest->monitor();
 }
 
 void Testbed::run_pair(const Job& job) {

@@ -19,9 +19,8 @@ public:
 
     // Between jobs. The devices then decide as they would after a boot with this seed.
     void set_seed(uint64_t seed);
-    // Between jobs, sets one of the device's live properties. Throws if QEMU refuses it.
-    void set_device_property(const Side& side, const std::string& name,
-                             const nlohmann::json& value);
+    // For use between jobs.
+    Monitor& monitor(const Side& side);
 
 private:
     void await_boot();

@@ -106,7 +106,7 @@ Step Guests::run(const Job& job) {
 
 void Guests::set_property(const Side& side, const std::string& name, const nlohmann::json& value) {
     const bool was_usable = std::exchange(usable_, false);
-    testbed_.set_device_property(side, name, value);
+    testbed_.monitor(side).set_device_property(name, value);
     usable_ = was_usable;
 }
 

@@ -66,6 +66,10 @@ public:
     // back. A guest that is alone is lone_side.
     void set_property(const Side& side, const std::string& name, const nlohmann::json& value);
 
+    void execute(const Side& side, const char* qmp_command, const nlohmann::json& arguments) {
+        testbed_.monitor(side).execute(qmp_command, arguments);
+    }
+
     // Shared with the guests, and their current folder. It holds tests/guest/scripts.
     const std::filesystem::path& folder() const { return *machine_.folder; }
 

@@ -75,7 +75,8 @@ std::vector<Finding> merged_by_site(std::vector<Finding> findings) {
     std::vector<Finding> merged;
     for (Finding& finding : findings) {
         const auto same = std::ranges::find_if(merged, [&](const Finding& other) {
-            return other.kind == finding.kind && other.site().place() == finding.site().place() &&
+            return other.kind == finding.kind && other.suppressed == finding.suppressed &&
+                   other.site().place() == finding.site().place() &&
                    other.site().function == finding.site().function;
         });
         if (same == merged.end()) {
