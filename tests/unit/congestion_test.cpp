@@ -114,6 +114,21 @@ INSTANTIATE_TEST_SUITE_P(Congestion, Marks,
                          testing::Values(std::pair{RDMA_RO_OP_WRITE, Address::vlan},
                                          std::pair{RDMA_RO_OP_READ, Address::ipv6}));
 
+TEST(Congestion, PacedResponsesLeaveRoomForRequestsAndAControlVerbHurriesNeither) {
+    Pair pair(with_link({.ecn = 1}));
+    const Region near(pair.client_node, 1024 * page_size), far(pair.server_node, 1024 * page_size);
+    pair.client.post({RDMA_RO_OP_READ, {near.whole()}, far.whole()});
+    pair.network.line_mbps = 1000;
+    pair.network.run_for(100 * millisecond);
+    pair.server.post({RDMA_RO_OP_WRITE, {far.sge(0, message_size)}, near.whole()});
+    EXPECT_EQ(pair.server.sends.wait(pair.network).status, RDMA_RO_WC_SUCCESS);
+
+    const uint64_t sent = pair.server_node.counters().tx_roce_packets;
+    Qp(pair.server_node).move_to(RDMA_RO_QPS_INIT);
+    EXPECT_EQ(pair.server_node.counters().tx_roce_packets, sent);
+    EXPECT_FALSE(pair.client.sends.poll()) << "the READ was to be still under way";
+}
+
 TEST(Congestion, ADatagramCarriesItsTrafficClassAndItsMarkGoesBackToItsSender) {
     Pair pair(with_link({.ecn = 1}), {.type = RDMA_RO_QP_UD});
     const Region buffer(pair.server_node, page_size);

@@ -100,6 +100,42 @@ Time longest_wait_under_flood(const Settings& settings) {
     return longest;
 }
 
+TEST(Lateness, QueuePairsThatWakeTogetherAreServedInASeededOrder) {
+    const auto first_goes_first = [](uint64_t seed) {
+        Pair pair(seeded(seed, RDMA_RO_PROFILE_STRICT), {}, true);
+        const Region buffer(pair.client_node, page_size);
+        buffer.write(1, Data{1, 2});
+        pair.client_node.device.set_bus_control({.bus_master = false});
+        pair.client.post({RDMA_RO_OP_WRITE, {buffer.sge(1, 1)}, buffer.whole()});
+        pair.server.post({RDMA_RO_OP_WRITE, {buffer.sge(2, 1)}, buffer.whole()});
+        pair.client_node.device.set_bus_control({.bus_master = true});
+        pair.network.settle();
+        return buffer.load<uint8_t>(0) == 2;
+    };
+    int count = 0;
+    for (uint64_t seed = 0; seed < 40; ++seed) {
+        EXPECT_EQ(first_goes_first(seed), first_goes_first(seed));
+        count += first_goes_first(seed) ? 1 : 0;
+    }
+    EXPECT_NEAR(count, 20, 12);
+}
+
+TEST(Lateness, TheDrainedEventFollowsALateCompletion) {
+    Time longest = 0;
+    for (uint64_t seed = 0; seed < 100; ++seed) {
+        Pair pair(seeded(seed));
+        pair.client.post({RDMA_RO_OP_WRITE});
+        pair.client.move_to(RDMA_RO_QPS_SQD, RDMA_RO_QPF_DRAINED_EVENT);
+        const Time start = pair.network.now();
+        ASSERT_TRUE(pair.network.run_until([&] {
+            return pair.client_node.has_event(RDMA_RO_EVENT_QP_DRAINED, pair.client.number);
+        }));
+        EXPECT_TRUE(pair.client.sends.poll()) << "seed " << seed;
+        longest = std::max(longest, pair.network.now() - start);
+    }
+    EXPECT_GE(longest, millisecond) << "no completion was late";
+}
+
 TEST(Lateness, StarvesNoPollerAtAnyHoldTime) {
     for (const uint32_t hold_us : {1, 1000, 1000'000}) {
         const Time hold = hold_us * microsecond;

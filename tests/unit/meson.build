@@ -21,6 +21,7 @@ unit_tests = files(
   'delivery_test.cpp',
   'detector_test.cpp',
   'engine_test.cpp',
+  'footprint_test.cpp',
   'keys_test.cpp',
   'lateness_test.cpp',
   'link_test.cpp',

@@ -118,5 +118,21 @@ TEST(UnreliableConnection, DropsAMessageWithAGapAndKeepsItsReceive) {
               RDMA_RO_WC_LOCAL_OPERATION);
 }
 
+TEST(UnreliableConnection, WhatADroppedMessageIssuedDoesNotLandOnTheNext) {
+    for (uint64_t seed = 0; seed < 50; ++seed) {
+        Pair pair(seeded(seed), {.type = RDMA_RO_QP_UC, .mtu = 256});
+        const Region local(pair.client_node, 2000);
+        const Region remote(pair.server_node, 1000);
+        local.write(0, pattern(local.size, 1));
+        unsigned frames = 0;
+        pair.network.filter = [&](auto&&...) { return ++frames != 3; };
+        pair.server.post_receive(1, {remote.whole()});
+        pair.client.post_all(
+            {{RDMA_RO_OP_SEND, {local.sge(0, 1000)}}, {RDMA_RO_OP_SEND, {local.sge(1000, 500)}}});
+        EXPECT_EQ(pair.server.receives.wait(pair.network).length, 500U);
+        EXPECT_TRUE(remote.read(0, 500) == local.read(1000, 500)) << "seed " << seed;
+    }
+}
+
 } // namespace
 } // namespace rdma_ro::sim

@@ -11,7 +11,7 @@ namespace {
 using wire::Operation;
 
 constexpr size_t max_bytes = 64 << 20;
-constexpr size_t max_flows = 4 * RDMA_RO_QP_TABLE_SIZE;
+constexpr size_t max_flows = RDMA_RO_QP_TABLE_SIZE;
 constexpr Time longest_detour = millisecond;
 constexpr uint32_t management_qpn = 1;
 
@@ -61,15 +61,18 @@ bool Model::is_perfect() const {
 
 // By the packet's place in its flow, since sequence and queue pair numbers differ from run to run.
 Dice Model::dice_for(const wire::Packet& packet) {
-    if (counts_.flows.size() == max_flows) {
-        counts_.flows.clear();
+    const wire::Opcode& opcode = packet.header.opcode;
+    const size_t kind = opcode == wire::cnp_opcode ? 2 : size_t{opcode.is_response()};
+    auto& flows = counts_.flows[kind];
+    if (flows.size() == max_flows) {
+        flows.clear();
     }
     const wire::Mac& source = packet.route.source_mac;
-    const std::tuple key(source, packet.header.qpn, packet.header.opcode.is_response());
-    Flow& flow = counts_.flows.try_emplace(key, Flow{counts_.flows.size()}).first->second;
+    Flow& flow = flows.try_emplace({source, packet.header.qpn}, Flow{flows.size()}).first->second;
     uint64_t sender = 0;
     std::memcpy(&sender, source.data(), source.size());
-    return Dice(mix(mix(mix(environment_.settings.seed, sender), flow.number), flow.packets++));
+    return Dice(
+        mix(mix(mix(environment_.settings.seed, sender), mix(kind, flow.number)), flow.packets++));
 }
 
 // A user who counts SENDs does not think of the connection manager's.
@@ -79,7 +82,7 @@ bool Model::is_chosen(const wire::Header& header) {
 }
 
 Time Model::after_stall(const wire::Header& header, Time due) {
-    if (!header.opcode.is_response()) {
+    if (settings().stall_ms == 0 || !header.opcode.is_response()) {
         return due;
     }
     if (++counts_.responses == settings().stall_from) {

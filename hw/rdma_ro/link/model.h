@@ -26,13 +26,13 @@ public:
     void restart() { counts_ = {}; }
 
 private:
-    // The requests, or the responses, from one adapter to one queue pair.
+    // The requests, the responses or the notifications from one adapter to one queue pair.
     struct Flow {
         uint64_t number;
         uint64_t packets = 0;
     };
     struct Counts {
-        std::map<std::tuple<wire::Mac, uint32_t, bool>, Flow> flows;
+        std::array<std::map<std::pair<wire::Mac, uint32_t>, Flow>, 3> flows; // of each of those
         uint64_t of_chosen_kind = 0;
         uint64_t responses = 0;
     };

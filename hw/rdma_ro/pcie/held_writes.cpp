@@ -4,7 +4,12 @@
 namespace rdma_ro::pcie {
 
 void HeldWrites::hold(const Write& write, Bytes bytes, Time due, uint64_t rank) {
-    queue_.push_back({write, {bytes.begin(), bytes.end()}, due, rank});
+    queue_.push_back({write, {}, due, rank});
+    if (!spare_.empty()) {
+        queue_.back().bytes = std::move(spare_.back());
+        spare_.pop_back();
+    }
+    queue_.back().bytes.assign(bytes.begin(), bytes.end());
     bytes_ += bytes.size();
     next_due_ = std::min(next_due_, due);
     ++environment_.counters.held_writes;
@@ -14,20 +19,17 @@ void HeldWrites::hold(const Write& write, Bytes bytes, Time due, uint64_t rank) 
 // The writes that are due, and those among the first few that a strict write pushes out. Sorting by
 // rank, with each strict write raised to the highest rank before it, can give every order that
 // rule 1 allows, and no other.
-std::vector<size_t> HeldWrites::landing_order(Time time, size_t pushed) const {
-    std::vector<std::pair<uint64_t, size_t>> ranked;
+void HeldWrites::choose_order(Time time, size_t pushed) {
+    order_.clear();
     uint64_t highest = 0;
     for (size_t i = 0; i < queue_.size(); ++i) {
         const Entry& entry = queue_[i];
         if (entry.due <= time || (i < pushed && bars_strict(entry))) {
             highest = std::max(highest, bars_strict(entry) ? entry.rank : 0);
-            ranked.emplace_back(entry.write.relaxed ? entry.rank : highest, i);
+            order_.emplace_back(entry.write.relaxed ? entry.rank : highest, i);
         }
     }
-    std::ranges::sort(ranked);
-    std::vector<size_t> order(ranked.size());
-    std::ranges::transform(ranked, order.begin(), [](const auto& pair) { return pair.second; });
-    return order;
+    std::ranges::sort(order_);
 }
 
 void HeldWrites::land_due(Time time) {
@@ -35,11 +37,13 @@ void HeldWrites::land_due(Time time) {
     while (pushed > 0 && (queue_[pushed - 1].write.relaxed || queue_[pushed - 1].due > time)) {
         --pushed;
     }
-    land_in_order(landing_order(time, pushed));
+    choose_order(time, pushed);
+    land_in_order();
 }
 
 void HeldWrites::push_out() {
-    land_in_order(landing_order(environment_.now, queue_.size()));
+    choose_order(environment_.now, queue_.size());
+    land_in_order();
 }
 
 void HeldWrites::lose_all() {
@@ -52,9 +56,9 @@ void HeldWrites::lose_all() {
     next_due_ = never;
 }
 
-void HeldWrites::land_in_order(const std::vector<size_t>& order) {
+void HeldWrites::land_in_order() {
     size_t oldest = 0;
-    for (const size_t index : order) {
+    for (const auto& [rank, index] : order_) {
         while (queue_[oldest].landed) {
             ++oldest;
         }
@@ -62,6 +66,9 @@ void HeldWrites::land_in_order(const std::vector<size_t>& order) {
         land(entry.write, entry.bytes, index != oldest);
         entry.landed = true;
         bytes_ -= entry.bytes.size();
+        if (spare_.size() < max_spares) {
+            spare_.push_back(std::move(entry.bytes));
+        }
     }
     std::erase_if(queue_, [](const Entry& entry) { return entry.landed; });
     next_due_ = empty() ? never : std::ranges::min_element(queue_, {}, &Entry::due)->due;

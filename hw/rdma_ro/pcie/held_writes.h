@@ -14,6 +14,7 @@ class HeldWrites {
 public:
     static constexpr size_t max_bytes = 1 << 20;
     static constexpr size_t max_writes = 4096;
+    static constexpr size_t max_spares = max_bytes / page_size;
 
     HeldWrites(Environment& environment, Bus& bus) : environment_(environment), bus_(bus) {}
 
@@ -35,7 +36,7 @@ public:
 private:
     struct Entry {
         Write write;
-        std::vector<uint8_t> bytes;
+        std::vector<uint8_t> bytes; // from spare_, so that holding allocates nothing
         Time due;
         uint64_t rank;
         bool landed = false;
@@ -44,13 +45,15 @@ private:
     bool bars_strict(const Entry& entry) const {
         return !entry.write.relaxed || !environment_.settings.broken_root_complex;
     }
-    std::vector<size_t> landing_order(Time time, size_t pushed) const;
-    void land_in_order(const std::vector<size_t>& order);
+    void choose_order(Time time, size_t pushed);
+    void land_in_order();
     void land(const Write& write, Bytes bytes, bool overtakes);
 
     Environment& environment_;
     Bus& bus_;
     std::vector<Entry> queue_;
+    std::vector<std::pair<uint64_t, size_t>> order_; // ranks, and places in the queue
+    std::vector<std::vector<uint8_t>> spare_;
     size_t bytes_ = 0;
     Time next_due_ = never;
 };

@@ -57,7 +57,17 @@ void Congestion::take_notification() {
     record(now(), state_.rate);
 }
 
-// A control verb hurries packets (rule 14). They leave no debt, which would be a long silence.
+// Programs destroy an address handle without waiting for its datagrams, so for those a control verb
+// ends pacing as it ends lateness (rule 14).
+bool Congestion::wait_for_slot() {
+    if (qp_.type == RDMA_RO_QP_UD || state_.next_packet <= now()) {
+        return adapter_.scheduler.delay_until(qp_, state_.next_packet);
+    }
+    adapter_.scheduler.wake_at(qp_, state_.next_packet);
+    return true;
+}
+
+// Packets that were hurried leave no debt, which would be a long silence.
 void Congestion::pace(size_t payload_size) {
     recover();
     if (limits()) {

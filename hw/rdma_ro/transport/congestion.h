@@ -22,15 +22,20 @@ public:
     bool limits() const { return state_.rate != 0; }
 
     // True if the next packet is not due, in which case the queue pair is woken in time.
-    bool must_wait() { return limits() && adapter_.scheduler.delay_until(qp_, state_.next_packet); }
+    bool must_wait() { return limits() && wait_for_slot(); }
 
-    void note_sent(size_t payload_size) {
+    // Requests and responses share the rate, and take turns so that neither starves.
+    bool requests_go_first() const { return limits() && state_.last_was_response; }
+
+    void note_sent(const wire::Header& header, size_t payload_size) {
         if (limits()) {
+            state_.last_was_response = header.opcode.is_response();
             pace(payload_size);
         }
     }
 
 private:
+    bool wait_for_slot();
     void pace(size_t payload_size);
     void recover();
     void end_quiet_period();

@@ -67,8 +67,13 @@ void deliver(Adapter& adapter, uint32_t qpn, const wire::Packet& packet) {
 
 void take_turn(Adapter& adapter, QueuePair& qp) {
     issue_due_completions(adapter, qp);
-    ResponseSender(adapter, qp).take_turn();
-    Requester(adapter, qp).take_turn();
+    if (Congestion(adapter, qp).requests_go_first()) {
+        Requester(adapter, qp).take_turn();
+        ResponseSender(adapter, qp).take_turn();
+    } else {
+        ResponseSender(adapter, qp).take_turn();
+        Requester(adapter, qp).take_turn();
+    }
     if (qp.state == RDMA_RO_QPS_ERROR) {
         issue_due_completions(adapter, qp);
         Receiver(adapter, qp).flush();
@@ -106,7 +111,7 @@ bool receive_frame(Adapter& adapter, Bytes frame) {
     adapter.environment.observer.received({wire::opcode_number(header.opcode), header.qpn,
                                            header.psn,
                                            static_cast<uint32_t>(packet.payload.size())});
-    if (header.opcode == wire::cnp_opcode) {
+    if (header.opcode.service == wire::Service::cnp) {
         deliver_notification(adapter, packet);
     } else if (!wire::is_multicast(packet.route.destination)) {
         deliver(adapter, header.qpn, packet);

@@ -59,8 +59,7 @@ void Port::transmit(const verbs::Path& path, const wire::Header& header, size_t 
     environment_.observer.sent({wire::opcode_number(header.opcode), header.qpn,
                                 header.psn & wire::number_mask, static_cast<uint32_t>(size)});
     if (path.loops_back || groups.contains(path.route.destination)) {
-        looped_.bytes.insert(looped_.bytes.end(), frame.begin(), frame.end());
-        looped_.sizes.push_back(frame.size());
+        outgoing_.kept.push_back(frame);
     }
     if (!path.loops_back) {
         send_on_link(frame);

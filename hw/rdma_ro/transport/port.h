@@ -34,7 +34,7 @@ public:
     // Sends a packet, unless fill(payload) fails.
     template <typename Fill>
     bool send(const verbs::Path& path, const wire::Header& header, size_t size, Fill fill) {
-        wire::FrameBuilder builder(frame_, path.route, header, size);
+        wire::FrameBuilder builder(outgoing_.next(), path.route, header, size);
         if (!fill(builder.payload())) {
             return false;
         }
@@ -48,25 +48,38 @@ public:
 
     void send_on_link(Bytes frame);
 
-    bool has_looped_frames() const { return !looped_.sizes.empty(); }
+    bool has_looped_frames() const { return !outgoing_.kept.empty(); }
 
     // Hands over the frames that have looped back so far. Receiving one may send more.
     template <typename Receive>
     void take_looped_frames(Receive receive) {
-        std::swap(looped_, arriving_);
-        Bytes rest = arriving_.bytes;
-        for (const size_t size : arriving_.sizes) {
-            receive(rest.first(size));
-            rest = rest.subspan(size);
+        std::swap(outgoing_, arriving_);
+        for (const Bytes frame : arriving_.kept) {
+            receive(frame);
         }
-        arriving_.bytes.clear();
-        arriving_.sizes.clear();
+        arriving_.clear();
     }
 
 private:
+    // A frame is built where it can stay, should it loop back.
     struct Frames {
-        std::vector<uint8_t> bytes;
-        std::vector<size_t> sizes;
+        using Slot = std::array<uint8_t, wire::max_frame>;
+        static constexpr size_t spare_slots = 64;
+
+        Buffer next() {
+            if (slots.size() == kept.size()) {
+                slots.push_back(std::make_unique<Slot>());
+            }
+            return *slots[kept.size()];
+        }
+
+        void clear() {
+            kept.clear();
+            slots.resize(std::min(slots.size(), spare_slots));
+        }
+
+        std::vector<std::unique_ptr<Slot>> slots;
+        std::vector<Bytes> kept;
     };
 
     bool owns(const wire::Gid& gid, uint16_t vlan_id) const;
@@ -74,8 +87,7 @@ private:
 
     Environment& environment_;
     link::Outlet& link_;
-    std::array<uint8_t, wire::max_frame> frame_{};
-    Frames looped_;
+    Frames outgoing_;
     Frames arriving_;
 };
 

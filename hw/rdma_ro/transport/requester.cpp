@@ -60,8 +60,9 @@ void Requester::take_turn() {
 }
 
 bool Requester::draining() const {
-    return qp_.state == RDMA_RO_QPS_SQD && !state_.requests.empty() &&
-           state_.requests.front().started;
+    return qp_.state == RDMA_RO_QPS_SQD &&
+           (!qp_.late_sends.empty() ||
+            (!state_.requests.empty() && state_.requests.front().started));
 }
 
 // A read waits out one blocking write. It does not wait for those that come meanwhile.
@@ -252,7 +253,7 @@ bool Requester::send_packet(Outgoing& request, bool ends_burst) {
         return false;
     }
 
-    congestion.note_sent(size);
+    congestion.note_sent(header, size);
     state_.next_psn = request.carries_data() ? state_.next_psn + 1 : request.end_psn;
     state_.unsent_psn = std::max(state_.unsent_psn, state_.next_psn);
     if (!reliable) {

@@ -81,13 +81,21 @@ void Responder::receive_reliable(const wire::Packet& request) {
 void Responder::receive_unreliable(const wire::Packet& request) {
     const int32_t ahead = wire::psn_distance(request.header.psn, state_.expected_psn);
     if (ahead != 0 || request.header.opcode.first) {
-        state_.message.reset();
+        abandon_message();
         state_.expected_psn += ahead;
     }
     if (execute(request) != Outcome::done) {
-        state_.message.reset();
+        abandon_message();
         ++counters().rx_roce_dropped;
     }
+}
+
+// What was issued of a SEND must land now, or it could land on the next one's data.
+void Responder::abandon_message() {
+    if (state_.message && state_.message->operation == Operation::send) {
+        adapter_.pcie.read(0, {});
+    }
+    state_.message.reset();
 }
 
 // Only a READ is executed again (IBTA 9.7.5.1).
@@ -260,7 +268,8 @@ Response Responder::response_to(const wire::Header& header, Psn psn) const {
 // A request of one packet that has a response of its own.
 Responder::Outcome Responder::execute_single(const wire::Packet& request) {
     const wire::Header& header = request.header;
-    if (count_new(state_.responses) >= std::bit_ceil(qp_.attributes.reads_in)) {
+    const size_t most = std::bit_ceil(qp_.attributes.reads_in);
+    if (state_.responses.size() >= most && count_new(state_.responses) >= most) {
         return Outcome::invalid_request;
     }
     const pcie::Fate fate = pcie::next_fate(adapter_.environment, state_.stream);
@@ -294,6 +303,7 @@ Responder::Outcome Responder::check_flush(const wire::Header& header) const {
 }
 
 // Rule 12: the read lands all earlier writes, and the store lands before any later one is issued.
+// An ATOMIC WRITE is only a strict write.
 Responder::Outcome Responder::execute_atomic(const wire::Packet& request, Response& response) {
     const wire::Header& header = request.header;
     const bool store_only = header.opcode.operation == Operation::atomic_write;

@@ -18,6 +18,7 @@ private:
 
     void receive_reliable(const wire::Packet& request);
     void receive_unreliable(const wire::Packet& request);
+    void abandon_message();
     void receive_repeat(const wire::Header& header, Psn psn);
     void acknowledge(Psn psn, uint8_t syndrome);
     void refuse(Outcome outcome);

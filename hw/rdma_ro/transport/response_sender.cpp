@@ -179,7 +179,7 @@ bool ResponseSender::send_next_packet(bool urgent, bool may_delay) {
         // The repeat may be a stray whose key has rightly gone since. If not, this ends it.
         send_acknowledgement({response.psn, wire::syndrome::access_error});
     }
-    congestion.note_sent(size);
+    congestion.note_sent(header, size);
     response.sent += size;
     ++response.psn;
     if (last || !sent) {

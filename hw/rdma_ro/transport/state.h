@@ -104,6 +104,7 @@ struct CongestionState {
     Time period_start = 0;
     uint32_t quiet_periods = 0;
     Time next_packet = 0;
+    bool last_was_response = false;
     Time next_notification = 0;
 };
 

@@ -3,6 +3,9 @@
 // describe a header for reading and for writing.
 #pragma once
 
+#include <cstring>
+#include <utility>
+
 #include "core/base.h"
 
 namespace rdma_ro::wire {
@@ -25,10 +28,10 @@ public:
     template <typename T>
     T get(size_t size = sizeof(T)) {
         uint64_t value = 0;
-        for (const uint8_t byte : take(size)) {
-            value = value << 8 | byte;
+        if (const Bytes taken = take(size); taken.size() == size) {
+            std::memcpy(&value, taken.data(), size);
         }
-        return static_cast<T>(value);
+        return static_cast<T>(__builtin_bswap64(value) >> (64 - 8 * size));
     }
 
     template <typename T>
@@ -53,9 +56,8 @@ public:
 
     template <typename T>
     void field(T value, size_t size = sizeof(T)) {
-        for (size_t i = size; i-- > 0;) {
-            *next_++ = static_cast<uint8_t>(static_cast<uint64_t>(value) >> (8 * i));
-        }
+        const uint64_t swapped = __builtin_bswap64(static_cast<uint64_t>(value) << (64 - 8 * size));
+        std::memcpy(std::exchange(next_, next_ + size), &swapped, size);
     }
 
     void reserved(size_t size) { next_ = std::fill_n(next_, size, 0); }

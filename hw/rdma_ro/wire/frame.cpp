@@ -2,6 +2,7 @@
 #include "wire/frame.h"
 
 #include <cstring>
+#include <numeric>
 
 #include <isa-l/crc.h>
 
@@ -23,13 +24,12 @@ constexpr size_t udp_size = 8;
 constexpr size_t icrc_size = 4;
 constexpr std::array<uint8_t, 12> ipv4_prefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
 
-uint16_t ipv4_checksum(Bytes header) {
-    uint32_t sum = 0;
-    for (Reader in(header); !in.rest().empty();) {
-        sum += in.get<uint16_t>();
-    }
-    sum = (sum & 0xffff) + (sum >> 16);
-    return static_cast<uint16_t>(~(sum + (sum >> 16)));
+// The sum is the same in either byte order, and over words of any size (RFC 1071).
+uint16_t ipv4_checksum(const uint8_t* header) {
+    std::array<uint32_t, ipv4_size / 4> words{};
+    std::memcpy(words.data(), header, ipv4_size);
+    const uint64_t sum = std::accumulate(words.begin(), words.end(), uint64_t{0});
+    return __builtin_bswap16(static_cast<uint16_t>(~((sum + 0xfffe) % 0xffff + 1)));
 }
 
 // A CRC-32 of the IP packet, after eight bytes of ones, with ones in place of each field that the
@@ -37,8 +37,10 @@ uint16_t ipv4_checksum(Bytes header) {
 uint32_t icrc(Bytes covered) {
     const bool ipv4 = covered[0] >> 4 == 4;
     const size_t ip_size = ipv4 ? ipv4_size : ipv6_size;
-    const size_t masked_size = ip_size + udp_size + base_header_size;
-    std::array<uint8_t, 8 + ipv6_size + udp_size + base_header_size> masked{};
+    // A short packet takes one call. For a long one, a whole number of blocks is fastest.
+    constexpr size_t block = 128;
+    std::array<uint8_t, 2 * block> masked;
+    const size_t masked_size = covered.size() <= masked.size() - 8 ? covered.size() : block - 8;
     uint8_t* const ip = std::fill_n(masked.data(), 8, 0xff);
     std::copy_n(covered.data(), masked_size, ip);
     if (ipv4) {
@@ -50,7 +52,8 @@ uint32_t icrc(Bytes covered) {
     uint8_t* const udp = ip + ip_size;
     udp[6] = udp[7] = udp[udp_size + 4] = 0xff; // checksum, and the BTH's congestion bits
     const uint32_t crc = crc32_gzip_refl(0, masked.data(), 8 + masked_size);
-    return crc32_gzip_refl(crc, covered.data() + masked_size, covered.size() - masked_size);
+    const Bytes rest = covered.subspan(masked_size);
+    return rest.empty() ? crc : crc32_gzip_refl(crc, rest.data(), rest.size());
 }
 
 void write_ethernet(Writer& out, const Route& route) {
@@ -76,7 +79,7 @@ void write_ipv4(uint8_t* start, const Route& route, size_t udp_length) {
     out.reserved(2);
     out.bytes(Bytes(route.source).last(4));
     out.bytes(Bytes(route.destination).last(4));
-    checksum.field(ipv4_checksum({start, ipv4_size}));
+    checksum.field(ipv4_checksum(start));
 }
 
 void write_ipv6(uint8_t* start, const Route& route, size_t udp_length) {
@@ -112,6 +115,9 @@ uint16_t read_ethernet(Reader& in, Route& route) {
 // Both return the length of the UDP datagram, or 0 if the packet cannot be RoCE.
 size_t read_ipv4(Reader& in, Route& route) {
     const Bytes header = in.take(ipv4_size);
+    if (header.size() != ipv4_size) {
+        return 0;
+    }
     Reader fields(header);
     const auto version = fields.get<uint8_t>();
     fields.field(route.traffic_class);
@@ -126,7 +132,8 @@ size_t read_ipv4(Reader& in, Route& route) {
         fields.bytes(Buffer(*gid).last(4));
     }
     const bool plain_udp = version == ipv4_without_options && !fragment && protocol == protocol_udp;
-    return plain_udp && length > ipv4_size && ipv4_checksum(header) == 0 ? length - ipv4_size : 0;
+    return plain_udp && length > ipv4_size && ipv4_checksum(header.data()) == 0 ? length - ipv4_size
+                                                                                : 0;
 }
 
 size_t read_ipv6(Reader& in, Route& route) {
@@ -226,7 +233,7 @@ void mark_congested(Buffer frame) {
     if (ipv4) {
         constexpr size_t checksum_offset = 10;
         Writer(&ip[checksum_offset]).reserved(2);
-        Writer(&ip[checksum_offset]).field(ipv4_checksum(ip.first(ipv4_size)));
+        Writer(&ip[checksum_offset]).field(ipv4_checksum(ip.data()));
     }
 }
 

@@ -54,7 +54,7 @@ constexpr Meaning meanings[] = {
     {0x1d, {rc, atomic_write}},
 };
 
-bool service_has(const Opcode& opcode) {
+constexpr bool service_has(const Opcode& opcode) {
     switch (opcode.service) {
     case Service::rc:
         return true;
@@ -67,7 +67,7 @@ bool service_has(const Opcode& opcode) {
     }
 }
 
-std::optional<Opcode> opcode_from(uint8_t number) {
+constexpr std::optional<Opcode> opcode_from(size_t number) {
     if (number == cnp_number) {
         return cnp_opcode;
     }
@@ -80,12 +80,34 @@ std::optional<Opcode> opcode_from(uint8_t number) {
     return service_has(opcode) ? std::optional(opcode) : std::nullopt;
 }
 
+constexpr size_t index_of(const Opcode& opcode) {
+    return static_cast<size_t>(opcode.operation) << 4 | opcode.first << 3 | opcode.last << 2 |
+           opcode.immediate << 1 | size_t{opcode.invalidate};
+}
+
+// Each packet looks its opcode up twice or more.
+struct Tables {
+    std::array<std::optional<Opcode>, 256> opcodes;
+    std::array<uint8_t, 256> low_bits{};
+};
+
+constexpr Tables tables = [] {
+    Tables made;
+    for (size_t number = 0; number < made.opcodes.size(); ++number) {
+        made.opcodes[number] = opcode_from(number);
+        if (made.opcodes[number]) {
+            made.low_bits[index_of(*made.opcodes[number])] = number & ~service_mask & 0xff;
+        }
+    }
+    return made;
+}();
+
 // The extended headers, in their order on the wire. Cursor is Reader or Writer.
 template <typename Cursor, typename AnyHeader>
 void transfer_extensions(Cursor& cursor, AnyHeader& header) {
     const Opcode& opcode = header.opcode;
     const Operation operation = opcode.operation;
-    if (opcode == cnp_opcode) {
+    if (opcode.service == Service::cnp) {
         cursor.reserved(cnp_reserved_size);
         return;
     }
@@ -119,20 +141,14 @@ void transfer_extensions(Cursor& cursor, AnyHeader& header) {
 } // namespace
 
 uint8_t opcode_number(const Opcode& opcode) {
-    if (opcode == cnp_opcode) {
-        return cnp_number;
-    }
-    Opcode as_rc = opcode;
-    as_rc.service = rc;
-    return std::ranges::find(meanings, as_rc, &Meaning::opcode)->number |
-           static_cast<uint8_t>(opcode.service);
+    return tables.low_bits[index_of(opcode)] | static_cast<uint8_t>(opcode.service);
 }
 
 void write_header(Writer& out, const Header& header, size_t padding) {
     out.field(opcode_number(header.opcode));
     out.field((header.solicited ? solicited_bit : 0) | migrated_bit | padding << 4, 1);
     out.field(default_partition);
-    out.field(header.opcode == cnp_opcode ? backward_congestion_bit : 0, 1);
+    out.field(header.opcode.service == Service::cnp ? backward_congestion_bit : 0, 1);
     out.field(header.qpn, 3);
     out.field(header.ack_request ? ack_request_bit : 0, 1);
     out.field(header.psn, 3);
@@ -143,7 +159,7 @@ void write_header(Writer& out, const Header& header, size_t padding) {
 }
 
 bool read_header(Reader& in, Header& header, size_t& padding) {
-    const std::optional<Opcode> opcode = opcode_from(in.get<uint8_t>());
+    const std::optional<Opcode>& opcode = tables.opcodes[in.get<uint8_t>()];
     const auto flags = in.get<uint8_t>();
     const auto partition = in.get<uint16_t>();
     const uint8_t version = flags & 0xf;
