@@ -277,6 +277,16 @@ static void test_full_then_stopped(void)
     } while (memcmp(frame, l->frame_bytes + last, FRAME_SIZE) != 0);
 }
 
+static void test_full_then_closed(void)
+{
+    g_autoptr(Link) l = link_new("");
+
+    fill_with_frames(l);
+    g_assert_false(ring_has(&l->adapter, &l->sends, l->sends.index - 1));
+    shutdown(l->socket, SHUT_RDWR);
+    WAIT_UNTIL(ring_has(&l->adapter, &l->sends, l->sends.index - 1));
+}
+
 void add_link_tests(void)
 {
     qtest_add_func("rdma-ro/link/send", test_send);
@@ -285,4 +295,5 @@ void add_link_tests(void)
     qtest_add_func("rdma-ro/link/full/ethernet", test_full_ethernet);
     qtest_add_func("rdma-ro/link/full/roce", test_full_roce);
     qtest_add_func("rdma-ro/link/full/then-stopped", test_full_then_stopped);
+    qtest_add_func("rdma-ro/link/full/then-closed", test_full_then_closed);
 }

@@ -4,6 +4,9 @@
 
 #include "rdma_ro.h"
 
+/* A program that spins lends its CPU to the device. One that only looks in passing does not. */
+#define EMPTY_POLLS_PER_IDLE 16
+
 static const enum ibv_wc_opcode wc_opcodes[UINT8_MAX + 1] = {
 	[RDMA_RO_OP_SEND] = IBV_WC_SEND,
 	[RDMA_RO_OP_SEND_IMMEDIATE] = IBV_WC_SEND,
@@ -56,8 +59,12 @@ static void write_consumer(struct rdma_ro_cq *cq, enum rdma_ro_doorbell doorbell
 
 static void finish_polling(struct rdma_ro_cq *cq)
 {
-	if (cq->consumer != cq->reported)
+	if (cq->consumer != cq->reported) {
 		write_consumer(cq, RDMA_RO_DB_CQ);
+		cq->empty_polls = 0;
+	} else if (++cq->empty_polls % EMPTY_POLLS_PER_IDLE == 0) {
+		rdma_ro_bell_write(rdma_ro_bell(cq->vcq.cq.context, RDMA_RO_DB_IDLE, 0), 0);
+	}
 	rdma_ro_unlock(&cq->lock);
 }
 

@@ -51,6 +51,8 @@ enum rdma_ro_doorbell {
 	RDMA_RO_DB_EVENT = 0x38,		/* consumer index */
 	RDMA_RO_DB_ETHERNET_SEND = 0x40,	/* producer index */
 	RDMA_RO_DB_ETHERNET_RECEIVE = 0x48,	/* producer index */
+	/* Any page, with value 0. */
+	RDMA_RO_DB_IDLE = 0x50,			/* the CPU only waits, so the device may use it */
 };
 
 #define RDMA_RO_DOORBELL(object, index)	(((unsigned long long)(object) << 32) | (index))

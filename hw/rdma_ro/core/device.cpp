@@ -118,7 +118,8 @@ void Device::ring_doorbell(uint64_t offset, uint64_t value, Time now) {
                                    .object = static_cast<uint32_t>(value >> 32),
                                    .index = static_cast<uint32_t>(value)};
     const bool from_driver = doorbell.page == RDMA_RO_DRIVER_DOORBELL_PAGE;
-    if (!enabled_ || !((from_driver && ring_driver_doorbell(doorbell.kind, doorbell.index)) ||
+    if (!enabled_ || !(doorbell.kind == RDMA_RO_DB_IDLE ||
+                       (from_driver && ring_driver_doorbell(doorbell.kind, doorbell.index)) ||
                        verbs::ring_queue_doorbell(*adapter_, doorbell))) {
         environment_.guest_error("doorbell refused", offset);
     }

@@ -59,7 +59,6 @@ static uint64_t rdma_ro_doorbell_read(void *opaque, hwaddr addr, unsigned size)
     return 0;
 }
 
-/* On the vCPU's thread: the hop to the main loop would dominate latency. */
 static void rdma_ro_doorbell_write(void *opaque, hwaddr addr, uint64_t value,
                                    unsigned size)
 {
@@ -68,9 +67,8 @@ static void rdma_ro_doorbell_write(void *opaque, hwaddr addr, uint64_t value,
     trace_rdma_ro_doorbell(addr, value >> 32, value);
     if (size != 8) {
         rdma_ro_observer.guest_error(s, "doorbell of bad size", size);
-    } else if (rdma_ro_enter(s)) {
-        rdma_ro_core_ring_doorbell(s->core, addr, value, rdma_ro_now());
-        rdma_ro_leave(s);
+    } else {
+        rdma_ro_ring(s, addr, value);
     }
 }
 

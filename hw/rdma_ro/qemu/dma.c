@@ -6,23 +6,34 @@
 
 #include "qemu/osdep.h"
 #include "exec/memory.h"
+#include "qemu/atomic128.h"
 #include "rdma_ro.h"
 
 #define LINE_SIZE 64
 #define LINE_TRIES 16
 
+/* Where the host loads these as one, it stores them as one too. */
+typedef uint64_t Vector __attribute__((vector_size(16)));
+typedef Vector Unaligned __attribute__((aligned(1)));
+
 /* memcpy() promises no order, and may tear a word. */
 static void store_rising(uint8_t *to, const uint8_t *from, size_t len)
 {
+    const size_t widest = HAVE_ATOMIC128_RO ? 16 : 8;
+
     while (len) {
-        size_t size = MIN(pow2floor(len), 1 << ctz64((uintptr_t)to | 8));
+        size_t size = MIN(pow2floor(len), 1 << ctz64((uintptr_t)to | widest));
 
         switch (size) {
-        case 8:
-            for (size = 0; len - size >= 8; size += 8) {
-                qatomic_store_release((uint64_t *)(to + size),
-                                      ldq_he_p(from + size));
+        case 16:
+            for (size = 0; len - size >= 16; size += 16) {
+                smp_wmb(); /* the lower addresses first */
+                *(volatile Vector *)(to + size) =
+                    *(const Unaligned *)(from + size);
             }
+            break;
+        case 8:
+            qatomic_store_release((uint64_t *)to, ldq_he_p(from));
             break;
         case 4:
             qatomic_store_release((uint32_t *)to, ldl_he_p(from));

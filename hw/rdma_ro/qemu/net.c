@@ -5,7 +5,6 @@
  */
 
 #include "qemu/osdep.h"
-#include "qemu/main-loop.h"
 #include "rdma_ro.h"
 
 static void rdma_ro_net_sent(NetClientState *nc, ssize_t len)
@@ -15,7 +14,35 @@ static void rdma_ro_net_sent(NetClientState *nc, ssize_t len)
     /* Frames leave in order, so the link has room once the last is gone. */
     if (--s->frames_queued == 0 && s->core) {
         rdma_ro_core_link_drained(s->core);
-        qemu_bh_schedule(s->bh);
+        if (!s->guest_polls) {
+            rdma_ro_run_soon(s);
+        }
+    }
+}
+
+/* The frames of one call of the core leave together, in one system call. */
+static void rdma_ro_net_cork(RdmaRoState *s, bool cork)
+{
+    NetClientState *peer = qemu_get_queue(s->nic)->peer;
+
+    if (s->corked != cork && !s->nic->peer_deleted && peer &&
+        peer->info->cork) {
+        s->corked = cork;
+        peer->info->cork(peer, cork);
+    }
+}
+
+void rdma_ro_net_uncork(RdmaRoState *s)
+{
+    rdma_ro_net_cork(s, false);
+}
+
+void rdma_ro_net_pump(RdmaRoState *s)
+{
+    NetClientState *peer = qemu_get_queue(s->nic)->peer;
+
+    if (!s->nic->peer_deleted && peer && peer->info->pump) {
+        peer->info->pump(peer);
     }
 }
 
@@ -24,6 +51,7 @@ bool rdma_ro_net_send(void *opaque, const uint8_t *frame, size_t len)
 {
     RdmaRoState *s = opaque;
 
+    rdma_ro_net_cork(s, true);
     if (!qemu_send_packet_async(qemu_get_queue(s->nic), frame, len,
                                 rdma_ro_net_sent)) {
         s->frames_queued++;

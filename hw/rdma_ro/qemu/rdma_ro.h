@@ -27,6 +27,9 @@ struct RdmaRoState {
     bool in_core;
     bool reset_wanted;
     bool frames_deferred;
+    bool bh_pending;
+    bool corked;
+    bool guest_polls;
     unsigned frames_queued;
     unsigned raised_vectors;
 
@@ -49,6 +52,8 @@ void rdma_ro_stop_core(RdmaRoState *s);
 uint64_t rdma_ro_now(void);
 bool rdma_ro_enter(RdmaRoState *s);
 void rdma_ro_leave(RdmaRoState *s);
+void rdma_ro_run_soon(RdmaRoState *s);
+void rdma_ro_ring(RdmaRoState *s, uint64_t offset, uint64_t value);
 void rdma_ro_flush(RdmaRoState *s, RdmaRoFlushCause cause);
 
 /* bars.c */
@@ -77,6 +82,8 @@ bool rdma_ro_dma_write(void *opaque, uint64_t addr, const uint8_t *buf,
 
 /* net.c */
 void rdma_ro_init_net(RdmaRoState *s);
+void rdma_ro_net_uncork(RdmaRoState *s);
+void rdma_ro_net_pump(RdmaRoState *s);
 bool rdma_ro_net_send(void *opaque, const uint8_t *frame, size_t len);
 
 /* net-properties.c */

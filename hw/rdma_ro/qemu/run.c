@@ -11,6 +11,9 @@
 #include "rdma_ro.h"
 #include "system/runstate.h"
 
+/* How long work is left for a polling guest's next doorbell. */
+#define POLL_GRACE_NS (100 * SCALE_US)
+
 uint64_t rdma_ro_now(void)
 {
     return qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
@@ -26,6 +29,15 @@ bool rdma_ro_enter(RdmaRoState *s)
     return true;
 }
 
+void rdma_ro_run_soon(RdmaRoState *s)
+{
+    /* Scheduling it again would be harmless, but costs a system call. */
+    if (!s->bh_pending) {
+        s->bh_pending = true;
+        qemu_bh_schedule(s->bh);
+    }
+}
+
 void rdma_ro_leave(RdmaRoState *s)
 {
     uint64_t deadline;
@@ -35,11 +47,15 @@ void rdma_ro_leave(RdmaRoState *s)
         rdma_ro_core_reset(s->core);
         s->raised_vectors = 0;
     }
+    rdma_ro_net_uncork(s);
     s->in_core = false;
 
     deadline = rdma_ro_core_next_deadline(s->core);
+    if (deadline == 0 && s->guest_polls) {
+        deadline = rdma_ro_now() + POLL_GRACE_NS;
+    }
     if (deadline == 0 || s->frames_deferred) {
-        qemu_bh_schedule(s->bh);
+        rdma_ro_run_soon(s);
     } else if (deadline != RDMA_RO_NEVER) {
         timer_mod_anticipate_ns(s->timer, deadline);
     }
@@ -54,6 +70,23 @@ void rdma_ro_leave(RdmaRoState *s)
         s->raised_vectors &= ~BIT(vector);
         msix_notify(PCI_DEVICE(s), vector);
     }
+}
+
+/*
+ * On the vCPU's thread: the hop to the main loop would dominate latency. While
+ * the guest only polls, that thread does the main loop's work on the link too.
+ */
+void rdma_ro_ring(RdmaRoState *s, uint64_t offset, uint64_t value)
+{
+    s->guest_polls = offset % RDMA_RO_PAGE_SIZE == RDMA_RO_DB_IDLE;
+    if (s->guest_polls && !s->in_core) {
+        rdma_ro_net_pump(s);
+    }
+    if (rdma_ro_enter(s)) {
+        rdma_ro_core_ring_doorbell(s->core, offset, value, rdma_ro_now());
+        rdma_ro_leave(s);
+    }
+    s->guest_polls = false;
 }
 
 void rdma_ro_flush(RdmaRoState *s, RdmaRoFlushCause cause)
@@ -75,6 +108,7 @@ static void rdma_ro_run(void *opaque)
 {
     RdmaRoState *s = opaque;
 
+    s->bh_pending = false;
     if (!runstate_is_running()) {
         return;
     }
@@ -93,7 +127,7 @@ static void rdma_ro_vm_state_changed(void *opaque, bool running, RunState state)
     RdmaRoState *s = opaque;
 
     if (running) {
-        qemu_bh_schedule(s->bh);
+        rdma_ro_run_soon(s);
     } else {
         rdma_ro_flush(s, RDMA_RO_FLUSH_STOP);
     }
