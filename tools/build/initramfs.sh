@@ -36,15 +36,12 @@ unpack_modules() {
 
 if [ ! "$build/guest/kernel" -nt "$0" ] || [ ! -e "$tree/init" ]; then
     rm -rf "$tree"
-    mkdir -p "$tree"/{added,bin,changes,dev,image,root}
+    mkdir -p "$tree/bin"
     cp "$root/usr/bin/busybox" "$tree/bin"
-    for applet in chroot insmod mkdir mount; do
-        ln -s busybox "$tree/bin/$applet"
-    done
     unpack_modules
     unpack_kernel
 fi
-cp "$top/tools/guest/init" "$tree"
+strip -o "$tree/init" "$build/guest/meson/tools/guest/rdma-ro-agent"
 rsync --archive --delete "$build/guest/stage" "$tree"
 
 # Each file is replaced whole, so that a guest can boot meanwhile.

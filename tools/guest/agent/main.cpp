@@ -3,6 +3,7 @@
 #include "mappings.h"
 #include "network.h"
 #include "process.h"
+#include "root.h"
 #include "setup.h"
 #include "shared/layout.h"
 
@@ -95,6 +96,8 @@ void serve_console() {
 int main() {
     using namespace rdma_ro;
     try {
+        enter_root();
+        leave_process_1();
         mount_file_systems();
         prepare_for_commands();
         set_up_network();

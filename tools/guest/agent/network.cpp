@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "network.h"
 
+#include "interface.h"
+#include "root.h"
 #include "setup.h"
 #include "shared/layout.h"
 
@@ -46,7 +48,7 @@ void name_hosts(const Side& own) {
 void load_driver() {
     utsname system{};
     checked(uname(&system), "uname");
-    run_program({"insmod", fmt::format("/usr/lib/modules/{}/extra/rdma_ro.ko", system.release)});
+    load_module(fmt::format("/usr/lib/modules/{}/extra/rdma_ro.ko", system.release));
 }
 
 // The kernel's name for the network interface at a place below a slot of the root bus.
@@ -61,22 +63,20 @@ std::string interface_at(int slot, std::string_view place) {
 }
 
 void configure_interfaces(const Side& side, bool rxe) {
+    Interface("lo").bring_up();
+    Interface port(interface_at(root_port_slot, rxe ? "0000:*/virtio*" : "0000:*"));
+    port.rename("roce0");
+    port.set_mtu(rdma_port_mtu);
     // The order of the addresses is that of the GIDs. The link-local one is always first.
-    std::string batch = fmt::format("link set lo up\n"
-                                    "link set {} name roce0 mtu {}\n"
-                                    "link set roce0 up\n"
-                                    "address add {}/24 dev roce0\n"
-                                    "address add {}/64 dev roce0 nodad\n",
-                                    interface_at(root_port_slot, rxe ? "0000:*/virtio*" : "0000:*"),
-                                    rdma_port_mtu, side.ipv4, side.ipv6);
+    port.bring_up();
+    port.set_ipv4(side.ipv4);
+    port.add_ipv6(side.ipv6);
     if (!side.oob_ipv4.empty()) {
-        batch += fmt::format("link set {} name oob0\n"
-                             "link set oob0 up\n"
-                             "address add {}/24 dev oob0\n",
-                             interface_at(oob_slot, "virtio*"), side.oob_ipv4);
+        Interface oob(interface_at(oob_slot, "virtio*"));
+        oob.rename("oob0");
+        oob.bring_up();
+        oob.set_ipv4(side.oob_ipv4);
     }
-    write_file("/run/interfaces", batch);
-    run_program({"ip", "-batch", "/run/interfaces"});
 }
 
 // Duplicate address detection would keep an address unusable for a second or two.
@@ -89,22 +89,21 @@ void tune_protocols() {
     write_file("/proc/sys/net/ipv4/conf/all/arp_ignore", "1");
 }
 
-bool has_link_local_address() {
+bool has_settled_ipv6_addresses() {
     std::ifstream table("/proc/net/if_inet6");
     std::string address, index, prefix, scope, flags, name;
+    int count = 0;
     while (table >> address >> index >> prefix >> scope >> flags >> name) {
         // 80 is "permanent", without "tentative".
-        if (name == "roce0" && address.starts_with("fe80") && flags == "80") {
-            return true;
-        }
+        count += name == "roce0" && flags == "80" ? 1 : 0;
     }
-    return false;
+    return count == 2;
 }
 
 void await_port(const fs::path& port) {
     await_kernel("the RDMA port to be active",
                  [&] { return read_file(port / "state").ends_with(" ACTIVE\n"); });
-    await_kernel("the link-local address", has_link_local_address);
+    await_kernel("the IPv6 addresses", has_settled_ipv6_addresses);
     for (const char* index : {"0", "1", "2"}) {
         await_kernel(fmt::format("GID {}", index), [&] {
             return read_file(port / "gids" / index).find_first_not_of("0:\n") != std::string::npos;

@@ -15,13 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-void mount_at(const fs::path& path, const char* type, const char* options = "",
-              std::string_view source = "none") {
-    fs::create_directories(path);
-    checked(mount(std::string(source).c_str(), path.c_str(), type, 0, options),
-            "cannot mount " + path.string());
-}
-
 void set_limit(int resource, rlim_t value) {
     const rlimit limit{value, value};
     checked(setrlimit(resource, &limit), "setrlimit");
@@ -42,6 +35,13 @@ std::optional<std::string> setting(std::string_view name) {
     const auto path =
         fs::path("/sys/firmware/qemu_fw_cfg/by_name") / settings_prefix / name / "raw";
     return fs::exists(path) ? std::optional(read_file(path)) : std::nullopt;
+}
+
+void mount_at(const fs::path& path, const char* type, const char* options,
+              std::string_view source) {
+    fs::create_directories(path);
+    checked(mount(std::string(source).c_str(), path.c_str(), type, 0, options),
+            "cannot mount " + path.string());
 }
 
 void mount_file_systems() {

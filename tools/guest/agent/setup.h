@@ -13,6 +13,8 @@ namespace rdma_ro {
 // One of the settings in shared/layout.h.
 std::optional<std::string> setting(std::string_view name);
 
+void mount_at(const std::filesystem::path& path, const char* type, const char* options = "",
+              std::string_view source = "none");
 void mount_file_systems();
 
 // Sets the limits, environment and folder that commands inherit.

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "shared/system.h"
+
+#include <net/if.h>
+
+namespace rdma_ro {
+
+// A network interface. Under emulation, running "ip" would add a tenth to the boot.
+class Interface {
+public:
+    explicit Interface(std::string_view name);
+
+    void rename(std::string_view name);
+    void set_mtu(int mtu);
+    void bring_up();
+    // With a prefix of 24 bits, and of 64.
+    void set_ipv4(std::string_view address);
+    void add_ipv6(std::string_view address);
+
+private:
+    void change(unsigned long operation, const char* what);
+
+    Fd socket_;
+    ifreq request_{};
+};
+
+} // namespace rdma_ro

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "root.h"
+
+#include "setup.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/reboot.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <set>
+
+namespace rdma_ro {
+
+namespace fs = std::filesystem;
+
+void load_module(const fs::path& file) {
+    const Fd module(checked(open(file.c_str(), O_RDONLY | O_CLOEXEC), file));
+    checked(static_cast<int>(syscall(SYS_finit_module, module.get(), "", 0)),
+            "cannot load " + file.string());
+}
+
+void enter_root() {
+    for (const fs::path& module : std::set<fs::path>(fs::directory_iterator("/modules"), {})) {
+        load_module(module);
+    }
+    mount_at("/dev", "devtmpfs");
+    mount_at("/image", "erofs", "ro", "/dev/vda");
+    fs::create_directory("/added");
+    if (fs::exists("/dev/vdb")) { // what --install adds
+        mount_at("/added", "erofs", "ro", "/dev/vdb");
+    }
+    mount_at("/changes", "tmpfs");
+    fs::create_directory("/changes/upper");
+    fs::create_directory("/changes/work");
+    mount_at("/root", "overlay",
+             "lowerdir=/stage:/added:/image,upperdir=/changes/upper,workdir=/changes/work");
+    fs::current_path("/root");
+    checked(mount(".", "/", nullptr, MS_MOVE, nullptr), "cannot move the root");
+    checked(chroot("."), "chroot");
+}
+
+// QEMU takes the reboot as the guest's end.
+void leave_process_1() {
+    const pid_t child = checked(fork(), "fork");
+    if (child != 0) {
+        while (wait(nullptr) != child) {
+        }
+        reboot(RB_AUTOBOOT);
+    }
+}
+
+} // namespace rdma_ro

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The agent's first steps, as the initramfs's init.
+#pragma once
+
+#include <filesystem>
+
+namespace rdma_ro {
+
+void load_module(const std::filesystem::path& file);
+
+// Stacks the guest's root, and makes it ours.
+void enter_root();
+
+// Returns in a child. Process 1 reaps orphans, and ends the guest when that child ends.
+void leave_process_1();
+
+} // namespace rdma_ro
