@@ -66,6 +66,21 @@ TEST(Adapter, ReportsEvents) {
     expect_recovery("./events-test; scripts/port-up");
 }
 
+TEST(Adapter, FollowsItsLink) {
+    for (const bool up : {false, true}) {
+        two_guests().execute(client_side, "set_link", {{"name", "rdma0"}, {"up", up}});
+        EXPECT_TRUE(
+            two_guests()
+                .run(
+                    "true",
+                    fmt::format(
+                        "until grep -q {} /sys/class/infiniband/*/ports/1/state; do sleep .1; done",
+                        up ? "ACTIVE" : "DOWN"))
+                .succeeded());
+    }
+    expect_traffic();
+}
+
 std::string join_vlan(int id, int host) {
     return fmt::format("ip link add link roce0 name vlan0 up type vlan id {0} &&"
                        "ip address add 203.0.113.{1}/24 dev vlan0 &&"

@@ -7,20 +7,28 @@
 namespace rdma_ro::test {
 namespace {
 
-constexpr std::array examples{"early_reuse", "flag_after_data",   "last_byte",    "overwrite",
-                              "reply_first", "sender_completion", "unfenced_send"};
+// With a part of what each says of its damage.
+const std::map<std::string, std::string> examples{
+    {"early_reuse", "stored after it was posted"},
+    {"flag_after_data", "the flag had arrived, but"},
+    {"last_byte", "the last byte had arrived, but"},
+    {"overwrite", "still those of the first"},
+    {"reply_first", "still owned the request's buffer"},
+    {"sender_completion", "had completed at the sender, but"},
+    {"unfenced_send", "from before the READ"},
+};
 
 TEST(Examples, EachMistakeDoesDamage) {
-    for (const char* name : examples) {
+    for (const auto& [name, damage] : examples) {
         const Step step =
             two_guests().expecting_stale_reads().run_on_both(example_program(name), "broken");
         EXPECT_EQ(step.server.exit_status, 1) << name << step.transcript;
-        EXPECT_FALSE(contains(step.server.error, "waited 30 s")) << "that is not the damage";
+        EXPECT_TRUE(contains(step.server.error, damage));
     }
 }
 
 TEST(Examples, EachFixHolds) {
-    for (const char* name : examples) {
+    for (const auto& [name, damage] : examples) {
         const Step step = two_guests().run_on_both(example_program(name), "fixed");
         EXPECT_TRUE(step.succeeded()) << name;
         EXPECT_TRUE(contains(step.server.output, "no damage in 300 messages"));

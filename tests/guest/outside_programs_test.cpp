@@ -63,6 +63,10 @@ TEST(OutsidePrograms, IbSendLat) {
     expect_requests("ib_send_lat -n 200", "rx_send_requests", 200);
 }
 
+TEST(OutsidePrograms, IbReadLat) {
+    expect_requests("ib_read_lat -n 200", "rx_read_requests", 200);
+}
+
 TEST(OutsidePrograms, IbWriteLat) {
     expect_requests("ib_write_lat -n 200", "rx_write_requests", 200);
 }

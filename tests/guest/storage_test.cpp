@@ -123,6 +123,31 @@ TEST(Storage, Nvme) {
     check_nvme(Pair());
 }
 
+TEST(Storage, NvmeWithASharedReceiveQueue) {
+    Pair pair;
+    pair.on_target(
+        "modprobe -r nvmet-rdma; modprobe nvmet-rdma use_srq=1 && scripts/nvme-target start");
+    pair.on_host("scripts/nvme-host connect {server}");
+    EXPECT_TRUE(contains(pair.on_target("rdma resource show srq").server.output, "nvmet_rdma"));
+    fio(pair, "in-capsule");
+    pair.disconnect("scripts/nvme-host");
+    pair.on_target("scripts/nvme-target stop && modprobe -r nvmet-rdma");
+}
+
+TEST(Storage, AResetUnderTrafficEndsTheConnectionWithAnError) {
+    Pair pair;
+    pair.on_target("scripts/nvme-target start");
+    pair.on_host("scripts/nvme-host connect {server}");
+    const Step step = pair.on_host(
+        "cd -P /sys/class/infiniband/rdma_ro0/device; "
+        "count=infiniband/rdma_ro0/ports/1/hw_counters/rx_write_requests;"
+        "start=$(<$count); while dd if=/dev/remote of=/dev/null bs=1M iflag=direct; do :; done &"
+        "until (( $(<$count) > start + 20 )); do sleep .1; done; echo 1 >reset; wait; rm "
+        "/dev/remote");
+    EXPECT_TRUE(contains(step.client.error, "dd: "));
+    pair.on_target("scripts/nvme-target stop && scripts/await-idle");
+}
+
 TEST(Storage, Nfs) {
     check_nfs(Pair());
 }
@@ -165,7 +190,7 @@ class BadLink : public testing::TestWithParam<std::tuple<std::string, double>> {
 protected:
     static Machine machine() { return {.rxe = std::get<0>(GetParam())}; }
 
-    void SetUp() override { spoil(std::get<1>(GetParam()), 0.01); }
+    void SetUp() override { spoil(std::get<1>(GetParam()), 0.02); }
     void TearDown() override { spoil(0, 0); }
 
     static void expect_all_faults(const Step& step) {
@@ -190,7 +215,7 @@ private:
 };
 
 TEST_P(BadLink, RpingLosesNothing) {
-    const std::string options = " -V -C 10 -S 65000";
+    const std::string options = " -V -C 20 -S 65000";
     expect_all_faults(
         two_guests(machine()).run("rping -s" + options, "rping -c -a {server}" + options));
 }
