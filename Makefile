@@ -3,7 +3,7 @@
 
 steps := tools/build
 
-.PHONY: all demo test unit qtest guest-test soak-sim soak-litmus soak-detector lint format clean
+.PHONY: all demo test unit qtest guest-test soak-sim soak-litmus soak-detector bench lint format clean
 .PHONY: packages test-packages lint-packages configure command qemu guest guest-tests
 .NOTPARALLEL:
 
@@ -38,6 +38,12 @@ correct := OutsidePrograms.Ib*Bw:OutsidePrograms.Ib*Lat:*.Perftest*:*.Rping:Rsoc
 correct := $(correct):OpenMpi.*:Polling.*:Examples.EachFixHolds:Storage.Nvme:Storage.Nfs
 soak-detector: guest-tests
 	build/tests/guest/guest-tests --gtest_brief=1 --gtest_repeat=20 --gtest_filter='$(correct)'
+	build/tests/guest/guest-tests --gtest_also_run_disabled_tests --gtest_filter='*ReplayGives*'
+
+bench: all
+	ninja -C build tests/bench/core-bench tests/bench/guest-bench
+	build/tests/bench/core-bench --benchmark_repetitions=5 --benchmark_display_aggregates_only
+	build/tests/bench/guest-bench --gtest_print_time=0
 
 lint: all lint-packages
 	@$(steps)/checkpatch.sh

@@ -34,3 +34,6 @@ else
 endif
 
 subdir('tests/guest')
+if get_option('side') == 'host'
+  subdir('tests/bench')
+endif

@@ -1,10 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 if get_option('side') == 'host'
+  guest_harness = declare_dependency(
+    link_with: static_library('guest-harness',
+      'harness/command.cpp', 'harness/environment.cpp', 'harness/guests.cpp',
+      cpp_args: [
+        '-DRDMA_RO_COMMAND="@0@"'.format(command.full_path()),
+        '-DRDMA_RO_SOURCE="@0@"'.format(meson.project_source_root()),
+      ],
+      dependencies: [gtest, testbed_dep],
+      override_options: quick_build,
+    ),
+    include_directories: '.',
+    dependencies: [gtest, testbed_dep],
+  )
+
   # In the order that they run in, which lets most of them share a boot.
   executable('guest-tests',
-    'harness/command.cpp',
-    'harness/environment.cpp',
-    'harness/guests.cpp',
     'usage_test.cpp',
     'command_test.cpp',
     'cleanup_test.cpp',
@@ -19,11 +30,7 @@ if get_option('side') == 'host'
     'verbs_test.cpp',
     'storage_test.cpp',
     'litmus_test.cpp',
-    cpp_args: [
-      '-DRDMA_RO_COMMAND="@0@"'.format(command.full_path()),
-      '-DRDMA_RO_SOURCE="@0@"'.format(meson.project_source_root()),
-    ],
-    dependencies: [dependency('gtest', main: true), testbed_dep],
+    dependencies: guest_harness,
     override_options: quick_build,
   )
 else
