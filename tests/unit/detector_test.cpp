@@ -174,9 +174,11 @@ TEST_F(Detection, AnOvertakerCountsOnlyForTheProcessThatReadIt) {
     process = 2;
     read(other_site, 0, 8);
     EXPECT_TRUE(findings().empty());
+    read(poll_site, size - 8, size);
+    read(read_site, 0, 8);
     process = 1;
     read(read_site, 0, 8);
-    EXPECT_EQ(findings().size(), 1U);
+    EXPECT_EQ(findings().size(), 2U);
 }
 
 TEST_F(Detection, ManyClearedSitesLeaveRoomForARealOne) {

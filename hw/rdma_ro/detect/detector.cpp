@@ -123,6 +123,9 @@ void Detector::landing(const Write& write, std::optional<uint64_t> address, Byte
 }
 
 void Detector::drop_passed_overtakers() {
+    if (held_.empty()) {
+        newest_seen_.clear();
+    }
     while (!overtakers_.empty() &&
            (held_.empty() || overtakers_.begin()->first < held_.begin()->first)) {
         const uint64_t serial = overtakers_.begin()->first;

@@ -107,8 +107,8 @@ private:
     std::unordered_map<uint64_t, Page> pages_;
     std::map<uint64_t, uint64_t> held_; // both from serial to page
     std::map<uint64_t, uint64_t> overtakers_;
-    std::optional<Write> newest_seen_; // of the overtakers that the guest has read
-    uint64_t seen_in_ = 0;             // the address space that did
+    // Of the overtakers that each address space has read. The kernel, 0, acts for all of them.
+    std::map<uint64_t, Write> newest_seen_;
     size_t suspicions_ = 0;
     size_t examples_ = 0;
     Sites sites_;

@@ -45,10 +45,11 @@ void Detector::loaded(const Load& load) {
                                           both.in(newest->address, newest->bytes));
     if (!newest->landed && !fresh) {
         suspect(page, *newest, both, load);
-    } else if (newest->landed && fresh &&
-               (!newest_seen_ || newest_seen_->serial < newest->write.serial)) {
-        newest_seen_ = newest->write;
-        seen_in_ = load.cpu.site().address_space;
+    } else if (newest->landed && fresh) {
+        for (const uint64_t address_space : {load.cpu.site().address_space, uint64_t{0}}) {
+            Write& seen = newest_seen_[address_space];
+            seen = seen.serial < newest->write.serial ? newest->write : seen;
+        }
     }
 }
 
@@ -164,9 +165,8 @@ void Detector::suspect(Page& page, const Tracked& held, Range stale, const Load&
     suspicion->range = {std::min(suspicion->range.begin, stale.begin),
                         std::max(suspicion->range.end, stale.end)};
 
-    const bool overtaken =
-        newest_seen_ && newest_seen_->serial > held.write.serial &&
-        (site.address_space == seen_in_ || site.address_space == 0); // or the kernel, for it
+    const auto seen = newest_seen_.find(site.address_space);
+    const bool overtaken = seen != newest_seen_.end() && seen->second.serial > held.write.serial;
     if (suspicion->relied_on || !(overtaken || suspicion->size > glance_size)) {
         return;
     }
@@ -174,7 +174,7 @@ void Detector::suspect(Page& page, const Tracked& held, Range stale, const Load&
     if (may_add_example(*record)) {
         record->example = example_of(Example::Kind::held, load, stale, held);
         record->example->write = held.write;
-        record->example->overtaker = overtaken ? newest_seen_ : std::nullopt;
+        record->example->overtaker = overtaken ? std::optional(seen->second) : std::nullopt;
         record->example_stands = true;
         open_timelines_.insert(site);
     }

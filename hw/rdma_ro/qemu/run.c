@@ -79,7 +79,7 @@ void rdma_ro_leave(RdmaRoState *s)
 void rdma_ro_ring(RdmaRoState *s, uint64_t offset, uint64_t value)
 {
     s->guest_polls = offset % RDMA_RO_PAGE_SIZE == RDMA_RO_DB_IDLE;
-    if (s->guest_polls && !s->in_core) {
+    if (s->guest_polls && s->core && !s->in_core) {
         rdma_ro_net_pump(s);
     }
     if (rdma_ro_enter(s)) {
