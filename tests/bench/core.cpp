@@ -41,11 +41,11 @@ BENCHMARK_CAPTURE(loopback, write, RDMA_RO_OP_WRITE, RDMA_RO_PROFILE_RELAXED)->A
 BENCHMARK_CAPTURE(loopback, strict_write, RDMA_RO_OP_WRITE, RDMA_RO_PROFILE_STRICT)->Arg(65536);
 BENCHMARK_CAPTURE(loopback, read, RDMA_RO_OP_READ, RDMA_RO_PROFILE_RELAXED)->Arg(65536);
 
-// Each takes its turn. The strict profile makes them alike: otherwise many queue pairs are young,
-// and so late, and a few are not.
-void many_queue_pairs(benchmark::State& state) {
+// Each takes its turn. Under the relaxed profile many queue pairs stay young, and so are often
+// late.
+void many_queue_pairs(benchmark::State& state, RdmaRoProfile profile) {
     Network network;
-    Node& node = network.add_node(seeded(1, RDMA_RO_PROFILE_STRICT));
+    Node& node = network.add_node(seeded(1, profile));
     const Region local(node, page_size), remote(node, page_size);
     std::deque<Qp> qps;
     while (std::ssize(qps) < state.range()) {
@@ -57,7 +57,8 @@ void many_queue_pairs(benchmark::State& state) {
         run_batch(network, qps[turn % qps.size()], list);
     }
 }
-BENCHMARK(many_queue_pairs)->Arg(10)->Arg(10'000);
+BENCHMARK_CAPTURE(many_queue_pairs, relaxed, RDMA_RO_PROFILE_RELAXED)->Arg(10)->Arg(10'000);
+BENCHMARK_CAPTURE(many_queue_pairs, strict, RDMA_RO_PROFILE_STRICT)->Arg(10)->Arg(10'000);
 
 // All are keys to the same page, so that only the device's share of the cache differs.
 void many_keys(benchmark::State& state) {
@@ -82,7 +83,34 @@ void many_keys(benchmark::State& state) {
 }
 BENCHMARK(many_keys)->Arg(10)->Arg(50'000);
 
+// Also sets the median of each case of many against that of ten.
+class Reporter : public benchmark::ConsoleReporter {
+public:
+    Reporter() : ConsoleReporter(OO_None) {}
+
+    void ReportRuns(const std::vector<Run>& runs) override {
+        ConsoleReporter::ReportRuns(runs);
+        const auto median = std::ranges::find(runs, "median", &Run::aggregate_name);
+        if (median == runs.end() || !median->run_name.function_name.starts_with("many_")) {
+            return;
+        }
+        if (median->run_name.args == "10") {
+            with_ten_ = median->GetAdjustedCPUTime();
+        } else {
+            GetOutputStream() << "  against ten: " << median->GetAdjustedCPUTime() / with_ten_
+                              << " times; target: at most 1.5\n";
+        }
+    }
+
+private:
+    double with_ten_ = 0;
+};
+
 } // namespace
 } // namespace rdma_ro::sim
 
-BENCHMARK_MAIN();
+int main(int argc, char** argv) {
+    benchmark::Initialize(&argc, argv);
+    rdma_ro::sim::Reporter reporter;
+    benchmark::RunSpecifiedBenchmarks(&reporter);
+}

@@ -62,11 +62,14 @@ TEST(Idle, MainThread) {
     for (const char* rxe : {"", "all"}) {
         Guests& guests = two_guests({.rxe = rxe});
         ASSERT_TRUE(guests.run_on_both("ib_write_bw -n 20 -x 1").succeeded());
-        Samples::of(3, [&] {
-            const double before = sum_over_qemus("schedstat");
-            const double seconds = seconds_for([&] { guests.run("true", "sleep 3"); });
-            return (sum_over_qemus("schedstat") - before) / 1e6 / seconds;
-        }).print(*rxe == 0 ? "two guests with the device" : "two guests without", "ms of CPU/s");
+        Samples::of(3,
+                    [&] {
+                        const double before = sum_over_qemus("schedstat");
+                        const double seconds = seconds_for([&] { guests.run("true", "sleep 3"); });
+                        return (sum_over_qemus("schedstat") - before) / 1e6 / seconds;
+                    })
+            .print(*rxe == 0 ? "two guests with the device" : "two guests with Soft-RoCE",
+                   "ms of CPU/s");
     }
 }
 
