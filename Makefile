@@ -12,7 +12,10 @@ all: command qemu guest
 demo: all
 	build/rdma-ro demo
 
-test: unit qtest guest-test lint
+# The linters get the time that the guests leave over.
+test: unit qtest guest-tests lint-packages
+	@$(steps)/checkpatch.sh
+	nice -n 19 $(steps)/lint.sh & build/tests/guest/guest-tests; status=$$?; wait $$! && exit $$status
 
 unit: configure test-packages
 	ninja -C build tests/unit/unit-tests

@@ -33,27 +33,37 @@ glue() {
         xargs perl "$qemu_dir/source/scripts/checkpatch.pl" --no-tree --terse -f
 }
 
-tidy() {
-    say "clang-tidy (several minutes)"
-    local run=(run-clang-tidy-19 -quiet -config-file "$top/.clang-tidy" -extra-arg=-Wno-unknown-warning-option)
+run=(run-clang-tidy-19 -quiet -config-file "$top/.clang-tidy" -extra-arg=-Wno-unknown-warning-option)
+
+tidy_host() {
+    say "clang-tidy, for the host's side (several minutes)"
     # The core is compiled twice, and one look is enough.
     mkdir -p "$build/tidy"
     jq 'unique_by(.file)' "$build/compile_commands.json" >"$build/tidy/compile_commands.json"
     quietly "${run[@]}" -p "$build/tidy"
+}
 
-    # The guest's side was compiled under other paths, and against the guest's headers.
+tidy_guest() {
+    say "clang-tidy, for the guest's side"
+    # It was compiled under other paths, and against the guest's headers.
     mkdir -p "$build/guest/tidy"
+    # rdma-core's include folder is made of links that hold only in there.
+    in_guest_root cp --recursive --dereference /rdma-core/build/include tidy
     sed -e "s|\"/build/|\"$build/guest/|; s|/usr/|$guest_dir/root/usr/|g" \
         -e "s|\(\.\./\.\.\)\?/src\b|$top|g; s|\(\.\./\.\.\)\?/rdma-core|$guest_dir/rdma-core|g" \
+        -e "s|$guest_dir/rdma-core/build/include|$build/guest/tidy/include|g" \
         "$build/guest/meson/compile_commands.json" >"$build/guest/tidy/compile_commands.json"
     quietly "${run[@]}" -p "$build/guest/tidy" -extra-arg="--sysroot=$guest_dir/root" '^(?!.*/librdmacm/)'
+}
 
+tidy_glue() {
+    say "clang-tidy, for the QEMU device and its qtests"
     # QEMU's build does not stop at warnings, so this is where ours are errors.
     lock_entry "$qemu_dir"
     quietly "${run[@]}" -p "$qemu_dir/build" '/rdma_ro/[^/]*/?[^/]*\.c$'
 }
 
-[ $# -gt 0 ] || set -- layout shell driver glue tidy
+[ $# -gt 0 ] || set -- layout shell driver glue tidy_glue tidy_guest tidy_host
 for linter; do
     "$linter"
 done

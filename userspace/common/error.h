@@ -21,10 +21,14 @@ inline void check(int error, const char* call) {
     }
 }
 
+[[noreturn]] inline void fail_by_errno(const char* call) {
+    throw std::system_error(errno, std::generic_category(), call);
+}
+
 // For a call that sets errno.
 inline void check_errno(bool succeeded, const char* call) {
     if (!succeeded) {
-        throw std::system_error(errno, std::generic_category(), call);
+        fail_by_errno(call);
     }
 }
 

@@ -31,7 +31,9 @@ Handle<addrinfo, freeaddrinfo> resolve(const std::string& host, uint16_t port) {
 } // namespace
 
 Socket::Socket(int descriptor, const char* call) : descriptor_(descriptor) {
-    check_errno(descriptor >= 0, call);
+    if (descriptor < 0) {
+        fail_by_errno(call);
+    }
 }
 
 Socket::~Socket() {

@@ -80,7 +80,11 @@ std::unique_ptr<verbs::QueuePair> Bench::new_pair() {
 // The old ones go only after the sides have met, when neither has work on them.
 void Bench::renew_queue_pairs() {
     complete();
-    decltype(pairs_) fresh{new_pair(), wiring_ == Wiring::one_pair ? nullptr : new_pair()};
+    decltype(pairs_) fresh;
+    fresh[0] = new_pair();
+    if (wiring_ != Wiring::one_pair) {
+        fresh[1] = new_pair();
+    }
     if (wiring_ == Wiring::loopback) {
         fresh[0]->connect(fresh[1]->local());
         fresh[1]->connect(fresh[0]->local());
