@@ -75,6 +75,12 @@ TEST(Detector, FindsAKernelModuleAtItsLine) {
     EXPECT_TRUE(guests.run("rmmod last_byte", "true").succeeded());
 }
 
+TEST(Detector, LetsTheCpuRestoreItsStateFromAWatchedPage) {
+    const Step step = two_guests().run_on_both(guest_program("restore-state"), "");
+    EXPECT_TRUE(step.succeeded());
+    EXPECT_GT(step.server.counter("held_writes"), 0U);
+}
+
 TEST(Polling, IsNoFindingInAnyOfItsStyles) {
     for (const char* style : {"flag", "lines", "checksum"}) {
         const Step step = two_guests().run_on_both(guest_program("readers"), style);

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
+
 namespace rdma_ro::test {
 namespace {
 
@@ -37,6 +39,7 @@ Seeds& seeds = *new Seeds; // GoogleTest owns it
 Guests& guests_for(Machine machine, size_t count) {
     static const std::filesystem::path folder = new_folder();
     static std::optional<Guests> guests;
+    std::signal(SIGPIPE, SIG_IGN); // a QEMU that dies is to fail one test, with its last words
     machine.runtime = runtime_beside(command_path());
     machine.accelerator = accelerator();
     machine.folder = machine.folder.value_or(folder);

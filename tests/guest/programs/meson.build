@@ -13,6 +13,7 @@ executable('data-in-order', 'data_in_order.cpp', dependencies: verbs_common)
 executable('mpi-test', 'mpi_test.cpp',
   dependencies: [dependency('fmt'), dependency('ompi-c', include_type: 'system')],
 )
+executable('restore-state', 'restore_state.cpp', dependencies: verbs_common)
 executable('readers', 'readers.cpp', dependencies: verbs_common, override_options: ['debug=true'])
 
 # Debian's riostream is stripped. This is the same source, with its line numbers.
