@@ -26,11 +26,13 @@ CLI::Validator whole_number(uint64_t least, uint64_t most) {
     return {normalise, ""};
 }
 
+bool matches(const char* pattern, const std::string& text) {
+    return g_regex_match_simple(pattern, text.c_str(), G_REGEX_RAW, G_REGEX_MATCH_DEFAULT) != FALSE;
+}
+
 // As 0.01 or as 1%.
 std::string normalise_chance(std::string& text) {
-    const bool is_number =
-        g_regex_match_simple(R"(\A(\d+\.?\d*|\.\d+)([eE]-\d+)?%?\z)", text.c_str(), G_REGEX_RAW,
-                             G_REGEX_MATCH_DEFAULT) != FALSE;
+    const bool is_number = matches(R"(\A(\d+\.?\d*|\.\d+)([eE]-\d+)?%?\z)", text);
     const double chance = g_ascii_strtod(text.c_str(), nullptr) / (text.ends_with('%') ? 100 : 1);
     if (!is_number || chance > 1) {
         return fmt::format("'{}' is not a chance from 0 to 1, or from 0% to 100%", text);
@@ -44,8 +46,7 @@ CLI::Validator one_of(const Words& choices) {
 }
 
 std::string check_property(const std::string& text) {
-    if (!g_regex_match_simple("^[a-zA-Z][a-zA-Z0-9_.-]*=", text.c_str(), G_REGEX_RAW,
-                              G_REGEX_MATCH_DEFAULT)) {
+    if (!matches("^[a-zA-Z][a-zA-Z0-9_.-]*=", text)) {
         return fmt::format("'{}' is not of the form PROPERTY=VALUE", text);
     }
     for (const std::string name : {"addr", "bus", "driver", "help", "id", "netdev"}) {
@@ -57,8 +58,7 @@ std::string check_property(const std::string& text) {
 }
 
 std::string check_package(const std::string& text) {
-    const bool is_name = g_regex_match_simple(R"(\A[a-z0-9][a-z0-9+.-]*[a-z0-9+]\z)", text.c_str(),
-                                              G_REGEX_RAW, G_REGEX_MATCH_DEFAULT) != FALSE;
+    const bool is_name = matches(R"(\A[a-z0-9][a-z0-9+.-]*[a-z0-9+]\z)", text);
     return is_name ? "" : fmt::format("'{}' is not the name of a Debian package", text);
 }
 
@@ -284,9 +284,7 @@ private:
 
     // A record goes through the same checks as a command line.
     Request replay() const {
-        if (!command_.empty()) {
-            throw UsageError("only 'rdma-ro run' takes a command");
-        }
+        refuse_command();
         Request recorded = recorded_request(request_.replayed);
         recorded.job.timeout = timeout_ ? timeout() : recorded.job.timeout;
         recorded.suppressions =
@@ -300,6 +298,12 @@ private:
         request.out = request_.out;
         request.replayed = request_.replayed;
         return request;
+    }
+
+    void refuse_command() const {
+        if (!command_.empty()) {
+            throw UsageError("only 'rdma-ro run' takes a command");
+        }
     }
 
     void check_seeds() const {
@@ -320,9 +324,7 @@ private:
         if (request_.action == Action::run) {
             return users_job();
         }
-        if (!command_.empty()) {
-            throw UsageError("only 'rdma-ro run' takes a command");
-        }
+        refuse_command();
         if (request_.runs_our_program()) {
             const std::string line =
                 request_.action == Action::demo ? "rdma-ro-demo" : litmus_line_;

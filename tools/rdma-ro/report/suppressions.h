@@ -10,7 +10,6 @@ namespace rdma_ro {
 // Known sites. Each line of their file is function:PATTERN, file:PATTERN or object:PATTERN.
 class Suppressions {
 public:
-    Suppressions() = default;
     // Throws UsageError, naming the line.
     explicit Suppressions(const std::filesystem::path& file);
 
