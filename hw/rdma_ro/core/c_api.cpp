@@ -34,6 +34,7 @@ public:
     }
     void lost(const Write& write) override { detector().lost(write); }
     void landed(const Write& write, bool overtook) override {
+        detector().landed(write, overtook);
         observer_.landed(opaque_, write.serial, overtook);
     }
     void flushing(const char* cause, size_t writes) override {

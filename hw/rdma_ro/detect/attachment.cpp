@@ -63,10 +63,19 @@ void Attachment::holding(const Write& write, Bytes bytes) {
     }
 }
 
+// The lock is kept until landed(), so that no load comes between the news and the bytes.
 void Attachment::landing(const Write& write, Bytes bytes, bool overtakes) {
     const std::optional<uint64_t> address = place_of(write);
-    const Lock lock(*this);
+    if (address && overtakes) {
+        const Lock lock(*this);
+        detector_.expect_overtaker(*address);
+    }
+    ops_.lock(opaque_);
     detector_.landing(write, address, bytes, overtakes, ops_.now());
+}
+
+void Attachment::landed(const Write& /*write*/, bool /*overtook*/) {
+    ops_.unlock(opaque_);
 }
 
 void Attachment::lost(const Write& /*write*/) {

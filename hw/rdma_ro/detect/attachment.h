@@ -16,6 +16,7 @@ public:
     void issued(const Write& write) override;
     void holding(const Write& write, Bytes bytes) override;
     void landing(const Write& write, Bytes bytes, bool overtakes) override;
+    void landed(const Write& write, bool overtook) override;
     void lost(const Write& write) override;
     void executed(const rdma_ro_command& command, rdma_ro_result result) override;
 

@@ -16,7 +16,7 @@ typedef struct RdmaRoSite {
 } RdmaRoSite;
 
 typedef struct RdmaRoDetectorOps {
-    /* Loads arrive on other threads than the core's own calls. */
+    /* Loads arrive on other threads than the core's own calls. A watch begins at the unlock. */
     void (*lock)(void* opaque);
     void (*unlock)(void* opaque);
     uint64_t (*now)(void);

@@ -89,6 +89,12 @@ void Detector::note_landing(Page& page, const Tracked& tracked) {
     }
 }
 
+void Detector::expect_overtaker(uint64_t address) {
+    if (!held_.empty()) {
+        watched_page(address);
+    }
+}
+
 // A write that was never held.
 void Detector::note_passing(const Write& write, uint64_t address, Bytes bytes, bool overtakes) {
     if (overtakes && !held_.empty()) {

@@ -31,6 +31,8 @@ public:
     void holding(const Write& write, uint64_t address, Bytes bytes);
     void landing(const Write& write, std::optional<uint64_t> address, Bytes bytes, bool overtakes,
                  Time now);
+    // Starts to watch the page, so that the first load of the new bytes is seen.
+    void expect_overtaker(uint64_t address);
 
     void loaded(const Load& load);
     // The queue pair is gone, so its buffers may be put to any other use.

@@ -20,6 +20,7 @@
 static struct {
     QemuMutex lock;
     GSList *devices;
+    bool kicked;       /* by the lock's holder, for a page that is new */
     uint8_t *watchers; /* for each page; TLB fills read it without the lock */
 } watch;
 
@@ -31,9 +32,19 @@ static void rdma_ro_lock(void *opaque)
     qemu_mutex_lock(&watch.lock);
 }
 
+/*
+ * A vCPU needs the big lock, which we hold, to get past its flush. So after the
+ * wait none can load from a new page unseen, however long the host stalls it.
+ */
 static void rdma_ro_unlock(void *opaque)
 {
+    bool kicked = watch.kicked;
+
+    watch.kicked = false;
     qemu_mutex_unlock(&watch.lock);
+    if (kicked) {
+        cpus_await_kicked();
+    }
 }
 
 static bool rdma_ro_translate(void *opaque, uint64_t bus_addr, uint64_t *addr)
@@ -58,10 +69,6 @@ static void rdma_ro_flush_tlb(CPUState *cpu, run_on_cpu_data data)
     tlb_flush(cpu);
 }
 
-/*
- * Watching starts under the big lock, and a vCPU needs that lock to get past
- * its flush. So none runs on with an old TLB entry while the device writes.
- */
 static void rdma_ro_watch(void *opaque, uint64_t page, bool on)
 {
     uint8_t watchers = watch.watchers[page] + (on ? 1 : -1);
@@ -69,6 +76,7 @@ static void rdma_ro_watch(void *opaque, uint64_t page, bool on)
 
     qatomic_set(&watch.watchers[page], watchers);
     if (on && watchers == 1) {
+        watch.kicked = true;
         for (cpu = first_cpu; cpu; cpu = CPU_NEXT(cpu)) {
             if (g_hash_table_add(flushing, cpu)) {
                 async_run_on_cpu(cpu, rdma_ro_flush_tlb, RUN_ON_CPU_NULL);
