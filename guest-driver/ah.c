@@ -59,7 +59,7 @@ int rdma_ro_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct
 
 	ah->attr = *init->ah_attr;
 	ah->attr.grh.sgid_attr = NULL; /* the copy holds no reference */
-	err = rdma_ro_take_number(&dev->ah_numbers, &ah->number, gfp);
+	err = rdma_ro_take_number(&dev->ah_numbers, udata, &ah->number, gfp);
 	if (err)
 		return err;
 

@@ -5,7 +5,6 @@
 
 #include "adapter.h"
 
-/* The reply is normally there at once, but it cannot pass a write that the device holds. */
 #define RDMA_RO_REPLY_POLL_US 5
 #define RDMA_RO_REPLY_TIMEOUT_US (4 * USEC_PER_SEC)
 
@@ -17,8 +16,25 @@ int rdma_ro_commands_init(struct rdma_ro_adapter *adapter)
 	return adapter->commands ? 0 : -ENOMEM;
 }
 
+/* Someone may have cleared these bits behind the driver's back. True if so. */
+static bool rdma_ro_restore_command(struct pci_dev *pdev, u16 bits)
+{
+	u16 command;
+
+	pci_read_config_word(pdev, PCI_COMMAND, &command);
+	if ((command & bits) == bits)
+		return false;
+
+	pci_info(pdev, "the PCI command register was 0x%04x: switching the device back on\n",
+		 command);
+	pci_write_config_word(pdev, PCI_COMMAND, command | bits);
+	return true;
+}
+
 static void rdma_ro_disable(struct rdma_ro_adapter *adapter)
 {
+	/* If this write were lost, the device could later go on with memory that has been freed. */
+	rdma_ro_restore_command(adapter->pdev, PCI_COMMAND_MEMORY);
 	writel(0, adapter->registers + RDMA_RO_REG_CONTROL);
 	/* The read lands every held write, so the memory that they aim at may then be freed. */
 	readl(adapter->registers + RDMA_RO_REG_CONTROL);
@@ -104,6 +120,11 @@ static int rdma_ro_submit_locked(struct rdma_ro_adapter *adapter,
 	slot = &adapter->commands[index % RDMA_RO_COMMAND_SLOTS];
 	slot->command = *command;
 	rdma_ro_doorbell(adapter, RDMA_RO_DB_COMMAND, 0, adapter->command_index);
+
+	/* Callers cannot sleep until someone sets Bus Master Enable again. */
+	if (!rdma_ro_landed(&slot->reply.mark, index) &&
+	    rdma_ro_restore_command(adapter->pdev, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER))
+		rdma_ro_doorbell(adapter, RDMA_RO_DB_COMMAND, 0, adapter->command_index);
 
 	if (!rdma_ro_await_reply(adapter->pdev, &slot->reply.mark, index)) {
 		pci_err(adapter->pdev, "no reply to command %u: halted until the next reset\n",

@@ -70,7 +70,7 @@ static int rdma_ro_alloc_doorbell_page(struct rdma_ro_context *context)
 	if (!page)
 		return -ENOMEM;
 
-	err = rdma_ro_take_number(&dev->doorbell_pages, &page->number, GFP_KERNEL);
+	err = rdma_ro_take_number(&dev->doorbell_pages, false, &page->number, GFP_KERNEL);
 	if (err)
 		goto free;
 
@@ -143,7 +143,7 @@ void rdma_ro_mmap_free(struct rdma_user_mmap_entry *entry)
 
 int rdma_ro_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	return rdma_ro_take_number(&to_rdma_ro_dev(ibpd->device)->pd_numbers,
+	return rdma_ro_take_number(&to_rdma_ro_dev(ibpd->device)->pd_numbers, udata,
 				   &to_rdma_ro_pd(ibpd)->number, GFP_KERNEL);
 }
 

@@ -52,7 +52,7 @@ int rdma_ro_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 
 	spin_lock_init(&cq->lock);
 	INIT_LIST_HEAD(&cq->work_queues);
-	err = rdma_ro_take_number(&dev->cq_numbers, &cq->number, GFP_KERNEL);
+	err = rdma_ro_take_number(&dev->cq_numbers, udata, &cq->number, GFP_KERNEL);
 	if (err)
 		return err;
 

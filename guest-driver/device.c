@@ -74,15 +74,17 @@ static void rdma_ro_numbers_init(struct rdma_ro_numbers *numbers, u32 first, u32
 	ida_init(&numbers->used);
 	numbers->first = first;
 	numbers->last = table_size - 1;
+	numbers->last_for_users = numbers->last - table_size / 8;
 	numbers->next = first;
 }
 
-int rdma_ro_take_number(struct rdma_ro_numbers *numbers, u32 *number, gfp_t gfp)
+int rdma_ro_take_number(struct rdma_ro_numbers *numbers, bool for_user, u32 *number, gfp_t gfp)
 {
-	int id = ida_alloc_range(&numbers->used, READ_ONCE(numbers->next), numbers->last, gfp);
+	u32 last = for_user ? numbers->last_for_users : numbers->last;
+	int id = ida_alloc_range(&numbers->used, READ_ONCE(numbers->next), last, gfp);
 
 	if (id == -ENOSPC)
-		id = ida_alloc_range(&numbers->used, numbers->first, numbers->last, gfp);
+		id = ida_alloc_range(&numbers->used, numbers->first, last, gfp);
 	if (id < 0)
 		return -ENOMEM;
 

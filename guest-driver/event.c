@@ -48,6 +48,8 @@ void rdma_ro_qp_event(struct rdma_ro_qp *qp, enum ib_event_type type)
 	if (!qp)
 		return;
 
+	if (type == IB_EVENT_QP_LAST_WQE_REACHED)
+		WRITE_ONCE(qp->saw_last_wqe, true);
 	event.device = qp->ibqp.device;
 	event.element.qp = &qp->ibqp;
 	qp->ibqp.event_handler(&event, qp->ibqp.qp_context);

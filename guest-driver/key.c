@@ -32,7 +32,7 @@ static int rdma_ro_create_key(struct ib_pd *ibpd, struct rdma_ro_cmd_key *comman
 	u32 number;
 	int err;
 
-	err = rdma_ro_take_number(&dev->key_numbers, &number, GFP_KERNEL);
+	err = rdma_ro_take_number(&dev->key_numbers, ibpd->uobject, &number, GFP_KERNEL);
 	if (err)
 		return err;
 

@@ -186,6 +186,14 @@ static void rdma_ro_reset_done(struct pci_dev *pdev)
 		pci_err(pdev, "cannot restart after a reset: %pe\n", ERR_PTR(err));
 }
 
+/* Waking up resets the device, and its users could not let go of it while they are frozen. */
+static int rdma_ro_refuse_suspend(struct device *device)
+{
+	return -EOPNOTSUPP;
+}
+
+static DEFINE_SIMPLE_DEV_PM_OPS(rdma_ro_pm_ops, rdma_ro_refuse_suspend, NULL);
+
 static const struct pci_error_handlers rdma_ro_error_handlers = {
 	.reset_prepare = rdma_ro_reset_prepare,
 	.reset_done = rdma_ro_reset_done,
@@ -203,6 +211,7 @@ static struct pci_driver rdma_ro_driver = {
 	.probe = rdma_ro_probe,
 	.remove = rdma_ro_remove,
 	.shutdown = rdma_ro_shutdown,
+	.driver.pm = pm_sleep_ptr(&rdma_ro_pm_ops),
 	.err_handler = &rdma_ro_error_handlers,
 };
 module_pci_driver(rdma_ro_driver);

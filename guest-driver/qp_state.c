@@ -114,9 +114,11 @@ static int rdma_ro_modify_halted_qp(struct rdma_ro_qp *qp, enum ib_qp_state stat
 {
 	struct rdma_ro_adapter *adapter = to_rdma_ro_adapter(qp->ibqp.device);
 
-	if (state == IB_QPS_ERR && qp->ibqp.srq && qp->attr.qp_state != IB_QPS_ERR) {
+	if (state == IB_QPS_ERR && qp->ibqp.srq) {
+		rdma_ro_deliver_events(adapter);
 		spin_lock_irq(&adapter->event_lock);
-		rdma_ro_qp_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
+		if (!qp->saw_last_wqe)
+			rdma_ro_qp_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 		spin_unlock_irq(&adapter->event_lock);
 	}
 	return state == IB_QPS_ERR || state == IB_QPS_RESET ? 0 : -EIO;
@@ -132,13 +134,19 @@ static int rdma_ro_move_qp(struct rdma_ro_qp *qp, enum ib_qp_state state,
 	rdma_ro_merge_attributes(&change, attr, mask);
 	if (mask & IB_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify)
 		fields |= RDMA_RO_QPF_DRAINED_EVENT;
-	if (rdma_ro_is_datagram(&qp->ibqp) && state == IB_QPS_INIT) {
-		change.path_mtu = rdma_ro_active_mtu(to_rdma_ro_dev(qp->ibqp.device));
-		fields |= RDMA_RO_QPF_PATH_MTU;
-	}
 
 	err = rdma_ro_write_attributes(qp, &change, fields);
 	return err == -EIO ? rdma_ro_modify_halted_qp(qp, state) : err;
+}
+
+/* The largest datagram follows the port's MTU. event_lock keeps an older value from coming last. */
+static void rdma_ro_write_datagram_mtu(struct rdma_ro_qp *qp)
+{
+	struct ib_qp_attr change = { .path_mtu =
+					     rdma_ro_active_mtu(to_rdma_ro_dev(qp->ibqp.device)) };
+
+	if (rdma_ro_is_datagram(&qp->ibqp) && READ_ONCE(qp->attr.qp_state) != IB_QPS_RESET)
+		rdma_ro_write_attributes(qp, &change, RDMA_RO_QPF_PATH_MTU);
 }
 
 int rdma_ro_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
@@ -168,8 +176,13 @@ int rdma_ro_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, str
 	rdma_ro_merge_attributes(&qp->attr, attr, mask);
 	qp->attr.ah_attr.grh.sgid_attr = NULL; /* the copy holds no reference */
 	WRITE_ONCE(qp->attr.qp_state, state);
-	if (state == IB_QPS_RESET)
+	if (state == IB_QPS_RESET) {
+		WRITE_ONCE(qp->saw_last_wqe, false);
 		rdma_ro_discard_work(qp);
+	} else if (state == IB_QPS_INIT) {
+		guard(spinlock_irq)(&to_rdma_ro_adapter(ibqp->device)->event_lock);
+		rdma_ro_write_datagram_mtu(qp);
+	}
 	return 0;
 }
 
@@ -210,17 +223,15 @@ int rdma_ro_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	return 0;
 }
 
-/* The largest datagram follows the port's MTU. A queue pair in RESET gets it when it leaves. */
+/* A queue pair in RESET gets the MTU when it leaves. */
 void rdma_ro_update_datagram_mtu(struct rdma_ro_dev *dev)
 {
-	struct ib_qp_attr change = { .path_mtu = rdma_ro_active_mtu(dev) };
 	struct rdma_ro_qp *qp;
 	unsigned long qpn;
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&dev->adapter->event_lock, irq_flags);
 	xa_for_each(&dev->qps, qpn, qp)
-		if (rdma_ro_is_datagram(&qp->ibqp) && READ_ONCE(qp->attr.qp_state) != IB_QPS_RESET)
-			rdma_ro_write_attributes(qp, &change, RDMA_RO_QPF_PATH_MTU);
+		rdma_ro_write_datagram_mtu(qp);
 	spin_unlock_irqrestore(&dev->adapter->event_lock, irq_flags);
 }

@@ -17,7 +17,7 @@ static const struct rdma_stat_desc rdma_ro_counters[] = { RDMA_RO_COUNTERS(RDMA_
 
 static int rdma_ro_count(const struct rdma_ro_numbers *numbers)
 {
-	return numbers->last - numbers->first + 1;
+	return numbers->last_for_users - numbers->first + 1;
 }
 
 static void rdma_ro_report_limits(struct rdma_ro_dev *dev, struct ib_device_attr *attr)

@@ -52,7 +52,7 @@ int rdma_ro_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, stru
 
 	spin_lock_init(&srq->queue.lock);
 	srq->queue.max_sge = init->attr.max_sge;
-	err = rdma_ro_take_number(&dev->srq_numbers, &srq->number, GFP_KERNEL);
+	err = rdma_ro_take_number(&dev->srq_numbers, udata, &srq->number, GFP_KERNEL);
 	if (err)
 		return err;
 

@@ -19,6 +19,7 @@ struct rdma_ro_numbers {
 	struct ida used;
 	u32 first;
 	u32 last;
+	u32 last_for_users; /* so that no process can leave the kernel without */
 	u32 next;
 };
 
@@ -118,6 +119,7 @@ struct rdma_ro_qp {
 	enum ib_sig_type signaling;
 	struct mutex mutex; /* serialises changes of state */
 	struct ib_qp_attr attr; /* as last set: the device may have moved on */
+	bool saw_last_wqe; /* since it was last reset */
 };
 
 static inline struct rdma_ro_dev *to_rdma_ro_dev(struct ib_device *ibdev)
@@ -175,7 +177,7 @@ void rdma_ro_qp_event(struct rdma_ro_qp *qp, enum ib_event_type type);
 void rdma_ro_stop_events(struct rdma_ro_dev *dev, struct xarray *objects, u32 number);
 
 /* device.c */
-int rdma_ro_take_number(struct rdma_ro_numbers *numbers, u32 *number, gfp_t gfp);
+int rdma_ro_take_number(struct rdma_ro_numbers *numbers, bool for_user, u32 *number, gfp_t gfp);
 void rdma_ro_put_number(struct rdma_ro_numbers *numbers, u32 number);
 
 /* query.c */

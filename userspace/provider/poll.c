@@ -38,13 +38,19 @@ static struct rdma_ro_cqe *peek(struct rdma_ro_cq *cq, uint32_t index)
 	return cqe;
 }
 
+/* NULL if the program destroyed it while the device was leaving, and still at work on it. */
+static struct rdma_ro_qp *qp_of(struct rdma_ro_cq *cq, const struct rdma_ro_cqe *cqe)
+{
+	return to_rctx(cq->vcq.cq.context)->qps[le32toh(cqe->qpn)];
+}
+
 /* The oldest completion that the program is to see. */
 static struct rdma_ro_cqe *skip_discarded(struct rdma_ro_cq *cq)
 {
 	for (;; cq->consumer++) {
 		struct rdma_ro_cqe *cqe = peek(cq, cq->consumer);
 
-		if (!cqe || cqe->opcode != RDMA_RO_OP_DISCARDED)
+		if (!cqe || (cqe->opcode != RDMA_RO_OP_DISCARDED && qp_of(cq, cqe)))
 			return cqe;
 	}
 }
@@ -114,7 +120,7 @@ static const struct rdma_ro_cqe *take(struct rdma_ro_cq *cq, struct ibv_wc *wc)
 		return NULL;
 
 	translate(cqe, wc);
-	release_slots(to_rctx(cq->vcq.cq.context)->qps[wc->qp_num], cqe);
+	release_slots(qp_of(cq, cqe), cqe);
 	cq->consumer++;
 	return cqe;
 }
