@@ -14,19 +14,57 @@
 #define CALL_INDIRECT 0xff
 #define LONGEST_CALL 7
 
-/* Walks the page tables, and neither faults nor touches a device. */
-static size_t read_virtual(CPUState *cpu, vaddr addr, void *buf, size_t len)
+/* Only RAM: a device would want the big lock, and we hold the detector's. */
+static bool read_physical(CPUState *cpu, hwaddr addr, void *buf, size_t len)
 {
     const MemTxAttrs attrs = { .memory = true };
+    MemoryRegion *mr;
+    hwaddr offset, size = len;
+
+    RCU_READ_LOCK_GUARD();
+    mr = address_space_translate(cpu->as, addr, &offset, &size, false, attrs);
+    if (size < len || !memory_access_is_direct(mr, false, attrs)) {
+        return false;
+    }
+    memcpy(buf, memory_region_get_ram_ptr(mr) + offset, len);
+    return true;
+}
+
+/* QEMU's own walk would follow a page table into a device. */
+static bool translate(CPUState *cpu, vaddr addr, hwaddr *physical)
+{
+    CPUX86State *env = cpu_env(cpu);
+    int shift = env->cr[4] & CR4_LA57_MASK ? 57 : 48;
+    uint64_t entry = env->cr[3];
+
+    if (!(env->hflags & HF_LMA_MASK)) {
+        return false;
+    }
+    do {
+        hwaddr table = entry & PG_ADDRESS_MASK;
+
+        shift -= 9;
+        if (!read_physical(cpu, table + 8 * extract64(addr, shift, 9), &entry,
+                           sizeof(entry)) ||
+            !(entry & PG_PRESENT_MASK)) {
+            return false;
+        }
+    } while (shift > TARGET_PAGE_BITS && !(entry & PG_PSE_MASK));
+    *physical = deposit64(entry & PG_ADDRESS_MASK, 0, shift, addr);
+    return true;
+}
+
+static size_t read_virtual(CPUState *cpu, vaddr addr, void *buf, size_t len)
+{
     size_t done = 0;
 
     while (done < len) {
         vaddr offset = (addr + done) & ~TARGET_PAGE_MASK;
         size_t size = MIN(len - done, TARGET_PAGE_SIZE - offset);
-        hwaddr page = cpu_get_phys_page_debug(cpu, addr + done - offset);
+        hwaddr physical;
 
-        if (page == -1 || address_space_read(cpu->as, page + offset, attrs,
-                                             buf + done, size) != MEMTX_OK) {
+        if (!translate(cpu, addr + done, &physical) ||
+            !read_physical(cpu, physical, buf + done, size)) {
             break;
         }
         done += size;

@@ -11,6 +11,7 @@
 #include "hw/core/cpu.h"
 #include "qemu/lockable.h"
 #include "rdma_ro.h"
+#include "system/cpu-timers.h"
 #include "system/tcg.h"
 
 /* Pages past 1 TiB are not watched. Only the touched part costs memory. */
@@ -139,9 +140,15 @@ static const RdmaRoDetectorOps rdma_ro_detector_ops = {
     .stack = rdma_ro_load_stack,
 };
 
+/* With icount, the clock cannot be read in the middle of a load. */
+bool rdma_ro_can_detect(void)
+{
+    return tcg_enabled() && !icount_enabled();
+}
+
 void rdma_ro_start_detector(RdmaRoState *s)
 {
-    s->detecting = s->detect != ON_OFF_AUTO_OFF && tcg_enabled();
+    s->detecting = s->detect != ON_OFF_AUTO_OFF && rdma_ro_can_detect();
     if (!s->detecting) {
         return;
     }

@@ -80,6 +80,7 @@ static void rdma_ro_reset_hold(Object *obj, ResetType type)
     s->dead = false;
     rdma_ro_core_revive(s->core);
     s->reset_wanted = true;
+    s->frames_deferred = true; /* nothing else fetches those from a suspend */
     if (rdma_ro_enter(s)) {
         rdma_ro_leave(s);
     }
@@ -127,6 +128,8 @@ static void rdma_ro_exit(PCIDevice *pci)
     RdmaRoState *s = RDMA_RO(pci);
 
     rdma_ro_stop_core(s);
+    /* Our frames in the backend's queue point back at the NIC. */
+    qemu_purge_queued_packets(qemu_get_queue(s->nic));
     qemu_del_nic(s->nic);
     rdma_ro_uninit_bars(s);
     pcie_cap_exit(pci);

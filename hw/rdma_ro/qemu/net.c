@@ -70,8 +70,8 @@ static ssize_t rdma_ro_net_receive(NetClientState *nc, const uint8_t *frame,
         return 0;
     }
     rdma_ro_core_receive_frame(s->core, frame, len, rdma_ro_now());
-    rdma_ro_leave(s);
-    return len;
+    rdma_ro_leave_quietly(s);
+    return MAX(len, 1); /* 0 would mean "try again" */
 }
 
 static void rdma_ro_net_link_changed(NetClientState *nc)
@@ -80,7 +80,7 @@ static void rdma_ro_net_link_changed(NetClientState *nc)
 
     if (rdma_ro_enter(s)) {
         rdma_ro_core_set_link_up(s->core, !nc->link_down, rdma_ro_now());
-        rdma_ro_leave(s);
+        rdma_ro_leave_quietly(s);
     }
 }
 

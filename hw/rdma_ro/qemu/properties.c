@@ -13,7 +13,6 @@
 #include "qobject/qjson.h"
 #include "qobject/qnull.h"
 #include "rdma_ro.h"
-#include "system/tcg.h"
 
 #define MAX_HOLD_US 1000000
 
@@ -232,8 +231,8 @@ bool rdma_ro_check_properties(RdmaRoState *s, Error **errp)
         error_setg(errp, "'granule' must be 4, 8, 16, 32, 64 or 128");
         return false;
     }
-    if (s->detect == ON_OFF_AUTO_ON && !tcg_enabled()) {
-        error_setg(errp, "'detect' needs TCG, to see the guest's loads");
+    if (s->detect == ON_OFF_AUTO_ON && !rdma_ro_can_detect()) {
+        error_setg(errp, "'detect' needs TCG, without icount");
         return false;
     }
     if (s->conf.macaddr.a[0] & 1) {

@@ -52,6 +52,7 @@ void rdma_ro_stop_core(RdmaRoState *s);
 uint64_t rdma_ro_now(void);
 bool rdma_ro_enter(RdmaRoState *s);
 void rdma_ro_leave(RdmaRoState *s);
+void rdma_ro_leave_quietly(RdmaRoState *s);
 void rdma_ro_run_soon(RdmaRoState *s);
 void rdma_ro_ring(RdmaRoState *s, uint64_t offset, uint64_t value);
 void rdma_ro_flush(RdmaRoState *s, RdmaRoFlushCause cause);
@@ -71,6 +72,7 @@ void rdma_ro_load_registers(void *load, uint64_t registers[16]);
 size_t rdma_ro_load_stack(void *load, uint8_t *buf, size_t len);
 
 /* detect.c */
+bool rdma_ro_can_detect(void);
 void rdma_ro_start_detector(RdmaRoState *s);
 void rdma_ro_stop_detector(RdmaRoState *s);
 

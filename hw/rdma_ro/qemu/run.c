@@ -38,7 +38,7 @@ void rdma_ro_run_soon(RdmaRoState *s)
     }
 }
 
-void rdma_ro_leave(RdmaRoState *s)
+static void rdma_ro_end_call(RdmaRoState *s)
 {
     uint64_t deadline;
 
@@ -57,13 +57,26 @@ void rdma_ro_leave(RdmaRoState *s)
     if (deadline == 0 || s->frames_deferred) {
         rdma_ro_run_soon(s);
     } else if (deadline != RDMA_RO_NEVER) {
-        timer_mod_anticipate_ns(s->timer, deadline);
+        timer_mod_anticipate_ns(s->timer, MIN(deadline, INT64_MAX));
     }
+}
 
-    /*
-     * Last, because the guest chooses where a message goes: it may ring one of
-     * our doorbells, or unplug us. What came before it has landed already.
-     */
+/* For the net layer's calls, which would not survive our being unplugged. */
+void rdma_ro_leave_quietly(RdmaRoState *s)
+{
+    rdma_ro_end_call(s);
+    if (s->raised_vectors && !s->guest_polls) {
+        rdma_ro_run_soon(s);
+    }
+}
+
+/*
+ * Messages go last, because the guest chooses where: one may ring our own
+ * doorbells, or unplug us. What came before it has landed already.
+ */
+void rdma_ro_leave(RdmaRoState *s)
+{
+    rdma_ro_end_call(s);
     while (s->core && s->raised_vectors) {
         unsigned vector = ctz32(s->raised_vectors);
 
@@ -148,7 +161,9 @@ void rdma_ro_start_core(RdmaRoState *s)
     s->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, rdma_ro_run, s);
     s->bh =
         qemu_bh_new_guarded(rdma_ro_run, s, &DEVICE(s)->mem_reentrancy_guard);
-    s->vm_state = qemu_add_vm_change_state_handler(rdma_ro_vm_state_changed, s);
+    /* At a stop, after the net layer, whose handler may deliver frames. */
+    s->vm_state =
+        qemu_add_vm_change_state_handler_prio(rdma_ro_vm_state_changed, s, -1);
 }
 
 void rdma_ro_stop_core(RdmaRoState *s)

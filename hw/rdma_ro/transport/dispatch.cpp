@@ -15,7 +15,9 @@ namespace {
 using verbs::QueuePair;
 
 constexpr unsigned turns_per_run = 32;
+// The guest waits for a hurry, with QEMU's big lock held.
 constexpr unsigned turns_per_hurry = 4096;
+constexpr uint64_t bytes_per_call = 16 << 20;
 
 bool is_from_peer(const QueuePair& qp, const wire::Route& route) {
     const wire::Route& own = qp.attributes.path.route;
@@ -81,7 +83,8 @@ void take_turn(Adapter& adapter, QueuePair& qp) {
 }
 
 void run_turns(Adapter& adapter, unsigned turns) {
-    for (; turns > 0; --turns) {
+    const uint64_t& sent = adapter.environment.counters.tx_roce_bytes;
+    for (const uint64_t before = sent; turns > 0 && sent - before < bytes_per_call; --turns) {
         QueuePair* qp = adapter.scheduler.next_turn();
         if (qp != nullptr) {
             take_turn(adapter, *qp);
