@@ -5,6 +5,7 @@ steps := tools/build
 
 .PHONY: all demo test unit qtest guest-test soak-sim soak-litmus soak-detector bench lint format clean
 .PHONY: packages test-packages lint-packages configure command qemu guest guest-tests
+.PHONY: soak-upsets soak-traffic fuzz fuzz-packages
 .NOTPARALLEL:
 
 all: command qemu guest
@@ -43,6 +44,16 @@ soak-detector: guest-tests
 	build/tests/guest/guest-tests --gtest_brief=1 --gtest_repeat=20 --gtest_filter='$(correct)'
 	build/tests/guest/guest-tests --gtest_also_run_disabled_tests --gtest_filter='*ReplayGives*'
 
+soak-upsets: guest-tests
+	RDMA_RO_TEST_ROUNDS=50 build/tests/guest/guest-tests --gtest_filter='Upsets.*'
+
+soak-traffic: guest-tests
+	RDMA_RO_TEST_SECONDS=1200 build/tests/guest/guest-tests --gtest_filter='Soak.*'
+
+FUZZ_SECONDS ?= 1200
+fuzz: packages fuzz-packages
+	@$(steps)/fuzz.sh $(FUZZ_SECONDS)
+
 bench: all
 	ninja -C build tests/bench/core-bench tests/bench/guest-bench
 	build/tests/bench/core-bench --benchmark_repetitions=5 --benchmark_display_aggregates_only
@@ -61,7 +72,7 @@ clean:
 packages:
 	@$(steps)/packages.sh $(steps)/host-packages.txt
 
-test-packages lint-packages:
+test-packages lint-packages fuzz-packages:
 	@$(steps)/packages.sh $(steps)/$@.txt
 
 configure: packages

@@ -26,14 +26,15 @@ if get_option('side') == 'host'
     cpp_args: '-DRDMA_RO_VERSION="@0@"'.format(meson.project_version()),
   )
 
+  subdir('tests')
   subdir('tests/unit')
+  subdir('tests/guest')
+  subdir('tests/bench')
+elif get_option('side') == 'fuzz'
+  subdir('hw/rdma_ro')
+  subdir('tests')
 else
   subdir('tools/guest')
-
   subdir('userspace')
-endif
-
-subdir('tests/guest')
-if get_option('side') == 'host'
-  subdir('tests/bench')
+  subdir('tests/guest')
 endif

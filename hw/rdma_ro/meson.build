@@ -1,14 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-core_sources = files(
-  'core/c_api.cpp',
+device_sources = files(
   'core/device.cpp',
   'core/rate_history.cpp',
-  'detect/attachment.cpp',
-  'detect/detector.cpp',
-  'detect/detector_loads.cpp',
-  'detect/findings.cpp',
   'ethernet/nic.cpp',
   'link/model.cpp',
+  'migration/queue_pair.cpp',
+  'migration/stream.cpp',
   'pcie/engine.cpp',
   'pcie/held_writes.cpp',
   'pcie/policy.cpp',
@@ -37,7 +34,16 @@ core_sources = files(
   'wire/frame.cpp',
   'wire/transport_header.cpp',
 )
+core_sources = device_sources + files(
+  'core/c_api.cpp',
+  'detect/attachment.cpp',
+  'detect/detector.cpp',
+  'detect/detector_loads.cpp',
+  'detect/findings.cpp',
+)
 isal = dependency('libisal')
 
 # QEMU's own build links this; see qemu/meson.build. A thin archive could not be copied there.
-core = static_library('rdma-ro-core', core_sources, dependencies: isal, install: true)
+if get_option('side') == 'host'
+  core = static_library('rdma-ro-core', core_sources, dependencies: isal, install: true)
+endif

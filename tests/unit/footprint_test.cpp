@@ -41,6 +41,32 @@ TEST(Footprint, AnIdleQueuePairTakesUnder4KiBAndNoTime) {
     std::cout << each << " bytes for each idle queue pair\n";
 }
 
+// Nothing is acknowledged, so the device keeps all that it will take of each queue.
+TEST(Footprint, AQueuePairWithEveryQueueFullTakesUnder320KiB) {
+    Pair pair(default_settings, {.depth = 512, .timeout = 0});
+    const Region local(pair.client_node, page_size);
+    const Work send{.opcode = RDMA_RO_OP_SEND,
+                    .flags = RDMA_RO_SEND_INLINE,
+                    .inline_data = pattern(RDMA_RO_MAX_INLINE, 1)};
+    pair.network.filter = [](auto&&...) { return false; };
+    for (int n = 0; n < 512; ++n) {
+        pair.client.post_receive(0, std::vector(RDMA_RO_MAX_SGES, local.whole()));
+        pair.client.post(send);
+    }
+    pair.network.run_for(100 * millisecond);
+
+    const size_t before = allocated();
+    pair.client_node.require({RDMA_RO_CMD_DESTROY_QP, pair.client.number});
+    const size_t taken = before - allocated();
+    EXPECT_GT(taken, transport::max_requests * RDMA_RO_MAX_INLINE);
+    // What that does not reach. A queue's room grows by doubling.
+    const size_t others = 2 * RDMA_RO_MAX_READS * sizeof(transport::Response) +
+                          transport::Response::shuffled_bytes +
+                          RDMA_RO_MAX_READS * sizeof(transport::AtomicResult) +
+                          4 * transport::max_late_completions * sizeof(transport::LateCompletion);
+    EXPECT_LT(taken + others, 320U << 10);
+}
+
 TEST(Footprint, NeitherLongMessagesNorManyTakeMore) {
     constexpr size_t mib = 1 << 20;
     for (const bool loopback : {false, true}) {

@@ -1,6 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-sim_sources = files('sim/memory.cpp', 'sim/network.cpp', 'sim/node.cpp', 'sim/verbs.cpp')
-sim_include = [device_include, include_directories('.')]
 gtest = dependency('gtest', main: true)
 fmt = dependency('fmt')
 
@@ -22,17 +20,18 @@ unit_tests = files(
   'detector_test.cpp',
   'engine_test.cpp',
   'footprint_test.cpp',
+  'fuzz_test.cpp',
   'keys_test.cpp',
   'lateness_test.cpp',
   'link_test.cpp',
   'litmus_test.cpp',
+  'migration_test.cpp',
   'queues_test.cpp',
   'transport_test.cpp',
   'unreliable_test.cpp',
   'wire_test.cpp',
 )
 
-sanitize = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
 checked = sanitize + ['-D_GLIBCXX_ASSERTIONS', '-g1']
 checked_core = static_library('checked-core', core_sources, sim_sources,
   include_directories: sim_include,
@@ -42,9 +41,9 @@ checked_core = static_library('checked-core', core_sources, sim_sources,
 )
 
 # The tests themselves are not optimised: with sanitizers, that takes longer than it saves.
-executable('unit-tests', unit_tests, litmus_sources, ordering_sources,
+executable('unit-tests', unit_tests, litmus_sources, ordering_sources, fuzz_sources,
   include_directories: sim_include,
-  cpp_args: checked,
+  cpp_args: checked + '-DRDMA_RO_UNIT_DATA="@0@/data"'.format(meson.current_source_dir()),
   link_args: sanitize,
   link_with: checked_core,
   dependencies: [dependency('glib-2.0', include_type: 'system'), fmt, gtest, isal],

@@ -32,6 +32,20 @@ struct Adapter {
 
     void raise(rdma_ro_event_type type, uint32_t object) { events.raise(pcie, type, object); }
 
+    bool has_queues_of(const verbs::QueuePair& qp) const {
+        return completion_queues.find(qp.send_cq) != nullptr &&
+               completion_queues.find(qp.receive_cq) != nullptr &&
+               (!qp.srq || shared_receive_queues.find(*qp.srq) != nullptr);
+    }
+
+    void count_as_user(const verbs::QueuePair& qp, int change) const {
+        completion_queues[qp.send_cq].users += change;
+        completion_queues[qp.receive_cq].users += change;
+        if (qp.srq) {
+            shared_receive_queues[*qp.srq].users += change;
+        }
+    }
+
     // Gives a queue pair the next two streams, which with the seed decide its messages' fates.
     void number_streams(verbs::QueuePair& qp) {
         qp.requester.stream = {.id = streams_numbered++, .qpn = qp.number};

@@ -16,6 +16,10 @@ namespace rdma_ro {
 
 static_assert(std::endian::native == std::endian::little, "ABI fields are read in place");
 
+namespace migration {
+class Stream; // a friend of each class whose state must travel
+}
+
 // Nanoseconds on the guest's clock.
 using Time = uint64_t;
 constexpr Time microsecond = 1000;

@@ -74,6 +74,16 @@ struct RdmaRoCore {
     RdmaRoCore(CallbackHost callbacks, const Settings& settings, const wire::Mac& mac)
         : host(std::move(callbacks)), device(host, settings, mac) {}
 
+    const char* transfer(migration::Archive::Direction direction, RdmaRoChannel* channel,
+                         void* opaque) {
+        // The reads that would clear a doubt may happen in another QEMU, or never.
+        if (host.attachment) {
+            host.attachment->forget_doubts();
+        }
+        return device.transfer(
+            {direction, [=](Buffer bytes) { return channel(opaque, bytes.data(), bytes.size()); }});
+    }
+
     CallbackHost host;
     Device device;
 };
@@ -132,6 +142,10 @@ void rdma_ro_core_flush(RdmaRoCore* core, RdmaRoFlushCause cause) {
     core->device.flush(causes.at(cause));
 }
 
+void rdma_ro_core_guest_error(RdmaRoCore* core, const char* what, uint64_t value) {
+    core->device.guest_error(what, value);
+}
+
 void rdma_ro_core_reset(RdmaRoCore* core) {
     core->device.reset();
 }
@@ -150,6 +164,14 @@ void rdma_ro_core_die(RdmaRoCore* core) {
 
 void rdma_ro_core_revive(RdmaRoCore* core) {
     core->device.revive();
+}
+
+const char* rdma_ro_core_save(RdmaRoCore* core, RdmaRoChannel* put, void* opaque) {
+    return core->transfer(migration::Archive::Direction::save, put, opaque);
+}
+
+const char* rdma_ro_core_load(RdmaRoCore* core, RdmaRoChannel* get, void* opaque) {
+    return core->transfer(migration::Archive::Direction::load, get, opaque);
 }
 
 #define RDMA_RO_NAME(name) #name,

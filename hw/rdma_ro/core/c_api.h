@@ -54,11 +54,18 @@ uint64_t rdma_ro_core_next_deadline(const RdmaRoCore* core);
 void rdma_ro_core_set_bus_control(RdmaRoCore* core, bool bus_master, bool relaxed_ordering,
                                   uint32_t max_payload);
 void rdma_ro_core_flush(RdmaRoCore* core, RdmaRoFlushCause cause);
+void rdma_ro_core_guest_error(RdmaRoCore* core, const char* what, uint64_t value);
 void rdma_ro_core_reset(RdmaRoCore* core);
 void rdma_ro_core_change_settings(RdmaRoCore* core, const RdmaRoSettings* settings);
 void rdma_ro_core_restart_streams(RdmaRoCore* core);
 void rdma_ro_core_die(RdmaRoCore* core);
 void rdma_ro_core_revive(RdmaRoCore* core);
+
+/* Takes or fills the bytes. The two calls return NULL, or why they failed. */
+typedef bool RdmaRoChannel(void* opaque, uint8_t* bytes, size_t size);
+const char* rdma_ro_core_save(RdmaRoCore* core, RdmaRoChannel* put, void* opaque);
+const char* rdma_ro_core_load(RdmaRoCore* core, RdmaRoChannel* get, void* opaque);
+
 /* The list ends in NULL. A counter is asked for by its place in it. */
 extern const char* const rdma_ro_counter_names[];
 uint64_t rdma_ro_core_counter(const RdmaRoCore* core, size_t index);

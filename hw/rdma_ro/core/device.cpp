@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "migration/stream.h"
 #include "transport/dispatch.h"
 #include "verbs/commands.h"
 #include "verbs/doorbells.h"
@@ -41,6 +42,23 @@ void Device::restart_streams() {
 void Device::die() {
     pcie_.lose_held_writes();
     environment_.dead = true;
+}
+
+const char* Device::transfer(migration::Archive archive) {
+    if (archive.loading()) {
+        reset();
+        environment_.counters = {};
+    }
+    try {
+        migration::require(!pcie_.holding(), "writes are still held");
+        migration::Stream(archive, *this).transfer();
+        return nullptr;
+    } catch (const migration::Refusal& refusal) {
+        if (archive.loading()) {
+            reset();
+        }
+        return refusal.reason;
+    }
 }
 
 // What is due lands first, however late the timer is (rule 10).

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/adapter.h"
+#include "migration/archive.h"
 
 namespace rdma_ro {
 
@@ -28,6 +29,7 @@ public:
 
     void set_bus_control(const BusControl& control) { environment_.bus = control; }
     void flush(pcie::FlushCause cause) { pcie_.flush(cause); }
+    void guest_error(const char* what, uint64_t value) { environment_.guest_error(what, value); }
     // Held writes land first (rule 9). The counters go on.
     void reset();
 
@@ -39,10 +41,16 @@ public:
     void die();
     void revive() { environment_.dead = false; }
 
+    // Saves or loads what the driver has set up, and the work in flight. Nothing may be held.
+    // Returns null, or why it cannot be done; a load that fails leaves the device reset.
+    const char* transfer(migration::Archive archive);
+
     const Counters& counters() const { return environment_.counters; }
     RateHistory& rate_history() { return environment_.rate_history; }
 
 private:
+    friend class migration::Stream;
+
     bool active() const { return enabled_ && pcie_.is_bus_master(); }
     void set_time(Time now);
     void run_commands();

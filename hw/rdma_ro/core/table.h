@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace rdma_ro {
@@ -26,6 +27,13 @@ public:
         }
         slots_[number] = std::make_unique<T>(std::move(object));
         return *slots_[number];
+    }
+
+    std::optional<uint32_t> next_from(uint32_t number) const {
+        while (number < slots_.size() && !slots_[number]) {
+            ++number;
+        }
+        return number < slots_.size() ? std::optional(number) : std::nullopt;
     }
 
     void remove(uint32_t number) { slots_[number].reset(); }

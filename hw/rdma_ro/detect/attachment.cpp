@@ -100,6 +100,11 @@ std::string Attachment::report() {
     return detector_.report();
 }
 
+void Attachment::forget_doubts() {
+    const Lock lock(*this);
+    detector_.forget_doubts();
+}
+
 void Attachment::forget_findings() {
     const Lock lock(*this);
     detector_.forget_findings();

@@ -23,6 +23,7 @@ public:
     // The caller holds the lock.
     void loaded(void* cpu, uint64_t address, uint64_t virtual_address, Bytes value, Bytes page);
     std::string report();
+    void forget_doubts();
     void forget_findings();
 
 private:

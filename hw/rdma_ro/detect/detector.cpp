@@ -164,12 +164,17 @@ void Detector::forget_held_writes() {
     }
 }
 
-void Detector::forget_findings() {
+void Detector::forget_doubts() {
     for (auto& [number, page] : pages_) {
         page.suspicions.clear();
         page.reversals.clear();
     }
-    suspicions_ = examples_ = 0;
+    suspicions_ = 0;
+}
+
+void Detector::forget_findings() {
+    forget_doubts();
+    examples_ = 0;
     open_timelines_.clear();
     sites_.clear();
     timeline_ = {};

@@ -38,6 +38,7 @@ public:
     // The queue pair is gone, so its buffers may be put to any other use.
     void settle(uint32_t qpn);
     void forget_held_writes();
+    void forget_doubts();
     void forget_findings();
 
     // Counts what is still in doubt as found: no more reads are expected.

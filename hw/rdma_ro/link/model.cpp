@@ -13,7 +13,6 @@ using wire::Operation;
 constexpr size_t max_bytes = 64 << 20;
 constexpr size_t max_flows = RDMA_RO_QP_TABLE_SIZE;
 constexpr Time longest_detour = millisecond;
-constexpr uint32_t management_qpn = 1;
 
 RdmaRoPacketKind kind_of(const wire::Header& header) {
     switch (header.opcode.operation) {
@@ -77,7 +76,7 @@ Dice Model::dice_for(const wire::Packet& packet) {
 
 // A user who counts SENDs does not think of the connection manager's.
 bool Model::is_chosen(const wire::Header& header) {
-    return kind_of(header) == settings().drop && header.qpn != management_qpn &&
+    return kind_of(header) == settings().drop && header.qpn != wire::gsi_qpn &&
            ++counts_.of_chosen_kind == settings().drop_nth;
 }
 

@@ -146,7 +146,7 @@ bool Engine::read_passing(uint64_t address, Buffer into) {
         return true;
     }
     ++environment_.counters.dma_faults;
-    environment_.guest_error("DMA read outside memory", address);
+    environment_.guest_error("DMA read of an address that is not mapped to RAM", address);
     return false;
 }
 

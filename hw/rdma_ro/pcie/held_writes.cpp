@@ -80,7 +80,8 @@ void HeldWrites::land(const Write& write, Bytes bytes, bool overtakes) {
         bus_.interrupt(static_cast<unsigned>(write.address));
     } else if (!bus_.write(write.address, bytes)) {
         ++environment_.counters.dma_faults;
-        environment_.guest_error("DMA write outside memory", write.address);
+        environment_.guest_error("DMA write to an address that is not mapped to RAM",
+                                 write.address);
     }
     environment_.counters.overtakes += overtakes ? 1 : 0;
     environment_.observer.landed(write, overtakes);

@@ -11,6 +11,14 @@
 
 #define MSIX_PBA_OFFSET (RDMA_RO_PAGE_SIZE / 2)
 
+static void rdma_ro_guest_error(RdmaRoState *s, const char *what,
+                                uint64_t value)
+{
+    if (s->core) {
+        rdma_ro_core_guest_error(s->core, what, value);
+    }
+}
+
 static uint64_t rdma_ro_register_read(void *opaque, hwaddr addr, unsigned size)
 {
     RdmaRoState *s = opaque;
@@ -40,7 +48,11 @@ static void rdma_ro_register_write(void *opaque, hwaddr addr, uint64_t value,
 static bool rdma_ro_register_accepts(void *opaque, hwaddr addr, unsigned size,
                                      bool is_write, MemTxAttrs attrs)
 {
-    return !is_write || size == 4;
+    if (is_write && size != 4) {
+        rdma_ro_guest_error(opaque, "register write of bad size", size);
+        return false;
+    }
+    return true;
 }
 
 static const MemoryRegionOps rdma_ro_register_ops = {
@@ -66,7 +78,7 @@ static void rdma_ro_doorbell_write(void *opaque, hwaddr addr, uint64_t value,
 
     trace_rdma_ro_doorbell(addr, value >> 32, value);
     if (size != 8) {
-        rdma_ro_observer.guest_error(s, "doorbell of bad size", size);
+        rdma_ro_guest_error(s, "doorbell of bad size", size);
     } else {
         rdma_ro_ring(s, addr, value);
     }

@@ -6,7 +6,6 @@
 
 #include "qemu/osdep.h"
 #include "hw/pci/pcie.h"
-#include "migration/vmstate.h"
 #include "qapi/error.h"
 #include "qemu/module.h"
 #include "rdma_ro.h"
@@ -36,6 +35,13 @@ static void rdma_ro_update_bus_control(RdmaRoState *s, bool bus_master)
     rdma_ro_core_set_bus_control(s->core, bus_master, relaxed, max_payload);
 }
 
+void rdma_ro_follow_config(RdmaRoState *s)
+{
+    uint16_t command = pci_get_word(PCI_DEVICE(s)->config + PCI_COMMAND);
+
+    rdma_ro_update_bus_control(s, command & PCI_COMMAND_MASTER);
+}
+
 static uint32_t rdma_ro_config_read(PCIDevice *pci, uint32_t addr, int len)
 {
     rdma_ro_flush(RDMA_RO(pci), RDMA_RO_FLUSH_CONFIG_ACCESS);
@@ -52,8 +58,7 @@ static void rdma_ro_config_write(PCIDevice *pci, uint32_t addr, uint32_t value,
     pci_default_write_config(pci, addr, value, len);
     pcie_cap_flr_write_config(pci, addr, value, len);
     if (rdma_ro_enter(s)) {
-        rdma_ro_update_bus_control(s, pci_get_word(pci->config + PCI_COMMAND) &
-                                          PCI_COMMAND_MASTER);
+        rdma_ro_follow_config(s);
         rdma_ro_leave(s);
     }
 }
@@ -134,11 +139,6 @@ static void rdma_ro_exit(PCIDevice *pci)
     rdma_ro_uninit_bars(s);
     pcie_cap_exit(pci);
 }
-
-static const VMStateDescription rdma_ro_vmstate = {
-    .name = TYPE_RDMA_RO,
-    .unmigratable = true,
-};
 
 static void rdma_ro_class_init(ObjectClass *klass, void *data)
 {

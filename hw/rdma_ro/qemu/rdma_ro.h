@@ -22,6 +22,7 @@ struct RdmaRoState {
     RdmaRoSettings settings;
     OnOffAuto detect;
     bool dead;
+    bool link_down; /* only while migrating */
 
     RdmaRoCore *core;
     bool in_core;
@@ -76,11 +77,17 @@ bool rdma_ro_can_detect(void);
 void rdma_ro_start_detector(RdmaRoState *s);
 void rdma_ro_stop_detector(RdmaRoState *s);
 
+/* device.c */
+void rdma_ro_follow_config(RdmaRoState *s);
+
 /* dma.c */
 void rdma_ro_copy_lines(uint8_t *to, const uint8_t *from, size_t len);
 bool rdma_ro_dma_read(void *opaque, uint64_t addr, uint8_t *buf, size_t len);
 bool rdma_ro_dma_write(void *opaque, uint64_t addr, const uint8_t *buf,
                        size_t len);
+
+/* migration.c */
+extern const VMStateDescription rdma_ro_vmstate;
 
 /* net.c */
 void rdma_ro_init_net(RdmaRoState *s);

@@ -6,8 +6,6 @@ namespace {
 
 using verbs::QueuePair;
 
-constexpr size_t max_late_completions = 256;
-
 bool is_receive(const rdma_ro_cqe& cqe) {
     return cqe.opcode >= RDMA_RO_OP_RECEIVE;
 }

@@ -61,6 +61,8 @@ public:
     }
 
 private:
+    friend class migration::Stream;
+
     // A frame is built where it can stay, should it loop back.
     struct Frames {
         using Slot = std::array<uint8_t, wire::max_frame>;

@@ -9,7 +9,6 @@ namespace {
 
 using wire::Operation;
 
-constexpr size_t max_requests = 128; // copied into the device at one time
 constexpr size_t requests_per_turn = 32;
 constexpr Psn window_packets = 512;
 constexpr uint32_t own_qkey_bit = 0x80000000;

@@ -10,8 +10,6 @@ namespace {
 using Stage = Response::Stage;
 
 constexpr uint32_t line_size = 64;
-// A late READ shuffles this much, in whole packets. The rest follows in order.
-constexpr uint32_t shuffled_bytes = 4 * wire::max_payload;
 constexpr unsigned undelayed_packets = 512;
 
 } // namespace
@@ -101,7 +99,7 @@ bool ResponseSender::read(const Response& response, uint32_t offset, Buffer into
 
 // Read requests for the lines of one READ may pass each other (PCIe 2.4.1, B3).
 bool ResponseSender::fetch_lines(Response& response, bool chosen) {
-    response.fetched.resize(std::min(response.length, shuffled_bytes));
+    response.fetched.resize(std::min(response.length, Response::shuffled_bytes));
     const auto extent = adapter_.keys.resolve(qp_.user(), response.key, response.address,
                                               response.fetched.size(), RDMA_RO_ACCESS_REMOTE_READ);
     for (size_t offset = 0; extent && offset < response.fetched.size();) {

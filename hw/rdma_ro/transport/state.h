@@ -14,6 +14,10 @@ namespace rdma_ro::transport {
 // A packet sequence number that never wraps. The wire carries its low 24 bits.
 using Psn = uint64_t;
 
+// For each work queue, inside the device at one time.
+constexpr size_t max_requests = 128;
+constexpr size_t max_late_completions = 256;
+
 // A send work request, from its fetch to its completion.
 struct Outgoing : verbs::SendRequest {
     pcie::Fate fate;
@@ -67,6 +71,7 @@ struct Response {
 
     // A late READ fetches some of its first lines, pauses, and then fetches the others.
     enum class Stage : uint8_t { some_lines, other_lines, sending };
+    static constexpr uint32_t shuffled_bytes = 4 * wire::max_payload; // the rest follows in order
     Stage stage = Stage::sending;
     uint64_t line_choice = 0;
     Time arrived = 0;

@@ -27,8 +27,7 @@ rdma_ro_result set_event_ring(const Call& call) {
     if (events.ring.depth != 0) {
         return RDMA_RO_ERR_EXISTS;
     }
-    constexpr uint32_t stride = sizeof(rdma_ro_event);
-    return call.load(events.ring, call.command.ring, {RDMA_RO_MAX_CQ_DEPTH, stride, stride});
+    return call.load(events.ring, call.command.ring, EventQueue::shape);
 }
 
 rdma_ro_result set_port(const Call& call) {

@@ -7,6 +7,8 @@ namespace rdma_ro::verbs {
 
 struct CompletionQueue {
     enum class Armed { no, for_solicited, for_any };
+    static constexpr Ring::Shape shape{RDMA_RO_MAX_CQ_DEPTH, sizeof(rdma_ro_cqe),
+                                       sizeof(rdma_ro_cqe)};
 
     uint32_t number;
     uint32_t doorbell_page;

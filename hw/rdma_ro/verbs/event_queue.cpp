@@ -3,10 +3,14 @@
 
 namespace rdma_ro::verbs {
 
-void EventQueue::raise(pcie::Engine& pcie, rdma_ro_event_type type, uint32_t object) {
-    if (waiting_.emplace(type, object).second) {
-        backlog_.emplace_back(type, object);
+void EventQueue::enqueue(const Event& event) {
+    if (waiting_.insert(event).second) {
+        backlog_.push_back(event);
     }
+}
+
+void EventQueue::raise(pcie::Engine& pcie, rdma_ro_event_type type, uint32_t object) {
+    enqueue({type, object});
     deliver(pcie);
 }
 

@@ -11,6 +11,9 @@ namespace rdma_ro::verbs {
 // Tells the driver of completions and asynchronous events.
 class EventQueue {
 public:
+    static constexpr Ring::Shape shape{RDMA_RO_MAX_CQ_DEPTH, sizeof(rdma_ro_event),
+                                       sizeof(rdma_ro_event)};
+
     ResultRing ring;
 
     void raise(pcie::Engine& pcie, rdma_ro_event_type type, uint32_t object);
@@ -21,9 +24,13 @@ public:
     void forget(uint32_t object, rdma_ro_event_type first, rdma_ro_event_type last);
 
 private:
+    friend class migration::Stream;
+
     using Event = std::pair<rdma_ro_event_type, uint32_t>;
 
     // An event waits once, however often it is raised, which bounds the backlog.
+    void enqueue(const Event& event);
+
     std::list<Event> backlog_;
     std::set<Event> waiting_;
 };

@@ -18,11 +18,6 @@ uint8_t tag_of(uint32_t key) {
     return static_cast<uint8_t>(key);
 }
 
-bool covers(const Key& key, uint64_t address, uint64_t length) {
-    return key.kind == RDMA_RO_KEY_PHYSICAL || (address >= key.address && length <= key.length &&
-                                                address - key.address <= key.length - length);
-}
-
 bool sound_for_region(uint32_t access) {
     return (access & ~region_rights) == 0 &&
            ((access & remote_changes) == 0 || (access & RDMA_RO_ACCESS_LOCAL_WRITE) != 0);
@@ -76,7 +71,7 @@ const Key* Keys::find_valid(KeyUser user, uint32_t key, uint32_t access) const {
 std::optional<Extent> Keys::resolve(KeyUser user, uint32_t key, uint64_t address, uint64_t length,
                                     uint32_t access) const {
     const Key* found = find_valid(user, key, access);
-    if (found == nullptr || !covers(*found, address, length)) {
+    if (found == nullptr || !found->covers(address, length)) {
         return std::nullopt;
     }
     if (found->is_window()) {

@@ -29,6 +29,10 @@ struct Key {
     uint32_t qpn = 0;
 
     bool is_window() const { return kind == RDMA_RO_KEY_WINDOW_1 || kind == RDMA_RO_KEY_WINDOW_2; }
+    bool covers(uint64_t start, uint64_t size) const {
+        return kind == RDMA_RO_KEY_PHYSICAL ||
+               (start >= address && size <= length && start - address <= length - size);
+    }
 };
 
 // Who uses a key.
@@ -88,6 +92,8 @@ public:
     bool invalidate(KeyUser user, uint32_t key, bool remotely);
 
 private:
+    friend class migration::Stream;
+
     Key* find(KeyUser user, uint32_t key) const;
     const Key* find_valid(KeyUser user, uint32_t key, uint32_t access) const;
     void make_invalid(Key& key);

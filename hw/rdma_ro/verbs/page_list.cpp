@@ -10,24 +10,37 @@ rdma_ro_result PageList::load(pcie::Engine& pcie, const rdma_ro_pages& source, s
     if (source.count > RDMA_RO_MAX_PAGES - total) {
         return RDMA_RO_ERR_LIMIT;
     }
-    std::vector<uint64_t> pages(source.count);
-    uint64_t chunk = source.first_chunk;
-    for (std::span rest(pages); !rest.empty();) {
-        const std::span part = rest.first(std::min<size_t>(rest.size(), RDMA_RO_CHUNK_PAGES));
-        rest = rest.subspan(part.size());
+    std::vector<uint64_t> pages;
+    pages.reserve(source.count);
+    for (uint64_t chunk = source.first_chunk; pages.size() < source.count;) {
+        const size_t count = std::min<size_t>(source.count - pages.size(), RDMA_RO_CHUNK_PAGES);
+        pages.resize(pages.size() + count);
+        const std::span part = std::span(pages).last(count);
         if (!pcie.read(chunk, {reinterpret_cast<uint8_t*>(part.data()), part.size_bytes()}) ||
-            (!rest.empty() && !pcie.read(chunk + part.size_bytes(), buffer_of(chunk)))) {
+            (pages.size() < source.count &&
+             !pcie.read(chunk + part.size_bytes(), buffer_of(chunk)))) {
             return RDMA_RO_ERR_DMA;
         }
     }
+    return adopt(std::move(pages), total) ? RDMA_RO_OK : RDMA_RO_ERR_ARGUMENT;
+}
+
+bool PageList::adopt(std::vector<uint64_t> pages, size_t& total) {
     if (std::ranges::any_of(pages, [](uint64_t page) { return page % page_size != 0; })) {
-        return RDMA_RO_ERR_ARGUMENT;
+        return false;
     }
     *this = {};
     pages_ = std::move(pages);
     total_ = &total;
     total += pages_.size();
-    return RDMA_RO_OK;
+    return true;
+}
+
+bool Ring::Shape::fits(uint32_t entries, uint32_t entry_size, size_t page_count) const {
+    return std::has_single_bit(entries) && entries <= max_depth &&
+           std::has_single_bit(entry_size) && entry_size >= min_stride &&
+           entry_size <= max_stride &&
+           page_count == blocks_spanned(0, uint64_t{entries} * entry_size, page_size);
 }
 
 rdma_ro_result Ring::load(pcie::Engine& pcie, const rdma_ro_ring& source, Shape shape,
@@ -35,10 +48,7 @@ rdma_ro_result Ring::load(pcie::Engine& pcie, const rdma_ro_ring& source, Shape 
     if (source.depth > shape.max_depth) {
         return RDMA_RO_ERR_LIMIT;
     }
-    if (!std::has_single_bit(source.depth) || !std::has_single_bit(source.stride) ||
-        source.stride < shape.min_stride || source.stride > shape.max_stride ||
-        source.pages.count !=
-            blocks_spanned(0, uint64_t{source.depth} * source.stride, page_size)) {
+    if (!shape.fits(source.depth, source.stride, source.pages.count)) {
         return RDMA_RO_ERR_ARGUMENT;
     }
     const rdma_ro_result result = pages.load(pcie, source.pages, total);

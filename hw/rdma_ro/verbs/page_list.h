@@ -33,6 +33,10 @@ public:
     }
 
 private:
+    friend class migration::Stream;
+
+    bool adopt(std::vector<uint64_t> pages, size_t& total);
+
     std::vector<uint64_t> pages_;
     size_t* total_ = nullptr;
 };
@@ -43,6 +47,8 @@ struct Ring {
         uint32_t max_depth;
         uint32_t min_stride;
         uint32_t max_stride;
+
+        bool fits(uint32_t entries, uint32_t entry_size, size_t page_count) const;
     };
 
     PageList pages;

@@ -7,39 +7,17 @@
 namespace rdma_ro::verbs {
 namespace {
 
-constexpr uint32_t gsi_qpn = 1;
 constexpr uint32_t known_fields = 2 * RDMA_RO_QPF_DRAINED_EVENT - 1;
-constexpr uint32_t qp_rights =
-    RDMA_RO_ACCESS_REMOTE_WRITE | RDMA_RO_ACCESS_REMOTE_READ | RDMA_RO_ACCESS_REMOTE_ATOMIC;
 // Far from zero, so that a repeat of an earlier packet still compares as earlier.
 constexpr transport::Psn psn_base = transport::Psn{1} << 32;
 
-rdma_ro_result check_creation(const Call& call) {
-    const rdma_ro_cmd_qp& request = call.command.qp;
-    const Adapter& adapter = call.adapter;
-    const bool uses_srq = (request.flags & RDMA_RO_QP_USES_SRQ) != 0;
+bool is_sound(const rdma_ro_cmd_qp& request, uint32_t number) {
     const bool may_be_gsi =
         request.type == RDMA_RO_QP_UD && (request.flags & RDMA_RO_QP_PRIVILEGED) != 0;
-    if (request.type < RDMA_RO_QP_RC || request.type > RDMA_RO_QP_UD || request.reserved != 0 ||
-        (request.flags & ~(RDMA_RO_QP_PRIVILEGED | RDMA_RO_QP_USES_SRQ)) != 0 ||
-        request.doorbell_page >= RDMA_RO_DOORBELL_PAGES ||
-        (call.command.object == gsi_qpn && !may_be_gsi)) {
-        return RDMA_RO_ERR_ARGUMENT;
-    }
-    if (adapter.completion_queues.find(request.send_cq) == nullptr ||
-        adapter.completion_queues.find(request.receive_cq) == nullptr ||
-        (uses_srq && adapter.shared_receive_queues.find(request.srq) == nullptr)) {
-        return RDMA_RO_ERR_NO_OBJECT;
-    }
-    return call.check_unused(adapter.queue_pairs);
-}
-
-void count_as_user(Adapter& adapter, const QueuePair& qp, int change) {
-    adapter.completion_queues[qp.send_cq].users += change;
-    adapter.completion_queues[qp.receive_cq].users += change;
-    if (qp.srq) {
-        adapter.shared_receive_queues[*qp.srq].users += change;
-    }
+    return request.type >= RDMA_RO_QP_RC && request.type <= RDMA_RO_QP_UD &&
+           (request.flags & ~(RDMA_RO_QP_PRIVILEGED | RDMA_RO_QP_USES_SRQ)) == 0 &&
+           request.reserved == 0 && request.doorbell_page < RDMA_RO_DOORBELL_PAGES &&
+           (number != wire::gsi_qpn || may_be_gsi);
 }
 
 bool may_move(rdma_ro_qp_state from, uint8_t to) {
@@ -68,14 +46,6 @@ bool may_change(const QueuePair& qp, uint32_t fields) {
            (qp.state < RDMA_RO_QPS_RTS || (fields & RDMA_RO_QPF_SEND_PSN) == 0);
 }
 
-bool are_sound(const QpAttributes& attributes) {
-    return std::has_single_bit(attributes.mtu) && attributes.mtu >= 256 &&
-           attributes.mtu <= wire::max_payload && attributes.remote_qpn <= wire::number_mask &&
-           (attributes.access & ~qp_rights) == 0 && attributes.timeout < 32 &&
-           attributes.rnr_timer < 32 && attributes.retries < 8 && attributes.rnr_retries < 8 &&
-           attributes.reads_out <= RDMA_RO_MAX_READS && attributes.reads_in <= RDMA_RO_MAX_READS;
-}
-
 std::optional<QpAttributes> changed_attributes(const Call& call, QpAttributes attributes) {
     const rdma_ro_cmd_modify_qp& request = call.command.modify_qp;
     const auto take = [&](rdma_ro_qp_field field, auto& attribute, auto value) {
@@ -100,7 +70,7 @@ std::optional<QpAttributes> changed_attributes(const Call& call, QpAttributes at
         }
         attributes.path = *path;
     }
-    return are_sound(attributes) ? std::optional(attributes) : std::nullopt;
+    return attributes.are_sound() ? std::optional(attributes) : std::nullopt;
 }
 
 void set_sequence_numbers(QueuePair& qp, const rdma_ro_cmd_modify_qp& request) {
@@ -145,9 +115,8 @@ bool leave(transport::Port& port, const wire::Gid& gid, uint32_t qpn) {
 
 rdma_ro_result create_qp(const Call& call) {
     const rdma_ro_cmd_qp& request = call.command.qp;
-    rdma_ro_result result = check_creation(call);
-    if (result != RDMA_RO_OK) {
-        return result;
+    if (!is_sound(request, call.command.object)) {
+        return RDMA_RO_ERR_ARGUMENT;
     }
     QueuePair qp{
         .number = call.command.object,
@@ -160,12 +129,17 @@ rdma_ro_result create_qp(const Call& call) {
             (request.flags & RDMA_RO_QP_USES_SRQ) != 0 ? std::optional(request.srq) : std::nullopt,
         .doorbell_page = request.doorbell_page,
     };
-    result = call.load(qp.send_ring, request.send, SendRequest::shape);
+    rdma_ro_result result = call.adapter.has_queues_of(qp)
+                                ? call.check_unused(call.adapter.queue_pairs)
+                                : RDMA_RO_ERR_NO_OBJECT;
+    if (result == RDMA_RO_OK) {
+        result = call.load(qp.send_ring, request.send, SendRequest::shape);
+    }
     if (result == RDMA_RO_OK && !qp.srq) {
         result = call.load(qp.receives.ring, request.receive, ReceiveQueue::shape);
     }
     if (result == RDMA_RO_OK) {
-        count_as_user(call.adapter, qp, 1);
+        call.adapter.count_as_user(qp, 1);
         call.adapter.number_streams(qp);
         call.adapter.queue_pairs.add(call.command.object, std::move(qp));
     }
@@ -212,7 +186,7 @@ rdma_ro_result destroy_qp(const Call& call, QueuePair& qp) {
         leave(adapter.port, wire::Gid((group++)->first), qp.number);
     }
     reset(adapter, qp);
-    count_as_user(adapter, qp, -1);
+    adapter.count_as_user(qp, -1);
     adapter.events.forget(qp.number, RDMA_RO_EVENT_QP_FATAL, RDMA_RO_EVENT_QP_LAST_WQE);
     adapter.queue_pairs.remove(qp.number);
     return RDMA_RO_OK;

@@ -3,11 +3,6 @@
 #include "verbs/commands.h"
 
 namespace rdma_ro::verbs {
-namespace {
-
-constexpr Ring::Shape cq_shape{RDMA_RO_MAX_CQ_DEPTH, sizeof(rdma_ro_cqe), sizeof(rdma_ro_cqe)};
-
-} // namespace
 
 rdma_ro_result create_cq(const Call& call) {
     const rdma_ro_cmd_cq& request = call.command.cq;
@@ -17,7 +12,7 @@ rdma_ro_result create_cq(const Call& call) {
     CompletionQueue cq{call.command.object, request.doorbell_page};
     rdma_ro_result result = call.check_unused(call.adapter.completion_queues);
     if (result == RDMA_RO_OK) {
-        result = call.load(cq.ring, request.ring, cq_shape);
+        result = call.load(cq.ring, request.ring, CompletionQueue::shape);
     }
     if (result == RDMA_RO_OK) {
         call.adapter.completion_queues.add(call.command.object, std::move(cq));
@@ -29,7 +24,7 @@ rdma_ro_result resize_cq(const Call& call, CompletionQueue& cq) {
     if (call.command.ring.depth < cq.ring.unread()) {
         return RDMA_RO_ERR_ARGUMENT;
     }
-    return call.load(cq.ring, call.command.ring, cq_shape);
+    return call.load(cq.ring, call.command.ring, CompletionQueue::shape);
 }
 
 rdma_ro_result destroy_cq(const Call& call, CompletionQueue& cq) {

@@ -31,6 +31,15 @@ struct QpAttributes {
     uint8_t reads_out = 0;
     uint8_t reads_in = 0;
 
+    bool are_sound() const {
+        constexpr uint32_t rights =
+            RDMA_RO_ACCESS_REMOTE_WRITE | RDMA_RO_ACCESS_REMOTE_READ | RDMA_RO_ACCESS_REMOTE_ATOMIC;
+        return std::has_single_bit(mtu) && mtu >= 256 && mtu <= wire::max_payload &&
+               remote_qpn <= wire::number_mask && (access & ~rights) == 0 && timeout < 32 &&
+               rnr_timer < 32 && retries < 8 && rnr_retries < 8 && reads_out <= RDMA_RO_MAX_READS &&
+               reads_in <= RDMA_RO_MAX_READS;
+    }
+
     // 4.096 us times a power of two, where code 0 means for ever (IBTA 9.7.6.1.3).
     Time ack_timeout() const { return timeout == 0 ? never : Time{4096} << timeout; }
 };

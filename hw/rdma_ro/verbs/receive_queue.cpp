@@ -6,8 +6,6 @@
 namespace rdma_ro::verbs {
 namespace {
 
-constexpr size_t requests_ahead = 16;
-
 struct Slot {
     rdma_ro_receive_wqe wqe;
     std::array<rdma_ro_sge, RDMA_RO_MAX_SGES> sges;

@@ -19,6 +19,7 @@ struct ReceiveRequest {
 class ReceiveQueue {
 public:
     static constexpr Ring::Shape shape{RDMA_RO_MAX_QUEUE_DEPTH, 16, 512};
+    static constexpr size_t requests_ahead = 16;
 
     WorkRing ring;
 
@@ -29,6 +30,8 @@ public:
     void clear();
 
 private:
+    friend class migration::Stream;
+
     void fetch(pcie::Engine& pcie);
 
     Fifo<ReceiveRequest> ahead_;

@@ -18,6 +18,9 @@ struct SendRequest {
 
     static SendRequest fetch(pcie::Engine& pcie, WorkRing& ring, rdma_ro_qp_type type,
                              bool privileged);
+    // An entry of the ring, which holds at least the fixed part.
+    static SendRequest decode(Bytes entry, uint32_t index, rdma_ro_qp_type type, bool privileged);
+    std::vector<uint8_t> encode() const;
 
     bool has(rdma_ro_send_flag flag) const { return (wqe.flags & flag) != 0; }
     bool is_send() const { return wqe.opcode <= RDMA_RO_OP_SEND_INVALIDATE; }

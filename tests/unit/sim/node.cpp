@@ -6,17 +6,24 @@
 #include <string>
 
 #include "sim/network.h"
+#include "wire/cursor.h"
 
 namespace rdma_ro::sim {
 namespace {
 
 constexpr uint32_t event_depth = 64;
-constexpr uint16_t vlan_id = 7;
+
+void transfer(Device& device, migration::Archive archive) {
+    if (const char* reason = device.transfer(std::move(archive))) {
+        throw std::runtime_error(reason);
+    }
+}
 
 } // namespace
 
 Node::Node(Network& network, uint8_t id, const Settings& settings)
-    : device(*this, settings, {0x52, 0x54, 0, 0, 0, id}), network_(network), id_(id) {
+    : device(*this, settings, {0x52, 0x54, 0, 0, 0, id}), network_(network), id_(id),
+      settings_(settings) {
     start();
 }
 
@@ -25,7 +32,7 @@ void Node::start() {
     events_.emplace(memory, page_size);
     commands_posted_ = events_taken_ = 0;
     const uint64_t ring = commands_->bus_address(0);
-    device.set_bus_control({.bus_master = true});
+    set_bus_control({.bus_master = true});
     device.write_register(RDMA_RO_REG_COMMAND_RING_LOW, static_cast<uint32_t>(ring), now());
     device.write_register(RDMA_RO_REG_COMMAND_RING_HIGH, static_cast<uint32_t>(ring >> 32), now());
     device.write_register(RDMA_RO_REG_CONTROL, RDMA_RO_CONTROL_ENABLE, now());
@@ -44,6 +51,27 @@ void Node::start() {
         std::ranges::copy(mac(), command.gid.mac);
         require(command);
     }
+}
+
+Data Node::save() {
+    Data stream;
+    device.flush(pcie::FlushCause::stop);
+    transfer(device, {migration::Archive::Direction::save, [&](Buffer bytes) {
+                          stream.insert(stream.end(), bytes.begin(), bytes.end());
+                          return true;
+                      }});
+    return stream;
+}
+
+void Node::load(Bytes stream) {
+    std::destroy_at(&device);
+    std::construct_at(&device, *this, settings_, mac());
+    device.set_bus_control(bus_);
+    wire::Reader reader(stream);
+    transfer(device, {migration::Archive::Direction::load, [&](Buffer bytes) {
+                          reader.bytes(bytes);
+                          return !reader.overran();
+                      }});
 }
 
 Time Node::now() const {

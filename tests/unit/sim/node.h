@@ -22,6 +22,8 @@ enum class Address : uint8_t { ipv4, ipv6, vlan };
 // One machine: memory, a device, and as much of a driver as it takes to send commands.
 class Node : public Host {
 public:
+    static constexpr uint16_t vlan_id = 7;
+
     Node(Network& network, uint8_t id, const Settings& settings);
 
     // Enables the device and its port, as after a reset.
@@ -32,6 +34,14 @@ public:
     void ring(uint32_t doorbell, uint32_t object, uint32_t index, uint32_t page = 0);
     std::vector<rdma_ro_event> take_events();
     bool has_event(rdma_ro_event_type type, uint32_t object);
+    // What the machine remembers, to give to a new device.
+    void set_bus_control(const BusControl& control) { device.set_bus_control(bus_ = control); }
+    void change_settings(const Settings& settings) { device.change_settings(settings_ = settings); }
+    // As QEMU migrates: the first lands held writes, and the second makes a new device. Both throw
+    // if the device refuses.
+    Data save();
+    void load(Bytes stream);
+
     uint32_t new_number() { return next_number_++; }
 
     wire::Mac mac() const { return {0x52, 0x54, 0, 0, 0, id_}; }
@@ -64,6 +74,8 @@ public:
 private:
     Network& network_;
     uint8_t id_;
+    Settings settings_;
+    BusControl bus_;
     Observer nobody_;
     std::optional<Pages> commands_;
     std::optional<Pages> events_;

@@ -175,13 +175,17 @@ rdma_ro_qp_state Qp::state() {
     return static_cast<rdma_ro_qp_state>(node->require({RDMA_RO_CMD_QUERY_QP, number}).qp.state);
 }
 
+void Qp::put(const Work& work) {
+    const size_t offset = send_ring.offset(send_ring.index++);
+    const bool is_inline = (work.flags & RDMA_RO_SEND_INLINE) != 0;
+    send_ring.write(offset, bytes_of(encode(work)));
+    send_ring.write(offset + sizeof(rdma_ro_send_wqe),
+                    is_inline ? work.inline_data : bytes_in(work.local));
+}
+
 void Qp::post_all(const std::vector<Work>& list) {
     for (const Work& work : list) {
-        const size_t offset = send_ring.offset(send_ring.index++);
-        send_ring.write(offset, bytes_of(encode(work)));
-        send_ring.write(offset + sizeof(rdma_ro_send_wqe), (work.flags & RDMA_RO_SEND_INLINE) != 0
-                                                               ? work.inline_data
-                                                               : bytes_in(work.local));
+        put(work);
     }
     node->ring(RDMA_RO_DB_SEND, number, send_ring.index);
 }

@@ -116,6 +116,8 @@ struct Qp {
     void connect(const Qp& peer, rdma_ro_qp_state until = RDMA_RO_QPS_RTS);
     rdma_ro_result move_to(rdma_ro_qp_state state, uint32_t other_fields = 0);
     rdma_ro_qp_state state();
+    // Into the ring, with no doorbell.
+    void put(const Work& work);
     // One doorbell for all.
     void post_all(const std::vector<Work>& list);
     void post(const Work& work) { post_all({work}); }

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A queue pair in the migration stream, with its work in flight.
+#include "migration/stream.h"
+
+namespace rdma_ro::migration {
+namespace {
+
+using namespace transport;
+using verbs::QueuePair;
+using verbs::SendRequest;
+
+void describe_fate(Archive& archive, pcie::Fate& fate) {
+    Message& message = fate.message;
+    archive.plain(fate.data_delay, fate.fetch_delay, fate.completion_delay, fate.blocking_time,
+                  fate.rank, message.stream, message.number, message.qpn);
+    archive.flags(fate.head_first);
+    archive.choice(message.kind, Message::Kind::none, Message::Kind::atomic);
+}
+
+void describe_attributes(Archive& archive, verbs::QpAttributes& attributes) {
+    describe_path(archive, attributes.path);
+    archive.plain(attributes.remote_qpn, attributes.qkey, attributes.mtu, attributes.access,
+                  attributes.timeout, attributes.retries, attributes.rnr_retries,
+                  attributes.rnr_timer, attributes.reads_out, attributes.reads_in);
+    require(attributes.are_sound(), "a queue pair has a bad attribute");
+}
+
+// It travels as the guest wrote it, and passes the same checks again.
+void describe_request(Archive& archive, Outgoing& request, const QueuePair& qp) {
+    rdma_ro_status status = request.status;
+    std::vector<uint8_t> entry = archive.loading() ? std::vector<uint8_t>() : request.encode();
+    archive.choice(status, RDMA_RO_WC_SUCCESS, RDMA_RO_WC_RNR_RETRY_EXCEEDED);
+    archive.plain(request.index);
+    archive.list(entry, SendRequest::shape.max_stride);
+    if (archive.loading()) {
+        require(entry.size() >= sizeof request.wqe, "a send request is cut short");
+        request = {SendRequest::decode(entry, request.index, qp.type, qp.privileged)};
+        request.status = status == RDMA_RO_WC_SUCCESS ? request.status : status;
+    }
+    describe_fate(archive, request.fate);
+    archive.plain(request.not_before, request.first_psn, request.end_psn);
+    archive.flags(request.started);
+}
+
+// The started requests come first, and their packets are numbered without a gap.
+void check_numbering(RequesterState& state, uint32_t mtu) {
+    const char* reason = "a send queue's packets do not add up";
+    require(state.unacked_psn <= state.next_psn && state.next_psn <= state.unsent_psn &&
+                state.unsent_psn < Psn{1} << 62 &&
+                (state.ack_deadline == never || state.unacked_psn < state.unsent_psn),
+            reason);
+    size_t started = 0;
+    Psn end = state.unacked_psn;
+    for (; started < state.requests.size() && state.requests[started].started; ++started) {
+        const Outgoing& request = state.requests[started];
+        const Psn packets = request.end_psn - request.first_psn;
+        const bool failed = request.status != RDMA_RO_WC_SUCCESS;
+        require((started == 0 ? request.first_psn <= end : request.first_psn == end) &&
+                    request.first_psn <= state.unsent_psn && end <= request.end_psn &&
+                    (packets == (request.is_local() ? 0 : wire::packets_for(request.length, mtu)) ||
+                     (failed && packets == 0)),
+                reason);
+        end = request.end_psn;
+        const bool is_next =
+            request.first_psn <= state.next_psn && (state.next_psn < end || packets == 0);
+        require(started < state.cursor ? end <= state.next_psn : started > state.cursor || is_next,
+                reason);
+    }
+    require(state.unsent_psn <= end && state.cursor <= started &&
+                (state.cursor < started || state.next_psn == state.unsent_psn),
+            reason);
+    for (size_t i = started; i < state.requests.size(); ++i) {
+        require(!state.requests[i].started, reason);
+    }
+}
+
+void describe_requester(Archive& archive, QueuePair& qp) {
+    RequesterState& state = qp.requester;
+    archive.plain(state.stream.id, state.stream.messages, state.unacked_psn, state.next_psn,
+                  state.unsent_psn, state.retries, state.rnr_retries, state.ack_deadline,
+                  state.rnr_wait_until, state.read_wait_until);
+    archive.flags(state.went_back);
+    state.cursor = archive.count(state.cursor, max_requests);
+    state.responses_awaited = 0;
+    archive.list(state.requests, max_requests, [&](Archive&, Outgoing& request) {
+        describe_request(archive, request, qp);
+        state.responses_awaited += request.started && request.awaits_response() ? 1 : 0;
+    });
+    // In the error state requests are only flushed, and the one way out is a reset.
+    if (qp.state != RDMA_RO_QPS_ERROR) {
+        check_numbering(state, qp.attributes.mtu);
+        require(qp.can_send() || state.requests.empty(), "a stopped send queue has work");
+        require(qp.type == RDMA_RO_QP_RC || state.unacked_psn == state.unsent_psn,
+                "an unreliable queue pair awaits an answer");
+    }
+}
+
+void describe_incoming(Archive& archive, Incoming& message) {
+    archive.choice(message.operation, wire::Operation::send, wire::Operation::write);
+    describe_fate(archive, message.fate);
+    archive.plain(message.address, message.key, message.length, message.received);
+}
+
+void describe_response(Archive& archive, Response& response, uint32_t mtu) {
+    bool atomic = response.operation == wire::Operation::atomic_acknowledge;
+    archive.flags(atomic, response.repeated, response.reads);
+    response.operation =
+        atomic ? wire::Operation::atomic_acknowledge : wire::Operation::read_response;
+    archive.choice(response.stage, Response::Stage::some_lines, Response::Stage::sending);
+    archive.plain(response.psn, response.message_number, response.value, response.address,
+                  response.key, response.length, response.sent, response.line_choice,
+                  response.arrived, response.delay);
+    archive.list(response.fetched, Response::shuffled_bytes);
+    require(response.length <= (atomic ? 0 : RDMA_RO_MAX_MESSAGE) && response.sent % mtu == 0 &&
+                response.sent <= response.length &&
+                (response.fetched.empty() ||
+                 response.fetched.size() == std::min(response.length, Response::shuffled_bytes)),
+            "a response does not add up");
+}
+
+void describe_responder(Archive& archive, QueuePair& qp) {
+    ResponderState& state = qp.responder;
+    archive.plain(state.stream.id, state.stream.messages, state.expected_psn, state.message_number);
+    archive.flags(state.nak_outstanding, state.established);
+    archive.optional(state.message, describe_incoming);
+    archive.optional(state.receive, describe_receive_request);
+    // As many again may be answers to repeated requests.
+    const bool may_respond = qp.type == RDMA_RO_QP_RC && qp.state >= RDMA_RO_QPS_RTR;
+    archive.list(state.responses, may_respond ? 2 * RDMA_RO_MAX_READS : 0,
+                 [&](Archive&, Response& response) {
+                     describe_response(archive, response, qp.attributes.mtu);
+                 });
+    archive.optional(state.acknowledgement, [&](Archive&, Acknowledgement& acknowledgement) {
+        archive.plain(acknowledgement.psn, acknowledgement.syndrome);
+    });
+    archive.list(state.atomic_results, RDMA_RO_MAX_READS,
+                 [&](Archive&, AtomicResult& result) { archive.plain(result.psn, result.value); });
+}
+
+void describe_congestion(Archive& archive, CongestionState& state) {
+    archive.plain(state.rate, state.target, state.alpha, state.period_start, state.quiet_periods,
+                  state.next_packet, state.next_notification);
+    archive.flags(state.last_was_response);
+    const auto is_rate = [](double mbps) { return mbps >= 1 && mbps <= 1e9; };
+    require(state.rate == 0 || (is_rate(state.rate) && is_rate(state.target) && state.alpha >= 0 &&
+                                state.alpha <= 1),
+            "a rate is out of range");
+}
+
+void describe_late_completion(Archive& archive, LateCompletion& completion) {
+    archive.plain(completion.cqe, completion.due);
+    archive.flags(completion.solicited);
+}
+
+} // namespace
+
+void Stream::queue_pair(QueuePair& qp) {
+    archive_.choice(qp.type, RDMA_RO_QP_RC, RDMA_RO_QP_UD);
+    archive_.choice(qp.state, RDMA_RO_QPS_RESET, RDMA_RO_QPS_ERROR);
+    archive_.flags(qp.privileged, qp.has_bound_windows, qp.owes_drained_event,
+                   qp.owes_last_wqe_event);
+    archive_.plain(qp.pd, qp.send_cq, qp.receive_cq, qp.doorbell_page, qp.schedule.turns);
+    archive_.optional(qp.srq, as_plain);
+    require(adapter_.has_queues_of(qp), "a queue pair refers to a queue that is missing");
+
+    work_ring(qp.send_ring, SendRequest::shape, false);
+    if (!qp.srq) {
+        receive_queue(qp.receives, false);
+    }
+    describe_attributes(archive_, qp.attributes);
+    describe_requester(archive_, qp);
+    describe_responder(archive_, qp);
+    describe_congestion(archive_, qp.congestion);
+    archive_.list(qp.late_sends, max_late_completions, describe_late_completion);
+    archive_.list(qp.late_receives, max_late_completions, describe_late_completion);
+
+    if (archive_.loading()) {
+        qp.requester.stream.qpn = qp.responder.stream.qpn = qp.number;
+        adapter_.count_as_user(qp, 1);
+        // In its turn it asks again for every timer that it needs.
+        adapter_.scheduler.wake(qp);
+    }
+}
+
+} // namespace rdma_ro::migration

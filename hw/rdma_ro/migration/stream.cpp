@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "migration/stream.h"
+
+namespace rdma_ro::migration {
+namespace {
+
+using namespace verbs;
+
+constexpr size_t max_looped_frames = 4096;
+constexpr size_t max_waiting_events = 1 << 20;
+
+} // namespace
+
+void describe_path(Archive& archive, Path& path) {
+    wire::Route& route = path.route;
+    archive.plain(route.source_mac, route.destination_mac, route.source, route.destination,
+                  route.vlan_tag, route.source_port, route.flow_label, route.traffic_class,
+                  route.hop_limit);
+    archive.flags(route.tagged, path.loops_back);
+}
+
+void describe_receive_request(Archive& archive, ReceiveRequest& request) {
+    archive.plain(request.id, request.index);
+    archive.flags(request.malformed);
+    archive.list(request.sges, RDMA_RO_MAX_SGES);
+}
+
+void Stream::transfer() {
+    uint32_t its_version = version;
+    archive_.plain(its_version);
+    require(its_version == version, "its version is unknown to this release");
+
+    counters();
+    archive_.flags(device_.enabled_);
+    WorkRing& commands = device_.commands_;
+    archive_.plain(device_.command_ring_, commands.posted, commands.fetched,
+                   adapter_.streams_numbered);
+    require(commands.waiting() <= commands.depth, "a ring is overfull");
+
+    port();
+    work_ring(adapter_.nic.send_ring, ethernet::Nic::shape, true);
+    work_ring(adapter_.nic.receive_ring, ethernet::Nic::shape, true);
+    events();
+    keys();
+    queues();
+}
+
+// Counters are only ever added at the end, so a stream may have fewer.
+void Stream::counters() {
+    const Buffer values = buffer_of(device_.environment_.counters);
+    const size_t known = values.size() / sizeof(uint64_t);
+    archive_.bytes(values.first(archive_.count(known, known) * sizeof(uint64_t)));
+}
+
+void Stream::port() {
+    transport::Port& port = adapter_.port;
+    archive_.plain(port.mac);
+    archive_.flags(port.enabled, port.promiscuous);
+    for (auto& entry : port.gids) {
+        archive_.optional(entry, as_plain);
+    }
+
+    auto group = port.groups.begin();
+    for (size_t n = archive_.count(port.groups.size(), RDMA_RO_MAX_GROUPS); n > 0; --n) {
+        wire::Gid gid = archive_.loading() ? wire::Gid{} : (group++)->first;
+        archive_.plain(gid);
+        archive_.list(port.groups[gid], RDMA_RO_MAX_GROUP_MEMBERS);
+    }
+
+    auto& looped = port.outgoing_;
+    const size_t frames = archive_.count(looped.kept.size(), max_looped_frames);
+    for (size_t i = 0; i < frames; ++i) {
+        if (archive_.loading()) {
+            looped.kept.emplace_back(looped.next());
+        }
+        const size_t size = archive_.count(looped.kept[i].size(), wire::max_frame);
+        looped.kept[i] = looped.kept[i].first(size);
+        archive_.bytes(Buffer(*looped.slots[i]).first(size));
+    }
+}
+
+void Stream::events() {
+    EventQueue& events = adapter_.events;
+    result_ring(events.ring, EventQueue::shape, true);
+    auto next = events.backlog_.begin();
+    for (size_t n = archive_.count(events.backlog_.size(), max_waiting_events); n > 0; --n) {
+        EventQueue::Event event = archive_.loading() ? EventQueue::Event{} : *next++;
+        archive_.choice(event.first, RDMA_RO_EVENT_COMPLETION, RDMA_RO_EVENT_LINK);
+        archive_.plain(event.second);
+        events.enqueue(event);
+    }
+}
+
+// Each object follows its number. A number outside the table ends the list.
+template <typename AnyTable, typename Describe>
+void Stream::table(AnyTable& objects, Describe describe) {
+    constexpr uint32_t end = ~0U;
+    for (uint32_t least = 0;;) {
+        uint32_t number = objects.next_from(least).value_or(end);
+        archive_.plain(number);
+        if (number == end) {
+            return;
+        }
+        require(number >= least && objects.in_range(number), "an object has a bad number");
+        describe(number, archive_.loading() ? objects.add(number, {}) : objects[number]);
+        least = number + 1;
+    }
+}
+
+void Stream::keys() {
+    auto& keys = adapter_.keys.table_;
+    table(keys, [&](uint32_t, Key& key) {
+        archive_.choice(key.kind, RDMA_RO_KEY_REGION, RDMA_RO_KEY_WINDOW_2);
+        archive_.flags(key.valid);
+        archive_.plain(key.pd, key.tag, key.access, key.address, key.length, key.region,
+                       key.region_address, key.qpn);
+        pages(key.pages);
+        key.page_offset = static_cast<uint32_t>(key.address % page_size);
+        const bool has_pages = key.kind == RDMA_RO_KEY_REGION || key.kind == RDMA_RO_KEY_FAST;
+        require(key.valid || key.kind >= RDMA_RO_KEY_FAST, "a region is invalid");
+        require(!key.valid || !has_pages ||
+                    (key.length <= RDMA_RO_MAX_REGION &&
+                     key.pages.pages_.size() >= blocks_spanned(key.address, key.length, page_size)),
+                "a region lacks pages");
+    });
+    keys.for_each([&](const Key& window) {
+        if (window.valid && window.is_window()) {
+            Key* region = keys.find(window.region);
+            require(region != nullptr && region->valid && !region->is_window() &&
+                        region->covers(window.region_address, window.length),
+                    "a window lies outside its region");
+            region->bound_windows += archive_.loading() ? 1 : 0;
+        }
+    });
+}
+
+void Stream::queues() {
+    table(adapter_.completion_queues, [&](uint32_t number, CompletionQueue& cq) {
+        cq.number = number;
+        archive_.plain(cq.doorbell_page, cq.entries_after_solicited);
+        archive_.choice(cq.armed, CompletionQueue::Armed::no, CompletionQueue::Armed::for_any);
+        archive_.flags(cq.overrun);
+        result_ring(cq.ring, CompletionQueue::shape, false);
+    });
+    table(adapter_.shared_receive_queues, [&](uint32_t, SharedReceiveQueue& srq) {
+        archive_.plain(srq.pd, srq.doorbell_page, srq.limit);
+        receive_queue(srq.queue, false);
+    });
+    table(adapter_.address_handles, [&](uint32_t, AddressHandle& handle) {
+        archive_.plain(handle.pd);
+        describe_path(archive_, handle.path);
+    });
+    table(adapter_.queue_pairs, [&](uint32_t number, QueuePair& qp) {
+        qp.number = number;
+        queue_pair(qp);
+    });
+}
+
+void Stream::pages(PageList& list) {
+    if (!archive_.loading()) {
+        archive_.list(list.pages_, RDMA_RO_MAX_PAGES);
+        return;
+    }
+    std::vector<uint64_t> addresses;
+    archive_.list(addresses, RDMA_RO_MAX_PAGES - adapter_.pages_in_use);
+    require(list.adopt(std::move(addresses), adapter_.pages_in_use), "a page is not aligned");
+}
+
+void Stream::ring(Ring& ring, Ring::Shape shape, bool may_be_absent) {
+    archive_.plain(ring.depth, ring.stride);
+    pages(ring.pages);
+    require(shape.fits(ring.depth, ring.stride, ring.pages.pages_.size()) ||
+                (may_be_absent && ring.depth == 0),
+            "a ring has a bad shape");
+}
+
+void Stream::work_ring(WorkRing& ring, Ring::Shape shape, bool may_be_absent) {
+    this->ring(ring, shape, may_be_absent);
+    archive_.plain(ring.posted, ring.fetched);
+    require(ring.waiting() <= ring.depth, "a ring is overfull");
+}
+
+void Stream::result_ring(ResultRing& ring, Ring::Shape shape, bool may_be_absent) {
+    this->ring(ring, shape, may_be_absent);
+    archive_.plain(ring.produced, ring.consumed);
+    require(ring.unread() <= ring.depth, "a ring is overfull");
+}
+
+void Stream::receive_queue(ReceiveQueue& queue, bool may_be_absent) {
+    work_ring(queue.ring, ReceiveQueue::shape, may_be_absent);
+    archive_.list(queue.ahead_, ReceiveQueue::requests_ahead, describe_receive_request);
+}
+
+} // namespace rdma_ro::migration

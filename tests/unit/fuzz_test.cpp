@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A short, seeded run of each fuzz target. "make fuzz" runs them under libFuzzer.
+#include <gtest/gtest.h>
+
+#include "fuzz/targets.h"
+#include "ordering/workload.h"
+#include "sim/chance.h"
+
+namespace rdma_ro::fuzz {
+namespace {
+
+Counters play_seeds(void (*target)(Scene&)) {
+    Counters sums;
+    for (uint64_t seed = 1; seed <= 100; ++seed) {
+        sim::Chance chance(seed);
+        sim::Data bytes(1500);
+        std::ranges::generate(bytes, [&] { return chance.below(256); });
+        EXPECT_NO_THROW(sim::add(sums, play(target, bytes))) << "seed " << seed;
+    }
+    EXPECT_GT(sums.overtakes, 0U);
+    EXPECT_GT(sums.rx_read_requests, 0U);
+    return sums;
+}
+
+TEST(Fuzz, RegistersAndCommands) {
+    EXPECT_GT(play_seeds(commands).guest_errors, 100U);
+}
+
+TEST(Fuzz, WorkRequests) {
+    const Counters sums = play_seeds(work_requests);
+    EXPECT_GT(sums.req_cqe_error, 100U);
+    EXPECT_GT(sums.dma_faults, 0U);
+}
+
+TEST(Fuzz, Frames) {
+    const Counters sums = play_seeds(frames);
+    EXPECT_GT(sums.rx_roce_dropped, 100U);
+    EXPECT_GT(sums.duplicate_request, 0U);
+}
+
+TEST(Fuzz, MigrationStream) {
+    EXPECT_GT(play_seeds(migration_stream).flushes_by_stop, 0U);
+}
+
+} // namespace
+} // namespace rdma_ro::fuzz
