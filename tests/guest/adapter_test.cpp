@@ -44,6 +44,17 @@ TEST(Adapter, MeetsItsLimits) {
     EXPECT_EQ(step.client.counter("dma_faults"), 0U);
 }
 
+TEST(Adapter, KeepsAnOrdinaryProcessToItsOwn) {
+    two_guests().share(guest_program("isolation-test"));
+    const Step step = two_guests().run(
+        "true",
+        "export DMA_KEY=$(rdma resource show pd | grep -om1 'local_dma_lkey [^ ]*' | cut -c16-);"
+        "cp isolation-test /tmp && setpriv --reuid nobody /tmp/isolation-test");
+    EXPECT_TRUE(step.succeeded());
+    EXPECT_EQ(step.client.counter("guest_errors"), 2U)
+        << "one for each doorbell that was not its own";
+}
+
 TEST(Adapter, StampsCompletions) {
     EXPECT_TRUE(run_on_client("timestamps-test").succeeded());
 }
@@ -68,7 +79,7 @@ TEST(Adapter, ReportsEvents) {
 
 TEST(Adapter, FollowsItsLink) {
     for (const bool up : {false, true}) {
-        two_guests().execute(client_side, "set_link", {{"name", "rdma0"}, {"up", up}});
+        two_guests().monitor(client_side).execute("set_link", {{"name", "rdma0"}, {"up", up}});
         EXPECT_TRUE(
             two_guests()
                 .run(

@@ -65,6 +65,17 @@ TEST(Litmus, SeesWhatTheNamedOptionsAllow) {
     }
 }
 
+TEST(Iommu, Litmus) {
+    for (const std::string cells :
+         {"allowed --stop-at-first --require-allowed", "forbidden --tries 25"}) {
+        Guests& guests = two_guests({.iommu = true}).expecting_stale_reads();
+        const Step step = guests.run_on_both("rdma-ro-litmus --only " + cells);
+        EXPECT_TRUE(step.succeeded());
+        EXPECT_TRUE(contains(step.server.output, " 0 violated, 0 missed, 0 unsupported"));
+        EXPECT_EQ(step.outcome.counter("dma_faults"), 0U);
+    }
+}
+
 TEST(Litmus, RunsOnSoftRoceThroughTheCommand) {
     const auto run = run_command({"litmus", "--rxe", "all", "--rows", "1,4", "--tries", "10"});
     EXPECT_EQ(run.status, 0) << run.error;

@@ -30,6 +30,8 @@ if get_option('side') == 'host'
     'verbs_test.cpp',
     'storage_test.cpp',
     'litmus_test.cpp',
+    'upset_test.cpp',
+    'migration_test.cpp',
     dependencies: guest_harness,
     override_options: quick_build,
   )

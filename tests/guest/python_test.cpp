@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// rdma-core's own tests, unmodified. docs/software.md gives the reason for each kind of skip.
+// rdma-core's own tests, unmodified. docs/limits.md gives the reason for each kind of skip.
 #include "harness/guests.h"
 
 namespace rdma_ro::test {

@@ -185,6 +185,19 @@ TEST(Storage, NvmeTargetOfSoftRoce) {
     check_nvme(Pair({.rxe = "server"}, client_side));
 }
 
+TEST(Iommu, Nvme) {
+    check_nvme(Pair({.iommu = true}));
+}
+
+TEST(Iommu, ReportsDmaToAnAddressThatIsNotMapped) {
+    const Step step = Pair({.iommu = true})
+                          .on_host("cat /sys/class/infiniband/*/device/iommu_group/type &&"
+                                   "scripts/stray-dma && scripts/port-up && dmesg");
+    EXPECT_TRUE(step.client.output.starts_with("DMA\n")) << "the IOMMU is not strict";
+    EXPECT_TRUE(contains(step.client.output, "Request device [01:00.0] fault addr 0x100000 "));
+    EXPECT_EQ(step.client.counter("dma_faults"), 1U);
+}
+
 // Soft-RoCE or not at the server, and the loss.
 class BadLink : public testing::TestWithParam<std::tuple<std::string, double>> {
 protected:
@@ -235,7 +248,7 @@ INSTANTIATE_TEST_SUITE_P(Link, BadLink,
                                           testing::Values(0.01, 0.05)));
 
 // Linux's NVMe target and NFS server omit DMA syncs, and corrupt data if they bounce (see
-// docs/kernel.md). On Soft-RoCE they map nothing.
+// docs/limits.md). On Soft-RoCE they map nothing.
 const Machine bouncing_client{.rxe = "server", .kernel_arguments = "swiotlb=force"};
 
 TEST(Storage, NvmeThroughBounceBuffers) {

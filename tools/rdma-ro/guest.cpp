@@ -4,6 +4,7 @@
 #include "status.h"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <csignal>
 
@@ -45,6 +46,14 @@ void Guest::throw_boot_failure() {
     }
     throw std::runtime_error(
         fmt::format("the {} did not boot{}\n{}", side_.name, down() ? "" : " in time", words));
+}
+
+void Guest::reset() {
+    ready_ = false;
+    monitor_.execute("set-action", {{"reboot", "reset"}});
+    monitor_.execute("system_reset", nlohmann::json::object());
+    monitor_.await_event("RESET");
+    monitor_.execute("set-action", {{"reboot", "shutdown"}});
 }
 
 void Guest::start(const Words& argv, Input input) {

@@ -22,6 +22,9 @@ public:
     bool down() const { return monitor_.guest_down() || qemu_.exit_status(); }
     [[noreturn]] void throw_boot_failure();
 
+    // As the button would.
+    void reset();
+
     void start(const Words& argv, Input input);
     void stop();
     bool running() const { return ending_ != Ending::not_started && !exit_status_ && !down(); }

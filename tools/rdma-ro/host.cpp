@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 
 namespace rdma_ro {
 namespace {
@@ -29,6 +30,25 @@ bool kvm_works() {
     return (has_vmx || has_svm) && Fd(open("/dev/kvm", O_RDWR | O_CLOEXEC)).get() >= 0;
 }
 
+struct Moment {
+    uint64_t ticks;
+    std::chrono::steady_clock::time_point time;
+};
+
+// The best of a few readings, since the host may stall us in the middle of one.
+Moment read_both_clocks() {
+    Moment best{};
+    uint64_t least_gap = UINT64_MAX;
+    for (int n = 0; n < 16; ++n) {
+        const Moment moment{__builtin_ia32_rdtsc(), std::chrono::steady_clock::now()};
+        if (const uint64_t gap = __builtin_ia32_rdtsc() - moment.ticks; gap < least_gap) {
+            least_gap = gap;
+            best = moment;
+        }
+    }
+    return best;
+}
+
 bool is_within(const fs::path& inner, const fs::path& outer) {
     return std::ranges::mismatch(inner, outer).in2 == outer.end();
 }
@@ -45,6 +65,14 @@ fs::path runtime_beside(const fs::path& executable) {
         }
     }
     return runtime;
+}
+
+uint64_t tsc_khz() {
+    const Moment start = read_both_clocks();
+    g_usleep(2000);
+    const Moment end = read_both_clocks();
+    return (end.ticks - start.ticks) * 1'000'000 /
+           ((end.time - start.time) / std::chrono::nanoseconds(1));
 }
 
 std::string choose_accelerator(const std::string& wanted) {

@@ -11,6 +11,9 @@ namespace rdma_ro {
 // The runtime folder beside an rdma-ro executable. Throws if a part of it is missing.
 std::filesystem::path runtime_beside(const std::filesystem::path& executable);
 
+// The rate of the time stamp counter, which is a guest's too.
+uint64_t tsc_khz();
+
 // Turns "auto" into "kvm" or "tcg". Throws if KVM is wanted and cannot work.
 std::string choose_accelerator(const std::string& wanted);
 

@@ -40,6 +40,14 @@ private:
             fmt::format("name={}{},string={}", settings_prefix, name, qemu_escaped(value)));
     }
 
+    std::string all_kernel_arguments() const {
+        std::string text(kernel_arguments);
+        text += machine_.iommu ? " intel_iommu=on iommu.strict=1 iommu.passthrough=0" : "";
+        // On a busy host the kernel's own measurement can be wrong several times over.
+        text += wiring_.tsc_khz != 0 ? fmt::format(" tsc_early_khz={}", wiring_.tsc_khz) : "";
+        return text + " " + machine_.kernel_arguments;
+    }
+
     void add_board() {
         add("-machine", "q35,sata=off,smbus=off,i8042=off,smm=off,memory-backend=ram");
         add("-accel", machine_.accelerator);
@@ -49,6 +57,9 @@ private:
         // Unreserved, so a host with less memory than the guest can still run it.
         add("-object",
             fmt::format("memory-backend-ram,id=ram,size={}M,reserve=off", machine_.memory_mib));
+        if (machine_.iommu) {
+            add("-device", "intel-iommu,intremap=off");
+        }
         add("-display", "none");
         add("-L", machine_.runtime / "firmware");
     }
@@ -56,7 +67,7 @@ private:
     void add_system() {
         add("-kernel", machine_.runtime / "kernel");
         add("-initrd", machine_.runtime / "initramfs");
-        add("-append", fmt::format("{} {}", kernel_arguments, machine_.kernel_arguments));
+        add("-append", all_kernel_arguments());
         add("-drive", "if=none,id=root,format=raw,readonly=on,file=" +
                           qemu_escaped((machine_.runtime / "root.erofs").native()));
         add("-device", "virtio-blk-pci,drive=root,addr=3");

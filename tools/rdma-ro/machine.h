@@ -26,6 +26,7 @@ struct Machine {
     unsigned memory_mib = 6144;
     std::string kernel_arguments;
     bool detect = true;
+    bool iommu = false;
     Words packages;                       // to add to the guest
     std::filesystem::path package_image;  // which has them
     std::filesystem::path capture_folder; // for NAME.pcap, if that is wanted
@@ -41,6 +42,7 @@ struct Machine {
 struct Wiring {
     std::string rdma_link, oob_link;     // -netdev
     std::string console, agent, monitor; // -chardev
+    uint64_t tsc_khz = 0;                // the host's, if the guest is to take it on trust
 };
 
 Words qemu_arguments(const Machine& machine, const Side& side, const Wiring& wiring);

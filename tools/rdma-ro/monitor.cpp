@@ -12,15 +12,14 @@ using namespace std::chrono_literals;
 
 namespace {
 
-json property_command(const char* command, const std::string& property) {
-    const std::string path = "/machine/peripheral/" + std::string(device_id);
-    return {{"execute", command}, {"arguments", {{"path", path}, {"property", property}}}};
+json property(const std::string& name) {
+    return {{"path", "/machine/peripheral/" + std::string(device_id)}, {"property", name}};
 }
 
-json setting_command(const std::string& property, const json& value) {
-    json command = property_command("qom-set", property);
-    command["arguments"]["value"] = value;
-    return command;
+json setting(const std::string& name, const json& value) {
+    json arguments = property(name);
+    arguments["value"] = value;
+    return arguments;
 }
 
 } // namespace
@@ -28,11 +27,11 @@ json setting_command(const std::string& property, const json& value) {
 Monitor::Monitor(Fd socket)
     : writer_(socket.duplicate()), lines_(std::bind_front(&Monitor::receive, this), SIZE_MAX),
       reader_(std::move(socket), std::bind_front(&LineSplitter::add, &lines_)) {
-    send({{"execute", "qmp_capabilities"}});
+    send("qmp_capabilities", json::object());
 }
 
-void Monitor::send(const json& command) {
-    writer_.write(command.dump());
+void Monitor::send(const char* command, const json& arguments) {
+    writer_.write(json{{"execute", command}, {"arguments", arguments}}.dump());
     unanswered_++;
 }
 
@@ -44,8 +43,8 @@ void Monitor::receive(std::string_view line) {
     if (message.contains("return")) {
         replies_.push_back(message["return"].dump());
         unanswered_--;
-    } else if (message.value("event", "") == "SHUTDOWN") {
-        guest_down_ = true;
+    } else if (message.contains("event")) {
+        events_.insert(message["event"].get<std::string>());
     }
 }
 
@@ -63,10 +62,10 @@ std::optional<DeviceState> Monitor::read_device() {
         return std::nullopt;
     }
     for (const char* name : names) {
-        send(property_command("qom-get", name));
+        send("qom-get", property(name));
     }
-    send(setting_command("findings", nullptr));
-    send(setting_command("rates", nullptr));
+    send("qom-set", setting("findings", nullptr));
+    send("qom-set", setting("rates", nullptr));
     const std::optional<Words> replies = take_replies();
     if (!replies) {
         return std::nullopt;
@@ -86,15 +85,24 @@ std::optional<DeviceState> Monitor::read_device() {
     return state;
 }
 
-void Monitor::set_device_property(const std::string& name, const json& value) {
-    execute("qom-set", setting_command(name, value)["arguments"]);
+void Monitor::await_event(const std::string& name) {
+    wait_until([&] { return events_.contains(name) || reader_.ended(); }, 3min);
+    if (events_.erase(name) == 0) {
+        throw std::runtime_error("QEMU did not report " + name);
+    }
 }
 
-void Monitor::execute(const char* command, const json& arguments) {
-    send({{"execute", command}, {"arguments", arguments}});
-    if (!take_replies()) {
+void Monitor::set_device_property(const std::string& name, const json& value) {
+    execute("qom-set", setting(name, value));
+}
+
+json Monitor::execute(const char* command, const json& arguments) {
+    send(command, arguments);
+    const std::optional<Words> replies = take_replies();
+    if (!replies) {
         throw std::runtime_error("QEMU has ended");
     }
+    return json::parse(replies->back());
 }
 
 } // namespace rdma_ro

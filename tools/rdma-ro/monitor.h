@@ -8,6 +8,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 namespace rdma_ro {
 
@@ -34,17 +35,20 @@ public:
     explicit Monitor(Fd socket);
 
     // Whether the guest has powered off, rebooted or panicked.
-    bool guest_down() const { return guest_down_; }
+    bool guest_down() const { return events_.contains("SHUTDOWN"); }
 
     // Nothing, if QEMU has ended. The device then forgets its findings and rates.
     std::optional<DeviceState> read_device();
 
+    // Waits for an event that no earlier call has taken. Throws if it does not come.
+    void await_event(const std::string& name);
+
     // Both throw if QEMU refuses, or has ended.
-    void execute(const char* command, const nlohmann::json& arguments);
+    nlohmann::json execute(const char* command, const nlohmann::json& arguments);
     void set_device_property(const std::string& name, const nlohmann::json& value);
 
 private:
-    void send(const nlohmann::json& command);
+    void send(const char* command, const nlohmann::json& arguments);
     std::optional<Words> take_replies();
     void receive(std::string_view line);
 
@@ -53,7 +57,7 @@ private:
     Reader reader_;
     Words replies_;
     size_t unanswered_ = 0;
-    bool guest_down_ = false;
+    std::set<std::string> events_;
 };
 
 } // namespace rdma_ro

@@ -55,6 +55,7 @@ Json machine_record(const Machine& machine) {
         {"memory_mib", machine.memory_mib},
         {"kernel_arguments", machine.kernel_arguments},
         {"folder", or_null(machine.folder)},
+        {"iommu", machine.iommu},
         {"detect", machine.detect},
         {"packages", machine.packages},
     };

@@ -26,6 +26,7 @@ Machine recorded_machine(const json& fields) {
                     .memory_mib = fields.at("memory_mib"),
                     .kernel_arguments = fields.at("kernel_arguments"),
                     .detect = fields.value("detect", true),
+                    .iommu = fields.value("iommu", false),
                     .packages = fields.value("packages", Words{})};
     if (!fields.at("folder").is_null()) {
         machine.folder = fields.at("folder").get<std::string>();
@@ -85,6 +86,9 @@ Words run_arguments(const Request& request) {
     add(!machine.kernel_arguments.empty(), "--append", machine.kernel_arguments);
     add(!machine.packages.empty(), "--install", fmt::to_string(fmt::join(machine.packages, ",")));
     add(!request.suppressions.empty(), "--suppressions", request.suppressions.native());
+    if (machine.iommu) {
+        words.emplace_back("--iommu");
+    }
     if (!machine.detect) {
         words.emplace_back("--no-detect");
     }

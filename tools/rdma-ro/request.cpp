@@ -162,6 +162,7 @@ private:
             ->check(check_package)
             ->allow_extra_args(false)
             ->type_name("PACKAGE,...");
+        app.add_flag("--iommu", machine.iommu, "Put the adapter behind a strict IOMMU");
         app.add_flag_callback(
             "--no-detect", [&machine] { machine.detect = false; }, "Do not watch for stale reads");
         add_accelerator(app, machine);

@@ -82,12 +82,21 @@ void Testbed::set_seed(uint64_t seed) {
     }
 }
 
+void Testbed::reboot(const Side& side) {
+    guest_on(side).reset();
+    await_boot();
+}
+
 Monitor& Testbed::monitor(const Side& side) {
+    return guest_on(side).monitor();
+}
+
+Guest& Testbed::guest_on(const Side& side) {
     const auto guest = std::ranges::find(guests_, side, &Guest::side);
     if (guest == guests_.end()) {
         throw std::invalid_argument("no guest is named " + std::string(side.name));
     }
-    return guest->monitor();
+    return *guest;
 }
 
 void Testbed::run_pair(const Job& job) {

@@ -20,9 +20,11 @@ public:
     // Between jobs. The devices then decide as they would after a boot with this seed.
     void set_seed(uint64_t seed);
     // For use between jobs.
+    void reboot(const Side& side);
     Monitor& monitor(const Side& side);
 
 private:
+    Guest& guest_on(const Side& side);
     void await_boot();
     void run_pair(const Job& job);
     void await_last_side();

@@ -66,9 +66,8 @@ public:
     // back. A guest that is alone is lone_side.
     void set_property(const Side& side, const std::string& name, const nlohmann::json& value);
 
-    void execute(const Side& side, const char* qmp_command, const nlohmann::json& arguments) {
-        testbed_.monitor(side).execute(qmp_command, arguments);
-    }
+    Monitor& monitor(const Side& side) { return testbed_.monitor(side); }
+    void reboot(const Side& side) { testbed_.reboot(side); }
 
     // Shared with the guests, and their current folder. It holds tests/guest/scripts.
     const std::filesystem::path& folder() const { return *machine_.folder; }

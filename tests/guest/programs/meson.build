@@ -8,6 +8,10 @@ executable('verbs-test',
 executable('provider-test', 'provider_test.cpp', dependencies: verbs_common)
 executable('limits-test', 'limits_test.cpp', dependencies: verbs_common)
 executable('events-test', 'events_test.cpp', dependencies: [verbs_common, dependency('glib-2.0')])
+executable('isolation-test', 'isolation_test.cpp',
+  include_directories: device_include, dependencies: verbs_common,
+)
+executable('traffic', 'traffic.cpp', dependencies: verbs_common)
 executable('timestamps-test', 'timestamps_test.cpp', dependencies: verbs_common)
 executable('data-in-order', 'data_in_order.cpp', dependencies: verbs_common)
 executable('mpi-test', 'mpi_test.cpp',

@@ -85,7 +85,11 @@ private:
 
 // With no host to talk to, whoever holds the serial console is the user.
 void serve_console() {
-    run_program({"sh", "-c", "setsid --ctty --wait bash <>/dev/ttyS0 >&0 2>&0 || true"});
+    // Only the shell is in the shared folder, so that the user can unmount it and migrate.
+    const std::string folder = std::filesystem::current_path();
+    std::filesystem::current_path("/");
+    run_program({"sh", "-c",
+                 R"(setsid --ctty --wait env -C "$0" bash <>/dev/ttyS0 >&0 2>&0 || true)", folder});
     sync();
     reboot(RB_POWER_OFF);
 }
