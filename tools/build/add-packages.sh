@@ -3,21 +3,25 @@
 # For rdma-ro --install: prints the name of a cached image that adds the packages to the guest.
 # shellcheck source=common.sh
 . "$(dirname "$(readlink -f "$0")")/common.sh"
-entry=$guest_dir/added-$(cache_entry packages "$0" <(printf '%s\n' "$@" | sort -u) | sed 's/.*-//')
+# The image's first block has its UUID. Images of one recipe differ as Debian's packages do.
+entry=$(cache_entry added "$0" <(head --bytes=4096 "$runtime/root.erofs") <(printf '%s\n' "$@" | sort -u))
 echo "$entry/image.erofs"
 begin_entry "$entry"
+# The modes of the files that are unpacked here become the guest's.
+umask 022
 
 say "Adding $* to the guest; the result is kept for next time"
 mkdir -p apt/archives/partial
-install=(-o Dir::State::Status="$guest_dir/root/var/lib/dpkg/status"
-    install --yes --no-install-recommends --no-remove)
+in_guest() { quietly "$build/rdma-ro" run --rxe all --timeout 3600 -- "$@" </dev/null; }
+in_guest cp /var/lib/dpkg/status apt/guest-status
+install=(-o Dir::State::Status="$PWD/apt/guest-status" install --yes --no-install-recommends --no-remove)
 suite_apt update --error-on=any
 # Status 2 means a wrong name, and not a failed download.
 suite_apt "${install[@]}" --simulate -- "$@" || exit 2
 suite_apt "${install[@]}" --download-only -- "$@"
 
 # The packages' own scripts need a real root, so a guest installs them and hands back what changed.
-quietly "$build/rdma-ro" run --rxe all --timeout 3600 -- bash -ec '
+in_guest bash -ec '
     printf "#!/bin/sh\nexit 101\n" >/usr/sbin/policy-rc.d
     chmod +x /usr/sbin/policy-rc.d
     touch /tmp/before
@@ -26,7 +30,7 @@ quietly "$build/rdma-ro" run --rxe all --timeout 3600 -- bash -ec '
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends /var/cache/apt/archives/*.deb
     rm -f /var/cache/apt/archives/*.deb
     find / -xdev -cnewer /tmp/before ! -type d -print0 -o -cnewer /tmp/before -empty -print0 |
-        tar --create --null --no-recursion --files-from=- --file=added.tar' </dev/null
+        tar --create --null --no-recursion --files-from=- --file=added.tar'
 mkdir added
 tar -x -f added.tar -C added --no-same-owner
 quietly mkfs.erofs --all-root image.erofs added

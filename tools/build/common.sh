@@ -5,9 +5,8 @@ set -euo pipefail
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 steps=$top/tools/build
-build=$top/build
-runtime=$build/runtime
-cache=${RDMA_RO_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdma-ro}
+cache=$(realpath --canonicalize-missing --no-symlinks -- \
+    "${RDMA_RO_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdma-ro}")
 suite=trixie
 keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 PATH=/usr/bin:/usr/sbin:$PATH
@@ -24,24 +23,34 @@ cache_entry() {
     echo "$cache/$name-$(cat "$@" | sha256sum | cut -c1-12)"
 }
 
-qemu_dir=$(cache_entry qemu "$steps/qemu-tree.sh" "$top"/hw/rdma_ro/qemu/{devices.mak,patches/*})
-guest_dir=$(cache_entry guest "$steps/guest-root.sh" "$top/tools/guest/packages.txt")
-checkpatch_dir=$(cache_entry checkpatch "$steps/checkpatch.sh")
+if [ -e "$top/Makefile" ]; then
+    build=$top/build
+    qemu_dir=$(cache_entry qemu "$steps/qemu-tree.sh" "$top"/hw/rdma_ro/qemu/{devices.mak,patches/*})
+    guest_dir=$(cache_entry guest "$steps/guest-root.sh" "$top/tools/guest/packages.txt")
+    checkpatch_dir=$(cache_entry checkpatch "$steps/checkpatch.sh")
+else
+    # An installed copy runs only the steps that are linked into runtime/. The builder's cache is gone.
+    build=$top
+fi
+runtime=$build/runtime
 
-# Holds an entry until this script ends: other checkouts share the cache.
+# Holds an entry until this script and its children end: other checkouts and runs share the cache.
 lock_entry() {
     mkdir -p "$cache"
     exec 9>"$1.lock"
-    flock 9
+    flock --nonblock 9 || { say "Waiting for another user of $1" && flock 9; }
 }
 
 # Ends this script if the entry is whole. Otherwise starts it afresh, and enters it.
+# The script marks it whole, as its last act, with a file named "complete".
 begin_entry() {
     lock_entry "$1"
     [ ! -e "$1/complete" ] || exit 0
     rm -rf "$1"
     mkdir "$1"
     cd "$1"
+    begun=$1
+    trap '[ -e "$begun/complete" ] || rm -rf "$begun"' EXIT
 }
 
 # Runs a command whose output matters only if it fails.

@@ -11,6 +11,8 @@ for package in $(listed "$1"); do
 done
 [ ${#missing[@]} -gt 0 ] || exit 0
 
+# apt would fail, and not wait, if another make were here too.
+lock_entry "$cache/host-packages"
 say "Installing ${missing[*]}"
 as_root=()
 [ "$(id -u)" = 0 ] || as_root=(sudo)

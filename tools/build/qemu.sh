@@ -12,9 +12,11 @@ copy "$build/hw/rdma_ro/librdma-ro-core.a" source/hw/rdma_ro/qemu
 copy "$top/tests/qtest/" source/tests/qtest/rdma_ro
 
 export PYTHONPATH=$qemu_dir/python
-if [ ! -e build/build.ninja ]; then
+# configure's last act is to make this file executable. What it left if it was killed is of no use.
+if [ ! -x build/config.status ]; then
     say "Building QEMU (about 4 minutes)"
-    mkdir -p build
+    rm -rf build
+    mkdir build
     (cd build && quietly ../configure)
 fi
 ninja -C build qemu-system-x86_64 tests/qtest/rdma_ro/rdma-ro-test
