@@ -3,7 +3,17 @@
 
 steps := tools/build
 
+# Two makes in one checkout take turns at each step that writes to build/.
+locked := mkdir -p build && flock build/make.lock
+
+# Without "value", make would expand a dollar sign in a folder's name.
+PREFIX ?= /usr/local
+override PREFIX := $(value PREFIX)
+override DESTDIR := $(value DESTDIR)
+export PREFIX DESTDIR
+
 .PHONY: all demo test unit qtest guest-test soak-sim soak-litmus soak-detector bench lint format clean
+.PHONY: install uninstall deb package-test package-test-packages
 .PHONY: packages test-packages lint-packages configure command qemu guest guest-tests
 .NOTPARALLEL:
 
@@ -18,7 +28,7 @@ test: unit qtest guest-tests lint-packages
 	nice -n 19 $(steps)/lint.sh & build/tests/guest/guest-tests; status=$$?; wait $$! && exit $$status
 
 unit: configure test-packages
-	ninja -C build tests/unit/unit-tests
+	@$(locked) ninja -C build tests/unit/unit-tests
 	build/tests/unit/unit-tests --gtest_brief=1
 
 qtest: qemu
@@ -28,7 +38,7 @@ guest-test: guest-tests
 	build/tests/guest/guest-tests
 
 soak-sim: configure
-	ninja -C build tests/unit/litmus-soak
+	@$(locked) ninja -C build tests/unit/litmus-soak
 	build/tests/unit/litmus-soak
 
 soak-litmus: guest-tests
@@ -44,7 +54,7 @@ soak-detector: guest-tests
 	build/tests/guest/guest-tests --gtest_also_run_disabled_tests --gtest_filter='*ReplayGives*'
 
 bench: all
-	ninja -C build tests/bench/core-bench tests/bench/guest-bench
+	@$(locked) ninja -C build tests/bench/core-bench tests/bench/guest-bench
 	build/tests/bench/core-bench --benchmark_repetitions=5 --benchmark_display_aggregates_only
 	build/tests/bench/guest-bench --gtest_print_time=0
 
@@ -55,29 +65,44 @@ lint: all lint-packages
 format: lint-packages
 	@$(steps)/lint.sh format
 
+# "sudo make install" installs the user's build as it is, and does not start another in root's cache.
+install: $(shell test -e build && test ! -O build || echo all)
+	@packaging/install.sh
+
+uninstall:
+	@packaging/install.sh --remove
+
+deb: all
+	@$(locked) packaging/deb.sh
+
+package-test: deb package-test-packages
+	@$(locked) ninja -C build tests/guest/package-tests
+	build/tests/guest/package-tests
+
 clean:
 	rm -rf build
 
 packages:
 	@$(steps)/packages.sh $(steps)/host-packages.txt
 
-test-packages lint-packages:
+test-packages lint-packages package-test-packages:
 	@$(steps)/packages.sh $(steps)/$@.txt
 
+# A meson that was killed may have left enough to make the next one think that it has nothing to do.
 configure: packages
-	@test -e build/build.ninja || meson setup build
+	@$(locked) sh -c 'test -e build/build.ninja || { rm -rf build/meson-private && meson setup build; }'
 
 command: configure
-	ninja -C build rdma-ro
+	@$(locked) ninja -C build rdma-ro
 
 qemu: configure
-	ninja -C build hw/rdma_ro/librdma-ro-core.a
+	@$(locked) ninja -C build hw/rdma_ro/librdma-ro-core.a
 	@$(steps)/qemu-tree.sh
-	@$(steps)/qemu.sh
+	@$(locked) $(steps)/qemu.sh
 
 guest: packages
 	@$(steps)/guest-root.sh
-	@$(steps)/guest.sh
+	@$(locked) $(steps)/guest.sh
 
 guest-tests: all test-packages
-	ninja -C build tests/guest/guest-tests
+	@$(locked) ninja -C build tests/guest/guest-tests

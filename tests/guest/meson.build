@@ -19,6 +19,7 @@ if get_option('side') == 'host'
     'usage_test.cpp',
     'command_test.cpp',
     'cleanup_test.cpp',
+    'install_test.cpp',
     'reports_test.cpp',
     'testbed_test.cpp',
     'outside_programs_test.cpp',
@@ -30,6 +31,11 @@ if get_option('side') == 'host'
     'verbs_test.cpp',
     'storage_test.cpp',
     'litmus_test.cpp',
+    dependencies: guest_harness,
+    override_options: quick_build,
+  )
+
+  executable('package-tests', 'package_test.cpp',
     dependencies: guest_harness,
     override_options: quick_build,
   )
