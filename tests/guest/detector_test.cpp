@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The detector on real programs. The harness fails every other test in which it finds anything.
+#include "harness/command.h"
 #include "harness/guests.h"
 #include "harness/text.h"
 
@@ -67,7 +68,7 @@ TEST(Detector, FindsTheKernelsCopyOutOfAProgramsBuffer) {
 
 TEST(Detector, FindsAKernelModuleAtItsLine) {
     Guests& guests = two_guests();
-    guests.share(guest_program("last_byte.ko"));
+    guests.share(test_module());
     const Step step = guests.expecting_stale_reads().run("insmod last_byte.ko", "true");
     EXPECT_TRUE(
         found_at(step.server, source_path("tests/guest/module/last_byte.c"), "stale: module"))

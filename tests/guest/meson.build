@@ -18,6 +18,7 @@ if get_option('side') == 'host'
   executable('guest-tests',
     'usage_test.cpp',
     'command_test.cpp',
+    'own_kernel_test.cpp',
     'cleanup_test.cpp',
     'reports_test.cpp',
     'testbed_test.cpp',

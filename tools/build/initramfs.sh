@@ -2,11 +2,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Puts what a guest boots from into build/runtime: the kernel, the initramfs and the root's image.
 . "$(dirname "$0")/common.sh"
+. "$steps/boot.sh"
 
 root=$guest_dir/root
 release=$(basename "$root"/usr/lib/modules/*)
 tree=$build/guest/initramfs
-boot_modules=(crc32c_generic virtio_blk erofs overlay qemu_fw_cfg 9pnet_virtio 9p virtio_net rdma_ucm)
 
 # Unpacking is slow in an emulated guest, so it is done here. QEMU boots the ELF file by PVH.
 unpack_kernel() {
@@ -20,25 +20,12 @@ unpack_kernel() {
     rm "$build/guest/kernel.zst"
 }
 
-# Numbered in the order of loading, and without type information or signature, which take
-# the guest longer to check than the module takes to load.
-unpack_modules() {
-    local number=10 module unpacked
-    mkdir "$tree/modules"
-    in_guest_root modprobe --set-version "$release" --show-depends --all "${boot_modules[@]}" |
-        awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
-        while read -r module; do
-            unpacked=$tree/modules/$((number++))-$(basename "$module" .xz)
-            xz --decompress --stdout "$root/$module" >"$unpacked"
-            objcopy --remove-section=.BTF "$unpacked"
-        done
-}
-
-if [ ! "$build/guest/kernel" -nt "$0" ] || [ ! -e "$tree/init" ]; then
+if [ ! -e "$tree/init" ] || [ ! -e "$build/guest/kernel" ] ||
+    [ -n "$(find "$0" "$steps"/{boot.sh,kernel-options.txt} -newer "$build/guest/kernel")" ]; then
     rm -rf "$tree"
     mkdir -p "$tree/bin"
     cp "$root/usr/bin/busybox" "$tree/bin"
-    unpack_modules
+    unpack_boot_modules "$tree/modules" "$root" "$release" "$root/boot/config-$release"
     unpack_kernel
 fi
 strip -o "$tree/init" "$build/guest/meson/tools/guest/rdma-ro-agent"
@@ -46,8 +33,9 @@ rsync --archive --delete "$build/guest/stage" "$tree"
 
 # Each file is replaced whole, so that a guest can boot meanwhile.
 mkdir -p "$runtime"
-(cd "$tree" && find . | cpio --create --format=newc --owner=0:0 --quiet) >"$runtime/initramfs.new"
+pack_initramfs "$tree" >"$runtime/initramfs.new"
 mv "$runtime/initramfs.new" "$runtime/initramfs"
 rsync --times "$build/guest/kernel" "$runtime"
 ln -sfn "$guest_dir/root.erofs" "$runtime/root.erofs"
 ln -sfn "$steps/add-packages.sh" "$runtime/add-packages"
+ln -sfn "$steps/own-kernel.sh" "$runtime/own-kernel"

@@ -7,9 +7,11 @@
 #include <cpuid.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 namespace rdma_ro {
 namespace {
@@ -31,6 +33,24 @@ bool kvm_works() {
 
 bool is_within(const fs::path& inner, const fs::path& outer) {
     return std::ranges::mismatch(inner, outer).in2 == outer.end();
+}
+
+// Runs a script of the runtime, which prints the path of what it has made or found in the cache.
+fs::path cached_by(const Words& argv, const char* refusal, const char* failure) {
+    char* output = nullptr;
+    int wait_status = 0;
+    GError* error = nullptr;
+    g_spawn_sync(nullptr, c_array(argv).data(), nullptr, G_SPAWN_DEFAULT, nullptr, nullptr, &output,
+                 nullptr, &wait_status, &error);
+    throw_if(error);
+    const std::string line = take_string(output);
+    if (shell_status(wait_status) == static_cast<int>(Status::wrong_usage)) {
+        throw UsageError(refusal);
+    }
+    if (wait_status != 0) {
+        throw std::runtime_error(failure);
+    }
+    return line.substr(0, line.size() - 1);
 }
 
 } // namespace
@@ -60,20 +80,23 @@ std::string choose_accelerator(const std::string& wanted) {
 fs::path package_image(const fs::path& runtime, const Words& packages) {
     Words argv{runtime / "add-packages"};
     argv.insert(argv.end(), packages.begin(), packages.end());
-    char* output = nullptr;
-    int wait_status = 0;
-    GError* error = nullptr;
-    g_spawn_sync(nullptr, c_array(argv).data(), nullptr, G_SPAWN_DEFAULT, nullptr, nullptr, &output,
-                 nullptr, &wait_status, &error);
-    throw_if(error);
-    const std::string line = take_string(output);
-    if (shell_status(wait_status) == static_cast<int>(Status::wrong_usage)) {
-        throw UsageError("--install: apt cannot supply those packages for Debian 13");
+    return cached_by(argv, "--install: apt cannot supply those packages for Debian 13",
+                     "--install: adding the packages failed");
+}
+
+fs::path kernel_files(const Machine& machine) {
+    Words argv{machine.runtime / "own-kernel", machine.runtime, machine.kernel_tree};
+    if (!machine.rxe.empty()) {
+        argv.emplace_back("RDMA_RXE");
     }
-    if (wait_status != 0) {
-        throw std::runtime_error("--install: adding the packages failed");
-    }
-    return line.substr(0, line.size() - 1);
+    fs::path folder = cached_by(argv, "--kernel: a guest cannot boot that tree",
+                                "--kernel: preparing the kernel failed");
+    // Once the tree is built again, another run removes this folder unless it is locked.
+    static std::map<fs::path, Fd> locks;
+    const Fd& lock = locks[folder] =
+        Fd(checked(open(folder.c_str(), O_RDONLY | O_CLOEXEC), folder));
+    checked(flock(lock.get(), LOCK_SH), folder);
+    return folder;
 }
 
 bool hides_guest_system(const fs::path& folder) {

@@ -2,6 +2,8 @@
 // What the host has to offer a guest.
 #pragma once
 
+#include "machine.h"
+
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -18,6 +20,10 @@ std::string choose_accelerator(const std::string& wanted);
 // if apt cannot supply them.
 std::filesystem::path package_image(const std::filesystem::path& runtime,
                                     const std::vector<std::string>& packages);
+
+// The folder from which the machine boots its kernel tree, from the cache or made now. It stays
+// until this process ends. Throws UsageError if the tree will not do.
+std::filesystem::path kernel_files(const Machine& machine);
 
 // Whether a folder, mounted at the same path in a guest, would hide the guest's own system.
 bool hides_guest_system(const std::filesystem::path& folder);

@@ -8,9 +8,11 @@ constexpr size_t lines_kept = 200;
 constexpr size_t longest_line_kept = 1024;
 
 // After the kernel's timestamp, so that a program's words on the console do not count.
+// CONFIG_PRINTK_CALLER adds a second bracket.
 bool is_kernel_warning(const std::string& line) {
     static GRegex* const headline = g_regex_new(
-        R"(\[ *\d+\.\d+\] (WARNING: |(watchdog: )?BUG: |kernel BUG at |Oops: |UBSAN: |)"
+        R"(\[ *\d+\.\d+\](\[ *[TC]\d+\])? )"
+        R"((WARNING: |(watchdog: )?BUG: |kernel BUG at |Oops: |UBSAN: |)"
         R"(Kernel panic |INFO: task .* blocked |rcu: INFO: .* stall|irq \d+: nobody cared|)"
         R"(unregister_netdevice: waiting|.*NETDEV WATCHDOG: ))",
         G_REGEX_RAW, G_REGEX_MATCH_DEFAULT, nullptr);

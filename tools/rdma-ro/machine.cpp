@@ -6,9 +6,10 @@
 namespace rdma_ro {
 namespace {
 
-// Warnings reach the console, and an oops or a panic ends the machine. The rest saves time.
+// Warnings reach the console, with the timestamp by which Log knows them, and an oops or a panic
+// ends the machine. The rest saves time.
 constexpr std::string_view kernel_arguments =
-    "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off init_on_alloc=0 "
+    "console=ttyS0 loglevel=5 printk.time=1 oops=panic panic=-1 mitigations=off init_on_alloc=0 "
     "cryptomgr.notests no_timer_check tsc=reliable noreplace-smp thash_entries=4096 "
     "initcall_blacklist=jent_mod_init,amd_pstate_init";
 
@@ -53,17 +54,24 @@ private:
         add("-L", machine_.runtime / "firmware");
     }
 
+    void add_disk(std::string_view id, int slot, const std::filesystem::path& image) {
+        add("-drive", fmt::format("if=none,id={},format=raw,readonly=on,file={}", id,
+                                  qemu_escaped(image.native())));
+        add("-device", fmt::format("virtio-blk-pci,drive={},addr={}", id, slot));
+    }
+
     void add_system() {
-        add("-kernel", machine_.runtime / "kernel");
-        add("-initrd", machine_.runtime / "initramfs");
+        const bool own_kernel = !machine_.kernel_files.empty();
+        const std::filesystem::path& boot = own_kernel ? machine_.kernel_files : machine_.runtime;
+        add("-kernel", boot / "kernel");
+        add("-initrd", boot / "initramfs");
         add("-append", fmt::format("{} {}", kernel_arguments, machine_.kernel_arguments));
-        add("-drive", "if=none,id=root,format=raw,readonly=on,file=" +
-                          qemu_escaped((machine_.runtime / "root.erofs").native()));
-        add("-device", "virtio-blk-pci,drive=root,addr=3");
+        add_disk("root", 3, machine_.runtime / "root.erofs");
         if (!machine_.package_image.empty()) {
-            add("-drive", "if=none,id=added,format=raw,readonly=on,file=" +
-                              qemu_escaped(machine_.package_image.native()));
-            add("-device", "virtio-blk-pci,drive=added,addr=6");
+            add_disk("added", 6, machine_.package_image);
+        }
+        if (own_kernel) {
+            add_disk("modules", 7, boot / "modules.erofs");
         }
         add_setting(side_setting, side_.name);
         add_setting(adapter_setting, machine_.adapter(side_));

@@ -28,6 +28,8 @@ struct Machine {
     bool detect = true;
     Words packages;                       // to add to the guest
     std::filesystem::path package_image;  // which has them
+    std::filesystem::path kernel_tree;    // the user's own, if any
+    std::filesystem::path kernel_files;   // the folder of what is made from it
     std::filesystem::path capture_folder; // for NAME.pcap, if that is wanted
 
     bool operator==(const Machine&) const = default;

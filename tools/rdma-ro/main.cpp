@@ -29,6 +29,9 @@ void open_standard_streams() {
 void fit_to_host(Request& request) {
     Machine& machine = request.machine;
     machine.runtime = runtime_beside("/proc/self/exe");
+    if (!machine.kernel_tree.empty()) {
+        machine.kernel_files = kernel_files(machine);
+    }
     if (!machine.packages.empty()) {
         machine.package_image = package_image(machine.runtime, machine.packages);
     }

@@ -57,6 +57,7 @@ Json machine_record(const Machine& machine) {
         {"folder", or_null(machine.folder)},
         {"detect", machine.detect},
         {"packages", machine.packages},
+        {"kernel", machine.kernel_tree},
     };
 }
 

@@ -26,7 +26,8 @@ Machine recorded_machine(const json& fields) {
                     .memory_mib = fields.at("memory_mib"),
                     .kernel_arguments = fields.at("kernel_arguments"),
                     .detect = fields.value("detect", true),
-                    .packages = fields.value("packages", Words{})};
+                    .packages = fields.value("packages", Words{}),
+                    .kernel_tree = fields.value("kernel", "")};
     if (!fields.at("folder").is_null()) {
         machine.folder = fields.at("folder").get<std::string>();
     }
@@ -82,6 +83,7 @@ Words run_arguments(const Request& request) {
     add(!machine.rxe.empty(), "--rxe", machine.rxe);
     add(machine.cpus != usual.cpus, "--cpus", machine.cpus);
     add(machine.memory_mib != usual.memory_mib, "--memory", machine.memory_mib);
+    add(!machine.kernel_tree.empty(), "--kernel", machine.kernel_tree.native());
     add(!machine.kernel_arguments.empty(), "--append", machine.kernel_arguments);
     add(!machine.packages.empty(), "--install", fmt::to_string(fmt::join(machine.packages, ",")));
     add(!request.suppressions.empty(), "--suppressions", request.suppressions.native());

@@ -154,6 +154,7 @@ private:
             ->transform(whole_number(256, 1 << 18))
             ->type_name("MIB")
             ->capture_default_str();
+        add_kernel(app, machine);
         app.add_option("--append", machine.kernel_arguments, "More arguments for the guest kernel")
             ->check(check_kernel_arguments)
             ->type_name("'ARGS'");
@@ -165,6 +166,15 @@ private:
         app.add_flag_callback(
             "--no-detect", [&machine] { machine.detect = false; }, "Do not watch for stale reads");
         add_accelerator(app, machine);
+    }
+
+    static void add_kernel(CLI::App& app, Machine& machine) {
+        const auto set = [&machine](const std::string& tree) {
+            machine.kernel_tree = std::filesystem::absolute(tree);
+        };
+        app.add_option_function<std::string>("--kernel", set, "Boot this built kernel tree")
+            ->check(check_not_empty)
+            ->type_name("DIR");
     }
 
     static void add_accelerator(CLI::App& app, Machine& machine) {
@@ -277,6 +287,7 @@ private:
                "A folder that --out filled")
             ->check(check_not_empty)
             ->required();
+        add_kernel(app, request_.machine);
         add_accelerator(app, request_.machine);
         add_job_options(app);
         add_capture(app);
@@ -289,6 +300,9 @@ private:
         recorded.job.timeout = timeout_ ? timeout() : recorded.job.timeout;
         recorded.suppressions =
             request_.suppressions.empty() ? recorded.suppressions : request_.suppressions;
+        if (!request_.machine.kernel_tree.empty()) {
+            recorded.machine.kernel_tree = request_.machine.kernel_tree;
+        }
         Words words = run_arguments(recorded);
         words.insert(words.begin(), "rdma-ro");
         const auto parsed = Parser().parse(static_cast<int>(words.size()), c_array(words).data());

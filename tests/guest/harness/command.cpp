@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <csignal>
 
 namespace rdma_ro::test {
@@ -29,6 +30,9 @@ Reader::Callback append_to(std::string& text) {
 
 Words with_test_options(const Words& arguments, const fs::path& out) {
     Words argv{command_path(), arguments.at(0), "--accel", accelerator(), "--out", out};
+    if (!kernel_tree().empty() && std::ranges::count(arguments, "--kernel") == 0) {
+        argv.insert(argv.end(), {"--kernel", kernel_tree()});
+    }
     argv.insert(argv.end(), arguments.begin() + 1, arguments.end());
     return argv;
 }
@@ -112,6 +116,19 @@ CommandResult run_command(const Words& arguments, const CommandOptions& options)
     Command command(arguments, options);
     command.close_input();
     return command.finish();
+}
+
+fs::path test_module() {
+    if (kernel_tree().empty()) {
+        return guest_program("last_byte.ko");
+    }
+    const fs::path folder = new_folder();
+    fs::copy(source_path("tests/guest/module"), folder);
+    // A test wants its source lines, whether or not the kernel has its own.
+    Program make({"make", "-C", kernel_tree(), "M=" + folder.string(), "KCFLAGS=-g", "modules"},
+                 folder);
+    EXPECT_EQ(make.wait(), 0) << make.output() << make.error();
+    return folder / "last_byte.ko";
 }
 
 } // namespace rdma_ro::test

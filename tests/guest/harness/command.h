@@ -59,7 +59,7 @@ struct CommandResult {
     nlohmann::json record;
 };
 
-// `rdma-ro demo`, `run` or `shell`, with --accel and --out added.
+// `rdma-ro demo`, `run` or `shell`, with --accel, --out and the tests' --kernel added.
 class Command : public Program {
 public:
     explicit Command(const Words& arguments, const CommandOptions& options = {});
@@ -74,5 +74,8 @@ private:
 };
 
 CommandResult run_command(const Words& arguments, const CommandOptions& options = {});
+
+// tests/guest/module, built for the kernel that the tests run on.
+std::filesystem::path test_module();
 
 } // namespace rdma_ro::test

@@ -53,6 +53,11 @@ std::string accelerator() {
     return choose_accelerator(wanted != nullptr ? wanted : "tcg");
 }
 
+fs::path kernel_tree() {
+    const char* tree = getenv("RDMA_RO_TEST_KERNEL");
+    return tree != nullptr && *tree != 0 ? fs::absolute(tree) : fs::path();
+}
+
 fs::path new_folder(const std::string& name) {
     static Scratch scratch;
     fs::path folder = scratch.next() / name;

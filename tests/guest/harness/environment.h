@@ -18,6 +18,9 @@ std::filesystem::path example_program(const std::string& name);
 // TCG, unless RDMA_RO_TEST_ACCEL names another value of --accel.
 std::string accelerator();
 
+// The tree that RDMA_RO_TEST_KERNEL names for --kernel. Empty for Debian's kernel.
+std::filesystem::path kernel_tree();
+
 // An empty folder, which is removed when the tests end.
 std::filesystem::path new_folder(const std::string& name = "folder");
 

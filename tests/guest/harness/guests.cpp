@@ -36,12 +36,20 @@ private:
 
 Seeds& seeds = *new Seeds; // GoogleTest owns it
 
+Machine with_kernel_files(Machine machine) {
+    if (!machine.kernel_tree.empty()) {
+        machine.kernel_files = kernel_files(machine);
+    }
+    return machine;
+}
+
 Guests& guests_for(Machine machine, size_t count) {
     static const std::filesystem::path folder = new_folder();
     static std::optional<Guests> guests;
     std::signal(SIGPIPE, SIG_IGN); // a QEMU that dies is to fail one test, with its last words
     machine.runtime = runtime_beside(command_path());
     machine.accelerator = accelerator();
+    machine.kernel_tree = kernel_tree();
     machine.folder = machine.folder.value_or(folder);
     if (!guests || !guests->can_serve(machine, count)) {
         guests.emplace(machine, count);
@@ -54,7 +62,7 @@ Guests& guests_for(Machine machine, size_t count) {
 } // namespace
 
 Guests::Guests(const Machine& machine, size_t count)
-    : machine_(machine), count_(count), testbed_(machine, count, *this) {
+    : machine_(machine), count_(count), testbed_(with_kernel_files(machine), count, *this) {
     share(source_path("tests/guest/scripts"));
 }
 

@@ -27,15 +27,20 @@ void enter_root() {
     }
     mount_at("/dev", "devtmpfs");
     mount_at("/image", "erofs", "ro", "/dev/vda");
-    fs::create_directory("/added");
-    if (fs::exists("/dev/vdb")) { // what --install adds
-        mount_at("/added", "erofs", "ro", "/dev/vdb");
+    // What --install and --kernel add. A later disk lies over an earlier one.
+    std::string images = "/image";
+    for (const std::string disk : {"/vdb", "/vdc"}) {
+        if (fs::exists("/dev" + disk)) {
+            mount_at(disk, "erofs", "ro", "/dev" + disk);
+            images.insert(0, disk + ":");
+        }
     }
     mount_at("/changes", "tmpfs");
     fs::create_directory("/changes/upper");
     fs::create_directory("/changes/work");
-    mount_at("/root", "overlay",
-             "lowerdir=/stage:/added:/image,upperdir=/changes/upper,workdir=/changes/work");
+    const std::string layers =
+        "lowerdir=/stage:" + images + ",upperdir=/changes/upper,workdir=/changes/work";
+    mount_at("/root", "overlay", layers.c_str());
     fs::current_path("/root");
     checked(mount(".", "/", nullptr, MS_MOVE, nullptr), "cannot move the root");
     checked(chroot("."), "chroot");
