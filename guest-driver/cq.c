@@ -97,7 +97,7 @@ static int rdma_ro_swap_cq_ring(struct rdma_ro_cq *cq, struct rdma_ro_dma_ring *
 	return err;
 }
 
-int rdma_ro_resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata)
+int rdma_ro_resize_cq(struct ib_cq *ibcq, RDMA_RO_CQ_SIZE entries, struct ib_udata *udata)
 {
 	struct rdma_ro_dma_ring ring = {};
 	int err;

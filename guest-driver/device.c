@@ -58,7 +58,7 @@ static const struct ib_device_ops rdma_ro_device_ops = {
 	.reg_user_mr = rdma_ro_reg_user_mr,
 	.req_notify_cq = rdma_ro_req_notify_cq,
 	.rereg_user_mr = rdma_ro_rereg_user_mr,
-	.resize_cq = rdma_ro_resize_cq,
+	.resize_user_cq = rdma_ro_resize_cq,
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, rdma_ro_ah, ibah),
 	INIT_RDMA_OBJ_SIZE(ib_cq, rdma_ro_cq, ibcq),
@@ -135,7 +135,8 @@ static int rdma_ro_netdev_event(struct notifier_block *notifier, unsigned long e
 
 	if (event == NETDEV_CHANGEMTU)
 		rdma_ro_update_datagram_mtu(dev);
-	rdma_ro_report_port_state(dev);
+	if (!RDMA_RO_CORE_REPORTS_PORT)
+		rdma_ro_report_port_state(dev);
 	return NOTIFY_OK;
 }
 

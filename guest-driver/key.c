@@ -105,24 +105,6 @@ static int rdma_ro_check_region(const struct rdma_ro_region *region)
 	return 0;
 }
 
-static struct ib_umem *rdma_ro_pin_region(struct ib_device *ibdev,
-					  const struct rdma_ro_region *region,
-					  struct rdma_ro_page_list *list)
-{
-	struct ib_umem *umem = ib_umem_get(ibdev, region->start, region->length, region->access);
-	int err;
-
-	if (IS_ERR(umem))
-		return umem;
-
-	err = rdma_ro_list_umem(list, umem);
-	if (err) {
-		ib_umem_release(umem);
-		return ERR_PTR(err);
-	}
-	return umem;
-}
-
 static struct rdma_ro_cmd_key rdma_ro_describe_region(const struct rdma_ro_region *region,
 						      const struct rdma_ro_page_list *list)
 {
@@ -136,7 +118,7 @@ static struct rdma_ro_cmd_key rdma_ro_describe_region(const struct rdma_ro_regio
 }
 
 struct ib_mr *rdma_ro_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access,
-				  struct ib_udata *udata)
+				  RDMA_RO_AFTER_DMAH(struct ib_udata *udata))
 {
 	struct rdma_ro_region region = { start, length, iova, access };
 	struct rdma_ro_page_list list = {};
@@ -149,7 +131,7 @@ struct ib_mr *rdma_ro_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64
 	if (err)
 		return ERR_PTR(err);
 
-	umem = rdma_ro_pin_region(ibpd->device, &region, &list);
+	umem = rdma_ro_list_pin(&list, ibpd->device, start, length, access);
 	if (IS_ERR(umem))
 		return ERR_CAST(umem);
 
@@ -176,7 +158,8 @@ static int rdma_ro_modify_region(struct rdma_ro_mr *mr, struct ib_pd *ibpd,
 	int err;
 
 	if (pin)
-		umem = rdma_ro_pin_region(ibpd->device, region, &list);
+		umem = rdma_ro_list_pin(&list, ibpd->device, region->start, region->length,
+					region->access);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 

@@ -74,25 +74,42 @@ static bool rdma_ro_needs_sync(struct ib_umem *umem)
 	return false;
 }
 
-int rdma_ro_list_umem(struct rdma_ro_page_list *list, struct ib_umem *umem)
+/* A process cannot sync, so it and the device would each work on a copy of their own. */
+static struct ib_umem *rdma_ro_refuse_bouncing(struct ib_device *ibdev)
 {
+	dev_warn_once(&ibdev->dev,
+		      "user-space verbs cannot work through bounce buffers (swiotlb)\n");
+	return ERR_PTR(-EOPNOTSUPP);
+}
+
+/* Pins a process's memory, and lists its pages. */
+struct ib_umem *rdma_ro_list_pin(struct rdma_ro_page_list *list, struct ib_device *ibdev, u64 start,
+				 u64 length, int access)
+{
+	struct ib_umem *umem = ib_umem_get_va(ibdev, start, length, access);
 	struct sg_dma_page_iter iter;
 	int err;
 
-	/* A process cannot sync, so it and the device would each work on a copy of their own. */
+	/* A newer ib_core will not bounce, and does not say why. The limit on size tells. */
+	if (umem == ERR_PTR(-EIO) && dma_max_mapping_size(ibdev->dma_device) != SIZE_MAX)
+		return rdma_ro_refuse_bouncing(ibdev);
+	if (IS_ERR(umem))
+		return umem;
+
 	if (rdma_ro_needs_sync(umem)) {
-		dev_warn_once(&umem->ibdev->dev,
-			      "user-space verbs cannot work through bounce buffers (swiotlb)\n");
-		return -EOPNOTSUPP;
+		ib_umem_release(umem);
+		return rdma_ro_refuse_bouncing(ibdev);
 	}
 
-	err = rdma_ro_list_alloc(list, umem->ibdev->dma_device, ib_umem_num_pages(umem));
-	if (err)
-		return err;
+	err = rdma_ro_list_alloc(list, ibdev->dma_device, ib_umem_num_pages(umem));
+	if (err) {
+		ib_umem_release(umem);
+		return ERR_PTR(err);
+	}
 
 	for_each_sgtable_dma_page(&umem->sgt_append.sgt, &iter, 0)
 		rdma_ro_list_append(list, sg_page_iter_dma_address(&iter));
-	return 0;
+	return umem;
 }
 
 struct rdma_ro_pages rdma_ro_list_describe(const struct rdma_ro_page_list *list)
@@ -138,7 +155,6 @@ int rdma_ro_ring_pin(struct rdma_ro_dma_ring *ring, struct ib_device *ibdev,
 {
 	u64 size = (u64)user->depth * user->stride;
 	struct ib_umem *umem;
-	int err;
 
 	if (!is_power_of_2(size) || size > RDMA_RO_MAX_RING_BYTES || !PAGE_ALIGNED(user->address) ||
 	    user->depth < entries || user->stride < entry_size)
@@ -146,17 +162,14 @@ int rdma_ro_ring_pin(struct rdma_ro_dma_ring *ring, struct ib_device *ibdev,
 
 	/* Pinned for writing even if the device only reads, or a later store would copy the page.
 	 */
-	umem = ib_umem_get(ibdev, user->address, size, IB_ACCESS_LOCAL_WRITE);
+	umem = rdma_ro_list_pin(&ring->list, ibdev, user->address, size, IB_ACCESS_LOCAL_WRITE);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 
 	ring->umem = umem;
 	ring->depth = user->depth;
 	ring->stride = user->stride;
-	err = rdma_ro_list_umem(&ring->list, umem);
-	if (err)
-		rdma_ro_ring_free(ring);
-	return err;
+	return 0;
 }
 
 struct rdma_ro_ring rdma_ro_ring_describe(const struct rdma_ro_dma_ring *ring)

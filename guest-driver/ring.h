@@ -3,11 +3,10 @@
 #ifndef RDMA_RO_RING_H
 #define RDMA_RO_RING_H
 
-#include <rdma/ib_umem.h>
-
 #include "abi/commands.h"
 #include "abi/registers.h"
 #include "abi/uverbs.h"
+#include "compat.h"
 
 struct rdma_ro_page {
 	void *cpu;
@@ -36,7 +35,8 @@ struct rdma_ro_dma_ring {
 	u32 stride;
 };
 
-int rdma_ro_list_umem(struct rdma_ro_page_list *list, struct ib_umem *umem);
+struct ib_umem *rdma_ro_list_pin(struct rdma_ro_page_list *list, struct ib_device *ibdev, u64 start,
+				 u64 length, int access);
 struct rdma_ro_pages rdma_ro_list_describe(const struct rdma_ro_page_list *list);
 void rdma_ro_list_free(struct rdma_ro_page_list *list);
 

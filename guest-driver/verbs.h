@@ -209,7 +209,7 @@ int rdma_ro_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
 u32 rdma_ro_access(int access);
 struct ib_mr *rdma_ro_get_dma_mr(struct ib_pd *ibpd, int access);
 struct ib_mr *rdma_ro_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access,
-				  struct ib_udata *udata);
+				  RDMA_RO_AFTER_DMAH(struct ib_udata *udata));
 struct ib_mr *rdma_ro_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
 				    int access, struct ib_pd *ibpd, struct ib_udata *udata);
 struct ib_mr *rdma_ro_alloc_mr(struct ib_pd *ibpd, enum ib_mr_type type, u32 max_pages);
@@ -221,7 +221,7 @@ int rdma_ro_dealloc_mw(struct ib_mw *ibmw);
 /* cq.c */
 int rdma_ro_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		      struct uverbs_attr_bundle *attrs);
-int rdma_ro_resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata);
+int rdma_ro_resize_cq(struct ib_cq *ibcq, RDMA_RO_CQ_SIZE entries, struct ib_udata *udata);
 int rdma_ro_pre_destroy_cq(struct ib_cq *ibcq);
 int rdma_ro_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 
