@@ -46,8 +46,9 @@ TEST(Reports, AFindingStopsTheSeedsIsRecordedAsTextReplaysAndCanBeSuppressed) {
     ASSERT_EQ(first.status, 3) << first.error;
     EXPECT_TRUE(contains(first.error, "seed 7 (1 of 5)"));
     EXPECT_TRUE(contains(first.error, "in load_a_vector\n"));
-    EXPECT_TRUE(
-        contains(first.error, "to repeat: rdma-ro run --profile relaxed --seed 7 --server"));
+    const std::string kernel = kernel_tree().empty() ? "" : " --kernel=" + kernel_tree().string();
+    EXPECT_TRUE(contains(first.error, "to repeat: rdma-ro run --profile relaxed --seed 7" + kernel +
+                                          " --server"));
     EXPECT_EQ(first.record["seeds_run"], 1);
     EXPECT_EQ(first.record["guests"]["server"]["exit_status"], 0);
     const auto site = first.record["guests"]["server"]["findings"].at(0)["site"];
