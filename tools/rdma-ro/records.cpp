@@ -58,6 +58,7 @@ Json machine_record(const Machine& machine) {
         {"iommu", machine.iommu},
         {"detect", machine.detect},
         {"packages", machine.packages},
+        {"kernel", machine.kernel_tree},
     };
 }
 
