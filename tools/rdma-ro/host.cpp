@@ -87,11 +87,11 @@ fs::path runtime_beside(const fs::path& executable) {
     return runtime;
 }
 
-uint64_t tsc_khz() {
+uint64_t tsc_mhz() {
     const Moment start = read_both_clocks();
     g_usleep(2000);
     const Moment end = read_both_clocks();
-    return (end.ticks - start.ticks) * 1'000'000 /
+    return (end.ticks - start.ticks) * 1000 /
            ((end.time - start.time) / std::chrono::nanoseconds(1));
 }
 

@@ -14,7 +14,7 @@ namespace rdma_ro {
 std::filesystem::path runtime_beside(const std::filesystem::path& executable);
 
 // The rate of the time stamp counter, which is a guest's too.
-uint64_t tsc_khz();
+uint64_t tsc_mhz();
 
 // Turns "auto" into "kvm" or "tcg". Throws if KVM is wanted and cannot work.
 std::string choose_accelerator(const std::string& wanted);

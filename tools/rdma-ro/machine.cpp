@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "machine.h"
 
+#include "host.h"
+
 #include <fmt/format.h>
 
 namespace rdma_ro {
@@ -45,7 +47,7 @@ private:
         std::string text(kernel_arguments);
         text += machine_.iommu ? " intel_iommu=on iommu.strict=1 iommu.passthrough=0" : "";
         // On a busy host the kernel's own measurement can be wrong several times over.
-        text += wiring_.tsc_khz != 0 ? fmt::format(" tsc_early_khz={}", wiring_.tsc_khz) : "";
+        text += fmt::format(" tsc_early_khz={}", tsc_mhz() * 1000);
         return text + " " + machine_.kernel_arguments;
     }
 

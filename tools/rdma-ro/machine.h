@@ -44,7 +44,6 @@ struct Machine {
 struct Wiring {
     std::string rdma_link, oob_link;     // -netdev
     std::string console, agent, monitor; // -chardev
-    uint64_t tsc_khz = 0;                // the host's, if the guest is to take it on trust
 };
 
 Words qemu_arguments(const Machine& machine, const Side& side, const Wiring& wiring);

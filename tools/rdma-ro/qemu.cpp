@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "qemu.h"
 
-#include "host.h"
-
 #include <sys/prctl.h>
 
 #include <csignal>
@@ -33,8 +31,7 @@ Qemu::Qemu(const Machine& machine, const Side& side, const Sockets& sockets) {
                                        .oob_link = backend(link, sockets.oob_link),
                                        .console = backend(character_device, sockets.console),
                                        .agent = backend(character_device, sockets.agent),
-                                       .monitor = backend(character_device, sockets.monitor),
-                                       .tsc_khz = tsc_khz()});
+                                       .monitor = backend(character_device, sockets.monitor)});
     pid_t parent = getpid();
     GError* error = nullptr;
     g_spawn_async_with_pipes_and_fds(
