@@ -2,6 +2,7 @@
 // rdma-ro's streams, statuses and records. Each test boots, so each checks several things.
 // Those that are not about the device use Soft-RoCE, and still pass when the device is broken.
 #include "harness/command.h"
+#include "harness/demo_table.h"
 #include "harness/text.h"
 
 #include <fmt/core.h>
@@ -108,6 +109,7 @@ TEST(Demo, ShowsTheServersTablePlainly) {
     const auto run = run_command({"demo"});
     ASSERT_EQ(run.status, 0) << run.output << run.error;
     EXPECT_TRUE(contains(run.output, "setpci"));
+    EXPECT_TRUE(shows_the_bug_and_its_fixes(run.output, 950));
     EXPECT_EQ(run.output, read_file(run.out / "server.stdout"));
     EXPECT_EQ(run.record.at("machine").at("folder"), nullptr);
     const auto& server = run.record.at("guests").at("server");

@@ -76,7 +76,7 @@ TEST(Install, RunsTwoDemosAtOnceWithoutTheCache) {
     const fs::path folder = new_folder();
     Program first(demo, folder), second(demo, folder);
     for (Program* program : {&first, &second}) {
-        EXPECT_LE(program->wait(), 1);
+        EXPECT_EQ(program->wait(), 0);
         EXPECT_TRUE(shows_the_bug_and_its_fixes(program->output())) << program->error();
     }
     EXPECT_TRUE(fs::is_empty(cache));

@@ -16,8 +16,13 @@ constexpr Duration patience = std::chrono::minutes(10);
 
 // Runs in the child, which then starts as it would from a terminal, however the tests were started.
 void start_afresh(gpointer) {
-    setsid();
-    ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    // Linux shares the CPUs among sessions, so in a new one the linters would no longer give way.
+    if (isatty(STDIN_FILENO) != 0) {
+        setsid();
+        ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    } else {
+        setpgid(0, 0);
+    }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (const int number : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
         std::signal(number, SIG_DFL);

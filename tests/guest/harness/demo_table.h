@@ -7,10 +7,13 @@
 
 namespace rdma_ro::test {
 
-// Unlike the demo's exit status, this holds on a busy host, where fewer reads are stale.
-inline testing::AssertionResult shows_the_bug_and_its_fixes(const std::string& output) {
-    const std::regex table("Stale reads\n.* [1-9]\\d* of 1000\n(.* 0 of 1000\n){3}");
-    return testing::AssertionResult(std::regex_search(output, table)) << output;
+inline testing::AssertionResult shows_the_bug_and_its_fixes(const std::string& output,
+                                                            int least_stale_reads = 1) {
+    const std::regex table("Stale reads\n.* (\\d+) of 1000\n(.* 0 of 1000\n){3}");
+    std::smatch match;
+    return testing::AssertionResult(std::regex_search(output, match, table) &&
+                                    std::stoi(match[1]) >= least_stale_reads)
+           << output;
 }
 
 } // namespace rdma_ro::test
