@@ -39,6 +39,7 @@ testbed_dep = declare_dependency(
 command_sources = files(
   'display.cpp',
   'main.cpp',
+  'option_checks.cpp',
   'records.cpp',
   'replay.cpp',
   'report/html.cpp',
