@@ -72,10 +72,12 @@ void endure(const std::function<void()>& upset) {
     }
     require("rping -s -V -C 2", "rping -c -V -C 2 -a {server}");
     Kept after = kept_by_client();
-    for (int tries = 10; tries > 0 && after.objects > before.objects + slack; --tries) {
+    for (int tries = 10;
+         tries > 0 && (after.pinned_pages != 0 || after.objects > before.objects + slack);
+         --tries) {
         after = kept_by_client();
     }
-    EXPECT_EQ(after.pinned_pages, before.pinned_pages);
+    EXPECT_EQ(after.pinned_pages, 0);
     EXPECT_LE(after.objects, before.objects + slack);
     fmt::print("kernel objects: {} before, {} after\n", before.objects, after.objects);
 }
