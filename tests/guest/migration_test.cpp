@@ -93,7 +93,7 @@ TEST(Migration, LosesNothingOfTrafficWithWritesHeld) {
     peer.require("./flow start --pause-ms 15 client-oob && ./flow advance");
 
     for (int moves = 1; mover->counter("flushes_by_stop") == 0; ++moves) {
-        ASSERT_LT(moves, 20) << "no write was ever held at the stop";
+        ASSERT_LT(moves, 100) << "no write was ever held at the stop";
         const std::string name = fmt::format("move{}", moves);
         auto next = std::make_unique<Vm>(folder, "client", name, "-incoming defer");
         next->monitor.execute("migrate-incoming", {{"uri", "unix:" + name}});

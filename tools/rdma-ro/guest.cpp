@@ -50,10 +50,7 @@ void Guest::throw_boot_failure() {
 
 void Guest::reset() {
     ready_ = false;
-    monitor_.execute("set-action", {{"reboot", "reset"}});
     monitor_.execute("system_reset", nlohmann::json::object());
-    monitor_.await_event("RESET");
-    monitor_.execute("set-action", {{"reboot", "shutdown"}});
 }
 
 void Guest::start(const Words& argv, Input input) {

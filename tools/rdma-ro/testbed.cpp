@@ -82,9 +82,12 @@ void Testbed::set_seed(uint64_t seed) {
     }
 }
 
+// The firmware resets the machine once more, so that must be allowed until the guest is up.
 void Testbed::reboot(const Side& side) {
+    monitor(side).execute("set-action", {{"reboot", "reset"}});
     guest_on(side).reset();
     await_boot();
+    monitor(side).execute("set-action", {{"reboot", "shutdown"}});
 }
 
 Monitor& Testbed::monitor(const Side& side) {
