@@ -80,6 +80,33 @@ TEST(Migration, LosesNothingAtAnyMoment) {
     EXPECT_GT(retries, 0U);
 }
 
+// A snapshot is loaded into the same device, and the clock goes back.
+TEST(Snapshot, LeavesNothingToWaitForOfTheAbandonedRun) {
+    for (uint64_t seed = 1; seed <= 20; ++seed) {
+        SCOPED_TRACE(testing::Message() << "seed " << seed);
+        Exchange exchange(with_link({.mbps = 100, .queue_kib = 1024}, seeded(seed)), false);
+        const Data client = exchange.client_node.save(), server = exchange.server_node.save();
+        exchange.network.run_for(1000 * millisecond);
+        exchange.post();
+        ASSERT_TRUE(exchange.network.run_until(
+            [&] { return exchange.server_node.counters().flushes_by_timer > 0; }));
+        exchange.client_node.restore(client);
+        exchange.server_node.restore(server);
+        exchange.network.turn_back(1000 * millisecond);
+
+        exchange.client.send_ring.index = exchange.server.receive_ring.index = 0;
+        exchange.server.post_receive(0, {exchange.far.whole()});
+        exchange.client.post({RDMA_RO_OP_SEND, {exchange.near.sge(0, size)}});
+        EXPECT_TRUE(exchange.network.run_until(
+            [&] {
+                return exchange.server_node.counters().rx_send_requests > 0 &&
+                       exchange.client_node.device.next_deadline() == never &&
+                       exchange.server_node.device.next_deadline() == never;
+            },
+            500 * millisecond));
+    }
+}
+
 std::string refusal_of(Node& node, Bytes stream) {
     try {
         node.load(stream);

@@ -48,6 +48,8 @@ const char* Device::transfer(migration::Archive archive) {
     if (archive.loading()) {
         reset();
         environment_.counters = {};
+        outlet_.model.clear();
+        inlet_.clear();
     }
     try {
         migration::require(!pcie_.holding(), "writes are still held");

@@ -34,6 +34,11 @@ public:
         return true;
     }
 
+    void clear() {
+        queue_.clear();
+        bytes_ = 0;
+    }
+
     Time next_departure() const { return queue_.empty() ? never : queue_.front().departure; }
 
     Passenger take() {

@@ -51,6 +51,14 @@ void flip_a_bit(Buffer frame, const wire::Packet& packet, Dice& dice) {
 
 } // namespace
 
+void Model::clear() {
+    restart();
+    bottleneck_.clear();
+    frames_.clear();
+    bytes_ = 0;
+    stalled_until_ = 0;
+}
+
 bool Model::is_perfect() const {
     const RdmaRoLinkSettings& link = settings();
     return (link.direction != direction_ && link.direction != RDMA_RO_DIRECTION_BOTH) ||

@@ -24,6 +24,8 @@ public:
 
     // Packets are counted afresh, for the seed's choices and the user's.
     void restart() { counts_ = {}; }
+    // The same, and all that is under way is lost.
+    void clear();
 
 private:
     // The requests, the responses or the notifications from one adapter to one queue pair.

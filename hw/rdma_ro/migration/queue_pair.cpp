@@ -61,8 +61,8 @@ void check_numbering(RequesterState& state, uint32_t mtu) {
                      (failed && packets == 0)),
                 reason);
         end = request.end_psn;
-        const bool is_next =
-            request.first_psn <= state.next_psn && (state.next_psn < end || packets == 0);
+        const bool is_next = state.next_psn == request.first_psn ||
+                             (state.next_psn > request.first_psn && state.next_psn < end);
         require(started < state.cursor ? end <= state.next_psn : started > state.cursor || is_next,
                 reason);
     }

@@ -151,6 +151,9 @@ bool Engine::read_passing(uint64_t address, Buffer into) {
 }
 
 void Engine::flush(FlushCause cause) {
+    if (cause == FlushCause::stop) {
+        blocked_until_ = 0; // a snapshot may turn the clock back
+    }
     if (!holding()) {
         return;
     }

@@ -46,6 +46,11 @@ static int get_core(QEMUFile *f, void *pv, size_t size,
 {
     RdmaRoState *s = pv;
 
+    if (s->raised_vectors >= BIT(RDMA_RO_VECTORS)) {
+        s->raised_vectors = 0;
+        return check_refusal("load", "there is no such interrupt");
+    }
+
     /* After a reset a change of the link raises no event. */
     rdma_ro_core_reset(s->core);
     qemu_get_queue(s->nic)->link_down = s->link_down;
@@ -81,6 +86,7 @@ const VMStateDescription rdma_ro_vmstate = {
             VMSTATE_MSIX(parent_obj, RdmaRoState),
             VMSTATE_BOOL(dead, RdmaRoState),
             VMSTATE_BOOL(link_down, RdmaRoState),
+            VMSTATE_UINT32(raised_vectors, RdmaRoState),
             { .name = "core", .info = &core_info, .flags = VMS_SINGLE },
             VMSTATE_END_OF_LIST(),
         },

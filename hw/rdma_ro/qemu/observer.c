@@ -5,6 +5,8 @@
  */
 
 #include "qemu/osdep.h"
+#include "hw/rdma_ro/abi/commands.h"
+#include "hw/rdma_ro/abi/queues.h"
 #include "qemu/log.h"
 #include "rdma_ro.h"
 #include "trace.h"
@@ -35,12 +37,24 @@ static void on_completed(void *opaque, uint32_t cq, uint32_t qpn,
                          uint8_t opcode, uint8_t status)
 {
     trace_rdma_ro_completion(cq, qpn, opcode, status);
+    if (status != RDMA_RO_WC_SUCCESS && status != RDMA_RO_WC_FLUSHED) {
+        qemu_log_mask(LOG_GUEST_ERROR,
+                      TYPE_RDMA_RO
+                      ": work request of queue pair %u failed with status %u\n",
+                      qpn, status);
+    }
 }
 
 static void on_executed(void *opaque, uint32_t opcode, uint32_t object,
                         uint32_t result)
 {
     trace_rdma_ro_command(opcode, object, result);
+    if (result != RDMA_RO_OK) {
+        qemu_log_mask(LOG_GUEST_ERROR,
+                      TYPE_RDMA_RO
+                      ": command %u for object %u refused with result %u\n",
+                      opcode, object, result);
+    }
 }
 
 static void on_guest_error(void *opaque, const char *what, uint64_t value)

@@ -32,7 +32,7 @@ struct RdmaRoState {
     bool corked;
     bool guest_polls;
     unsigned frames_queued;
-    unsigned raised_vectors;
+    uint32_t raised_vectors;
 
     bool detecting;
     NICState *nic;

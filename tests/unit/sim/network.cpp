@@ -70,6 +70,13 @@ void Network::run_for(Time duration) {
     run_until([] { return false; }, duration);
 }
 
+void Network::turn_back(Time duration) {
+    now_ -= duration;
+    flights_.clear();
+    under_way_.clear();
+    idle_at_.clear();
+}
+
 void Network::settle() {
     const Time end = now_ + 60'000 * millisecond;
     while (step(never)) {

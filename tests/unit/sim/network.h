@@ -19,6 +19,8 @@ public:
     // False if the time is up first.
     bool run_until(const std::function<bool()>& done, Time limit = 10'000 * millisecond);
     void run_for(Time duration);
+    // Frames that are under way are lost.
+    void turn_back(Time duration);
     // Until no frame is under way and no device has anything left to do.
     void settle();
 

@@ -67,6 +67,10 @@ void Node::load(Bytes stream) {
     std::destroy_at(&device);
     std::construct_at(&device, *this, settings_, mac());
     device.set_bus_control(bus_);
+    restore(stream);
+}
+
+void Node::restore(Bytes stream) {
     wire::Reader reader(stream);
     transfer(device, {migration::Archive::Direction::load, [&](Buffer bytes) {
                           reader.bytes(bytes);

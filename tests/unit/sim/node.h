@@ -41,6 +41,8 @@ public:
     // if the device refuses.
     Data save();
     void load(Bytes stream);
+    // As QEMU loads a snapshot: into the same device.
+    void restore(Bytes stream);
 
     uint32_t new_number() { return next_number_++; }
 
