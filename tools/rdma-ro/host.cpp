@@ -89,7 +89,7 @@ fs::path kernel_files(const Machine& machine) {
     if (!machine.rxe.empty()) {
         argv.emplace_back("RDMA_RXE");
     }
-    fs::path folder = cached_by(argv, "--kernel: a guest cannot boot that tree",
+    fs::path folder = cached_by(argv, "--kernel: that tree cannot be used",
                                 "--kernel: preparing the kernel failed");
     // Once the tree is built again, another run removes this folder unless it is locked.
     static std::map<fs::path, Fd> locks;
