@@ -26,7 +26,10 @@ packed_modules() {
 
 mkdir -p "$tree"/{arch/x86/boot,include/config}
 cd "$tree"
-cp "$(find "$root/boot" "$installed" -maxdepth 1 -name 'vmlinuz*')" arch/x86/boot/bzImage
+# Newer packages keep it beside the modules.
+image=$installed/vmlinuz
+[ -e "$image" ] || image=$root/boot/vmlinuz-$release
+cp "$image" arch/x86/boot/bzImage
 cp "$headers"/{.config,Module.symvers} "$installed"/modules.builtin{,.modinfo} .
 cp "$headers/include/config/auto.conf" include/config
 echo "$release" >include/config/kernel.release

@@ -1,0 +1,27 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Builds Debian's Linux with debug-kernel.config, in the cache. Links the given name to the tree.
+. "$(dirname "$0")/common.sh"
+
+fragment=$top/tools/guest/debug-kernel.config
+entry=$(cache_entry debug-kernel "$0" "$fragment")
+mkdir -p "$(dirname "$1")"
+ln -sfn "$entry/tree" "$1"
+begin_entry "$entry"
+
+say "Building a kernel with KASAN, lockdep and DMA API debugging (about 25 minutes)"
+suite_apt update --error-on=any
+suite_apt download linux-source-6.12
+dpkg-deb --extract linux-source-*.deb unpacked
+mkdir source
+tar -xf unpacked/usr/src/linux-source-*.tar.xz -C source --strip-components=1
+rm -r apt unpacked ./*.deb
+
+quietly make -C source O="$entry/tree" KCONFIG_ALLCONFIG="$fragment" allnoconfig
+# Kconfig drops an option whose dependencies are off, and says nothing.
+if grep ^CONFIG_ "$fragment" | grep -vxFf tree/.config >&2; then
+    say "Those options of $fragment did not take effect"
+    exit 1
+fi
+quietly make -C tree -j"$(nproc)" bzImage modules
+touch complete
