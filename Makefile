@@ -117,3 +117,5 @@ guest: packages
 
 guest-tests: all test-packages
 	@$(locked) ninja -C build tests/guest/guest-tests
+
+include $(steps)/kernels.mk
