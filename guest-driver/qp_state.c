@@ -151,6 +151,7 @@ static void rdma_ro_write_datagram_mtu(struct rdma_ro_qp *qp)
 
 int rdma_ro_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
+	struct rdma_ro_adapter *adapter = to_rdma_ro_adapter(ibqp->device);
 	struct rdma_ro_qp *qp = to_rdma_ro_qp(ibqp);
 	struct rdma_ro_reply_qp now;
 	enum ib_qp_state state;
@@ -180,8 +181,9 @@ int rdma_ro_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, str
 		WRITE_ONCE(qp->saw_last_wqe, false);
 		rdma_ro_discard_work(qp);
 	} else if (state == IB_QPS_INIT) {
-		guard(spinlock_irq)(&to_rdma_ro_adapter(ibqp->device)->event_lock);
+		spin_lock_irq(&adapter->event_lock);
 		rdma_ro_write_datagram_mtu(qp);
+		spin_unlock_irq(&adapter->event_lock);
 	}
 	return 0;
 }
