@@ -183,6 +183,14 @@ static void test_receive(void)
     g_assert_cmphex(qtest_readl(l->machine.qts, interrupt), ==, INTERRUPT_DATA);
 }
 
+static void test_empty_frame(void)
+{
+    g_autoptr(Link) l = link_new("");
+
+    write_frame(l, l->frame_bytes, 0);
+    expect_frame_is_received(l);
+}
+
 static bool link_has_filled(Link *l)
 {
     return adapter_counter(&l->adapter, "tx_link_full") > 0;
@@ -291,6 +299,7 @@ void add_link_tests(void)
 {
     qtest_add_func("rdma-ro/link/send", test_send);
     qtest_add_func("rdma-ro/link/receive", test_receive);
+    qtest_add_func("rdma-ro/link/empty-frame", test_empty_frame);
     qtest_add_func("rdma-ro/link/down-and-up", test_down_and_up);
     qtest_add_func("rdma-ro/link/full/ethernet", test_full_ethernet);
     qtest_add_func("rdma-ro/link/full/roce", test_full_roce);
