@@ -87,9 +87,12 @@ TEST(Snapshot, LeavesNothingToWaitForOfTheAbandonedRun) {
         Exchange exchange(with_link({.mbps = 100, .queue_kib = 1024}, seeded(seed)), false);
         const Data client = exchange.client_node.save(), server = exchange.server_node.save();
         exchange.network.run_for(1000 * millisecond);
-        exchange.post();
-        ASSERT_TRUE(exchange.network.run_until(
-            [&] { return exchange.server_node.counters().flushes_by_timer > 0; }));
+        // One WRITE's holds run out by themselves, and the next is still on the link.
+        const Work write{RDMA_RO_OP_WRITE, {exchange.near.sge(0, size)}, exchange.far.whole()};
+        exchange.client.post(write);
+        exchange.network.settle();
+        ASSERT_GT(exchange.server_node.counters().flushes_by_timer, 0U);
+        exchange.client.post(write);
         exchange.client_node.restore(client);
         exchange.server_node.restore(server);
         exchange.network.turn_back(1000 * millisecond);
