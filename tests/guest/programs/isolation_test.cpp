@@ -42,7 +42,11 @@ void neighbours_key(const Domain& domain) {
 }
 
 void dma_key(const Domain& domain) {
-    const auto key = static_cast<uint32_t>(std::stoul(getenv("DMA_KEY"), nullptr, 0));
+    const char* text = getenv("DMA_KEY");
+    if (text == nullptr) {
+        fail("DMA_KEY is not set");
+    }
+    const auto key = static_cast<uint32_t>(std::stoul(text, nullptr, 0));
     expect_unusable(domain, {0x100000, 64, key});
 }
 
