@@ -95,7 +95,6 @@ int rdma_ro_destroy(struct rdma_ro_adapter *adapter, enum rdma_ro_command_opcode
 /* event.c */
 int rdma_ro_events_init(struct rdma_ro_adapter *adapter);
 int rdma_ro_events_start(struct rdma_ro_adapter *adapter);
-void rdma_ro_deliver_events(struct rdma_ro_adapter *adapter);
 
 /* netdev.c */
 int rdma_ro_netdev_init(struct rdma_ro_adapter *adapter);

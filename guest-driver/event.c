@@ -2,6 +2,7 @@
 /* The event ring, and the delivery of what it reports. */
 #include <linux/devm-helpers.h>
 #include <linux/interrupt.h>
+#include <linux/irq_work.h>
 
 #include "verbs.h"
 
@@ -41,7 +42,7 @@ static void rdma_ro_srq_limit(struct rdma_ro_srq *srq)
 	srq->ibsrq.event_handler(&event, srq->ibsrq.srq_context);
 }
 
-void rdma_ro_qp_event(struct rdma_ro_qp *qp, enum ib_event_type type)
+static void rdma_ro_qp_event(struct rdma_ro_qp *qp, enum ib_event_type type)
 {
 	struct ib_event event = { .event = type };
 
@@ -85,7 +86,7 @@ static void rdma_ro_object_event(struct rdma_ro_dev *dev, enum rdma_ro_event_typ
 }
 
 /* The device writes at most a ringful before the doorbell, which bounds the loop. */
-void rdma_ro_deliver_events(struct rdma_ro_adapter *adapter)
+static void rdma_ro_deliver_events(struct rdma_ro_adapter *adapter)
 {
 	unsigned long irq_flags;
 	u32 first;
@@ -111,11 +112,30 @@ void rdma_ro_deliver_events(struct rdma_ro_adapter *adapter)
 	spin_unlock_irqrestore(&adapter->event_lock, irq_flags);
 }
 
-/* On return, no handler runs for the object, and no event in the ring can reach a successor. */
+struct rdma_ro_delivery {
+	struct irq_work work;
+	struct rdma_ro_adapter *adapter;
+};
+
+static void rdma_ro_delivery_work(struct irq_work *work)
+{
+	rdma_ro_deliver_events(container_of(work, struct rdma_ro_delivery, work)->adapter);
+}
+
+/*
+ * On return, no handler runs for the object, and no event in the ring can reach a successor.
+ * The ring is emptied from an interrupt, since no handler may run in a verb's own call chain.
+ */
 void rdma_ro_stop_events(struct rdma_ro_dev *dev, struct xarray *objects, u32 number)
 {
+	struct rdma_ro_delivery delivery = {
+		.work = IRQ_WORK_INIT(rdma_ro_delivery_work),
+		.adapter = dev->adapter,
+	};
+
 	xa_erase(objects, number);
-	rdma_ro_deliver_events(dev->adapter);
+	irq_work_queue(&delivery.work);
+	irq_work_sync(&delivery.work);
 }
 
 static irqreturn_t rdma_ro_event_interrupt(int irq, void *adapter)
@@ -129,6 +149,7 @@ static void rdma_ro_report_halt(struct rdma_ro_dev *dev)
 {
 	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_DEVICE_FATAL };
 	struct rdma_ro_cq *cq;
+	struct rdma_ro_qp *qp;
 	unsigned long number;
 
 	/* ib_core takes such an event only while the device is registered. */
@@ -137,6 +158,11 @@ static void rdma_ro_report_halt(struct rdma_ro_dev *dev)
 		ib_device_put(&dev->ibdev);
 		dev->halt_reported = true;
 	}
+
+	xa_for_each(&dev->qps, number, qp)
+		if (qp->ibqp.srq && READ_ONCE(qp->attr.qp_state) == IB_QPS_ERR &&
+		    !READ_ONCE(qp->saw_last_wqe))
+			rdma_ro_qp_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 
 	xa_for_each(&dev->cqs, number, cq)
 		if (rdma_ro_cq_needs_event(cq))
@@ -149,7 +175,10 @@ static void rdma_ro_status_work(struct work_struct *work)
 	unsigned long irq_flags;
 
 	rdma_ro_update_carrier(adapter);
+	if (!rdma_ro_halted(adapter))
+		return;
 
+	rdma_ro_deliver_events(adapter);
 	spin_lock_irqsave(&adapter->event_lock, irq_flags);
 	if (adapter->dev && rdma_ro_halted(adapter))
 		rdma_ro_report_halt(adapter->dev);

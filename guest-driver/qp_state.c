@@ -109,21 +109,6 @@ static int rdma_ro_write_attributes(struct rdma_ro_qp *qp, const struct ib_qp_at
 			       &command, sizeof(command));
 }
 
-/* Users drain a queue pair before they let go of it, so that must work on a halted device. */
-static int rdma_ro_modify_halted_qp(struct rdma_ro_qp *qp, enum ib_qp_state state)
-{
-	struct rdma_ro_adapter *adapter = to_rdma_ro_adapter(qp->ibqp.device);
-
-	if (state == IB_QPS_ERR && qp->ibqp.srq) {
-		rdma_ro_deliver_events(adapter);
-		spin_lock_irq(&adapter->event_lock);
-		if (!qp->saw_last_wqe)
-			rdma_ro_qp_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
-		spin_unlock_irq(&adapter->event_lock);
-	}
-	return state == IB_QPS_ERR || state == IB_QPS_RESET ? 0 : -EIO;
-}
-
 static int rdma_ro_move_qp(struct rdma_ro_qp *qp, enum ib_qp_state state,
 			   const struct ib_qp_attr *attr, int mask)
 {
@@ -136,7 +121,10 @@ static int rdma_ro_move_qp(struct rdma_ro_qp *qp, enum ib_qp_state state,
 		fields |= RDMA_RO_QPF_DRAINED_EVENT;
 
 	err = rdma_ro_write_attributes(qp, &change, fields);
-	return err == -EIO ? rdma_ro_modify_halted_qp(qp, state) : err;
+
+	/* Users drain a queue pair before they let go of it, so that must work on a halted device.
+	 */
+	return err == -EIO && (state == IB_QPS_ERR || state == IB_QPS_RESET) ? 0 : err;
 }
 
 /* The largest datagram follows the port's MTU. event_lock keeps an older value from coming last. */
@@ -183,6 +171,12 @@ int rdma_ro_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, str
 	} else if (state == IB_QPS_INIT) {
 		spin_lock_irq(&adapter->event_lock);
 		rdma_ro_write_datagram_mtu(qp);
+		spin_unlock_irq(&adapter->event_lock);
+	} else if (state == IB_QPS_ERR && ibqp->srq) {
+		/* For IB_EVENT_QP_LAST_WQE_REACHED. A halt after this check sees the new state. */
+		spin_lock_irq(&adapter->event_lock);
+		if (rdma_ro_halted(adapter))
+			schedule_work(&adapter->status_work);
 		spin_unlock_irq(&adapter->event_lock);
 	}
 	return 0;

@@ -173,7 +173,6 @@ static inline u32 rdma_ro_receive_size(u32 sges)
 }
 
 /* event.c */
-void rdma_ro_qp_event(struct rdma_ro_qp *qp, enum ib_event_type type);
 void rdma_ro_stop_events(struct rdma_ro_dev *dev, struct xarray *objects, u32 number);
 
 /* device.c */

@@ -134,6 +134,20 @@ TEST(Storage, NvmeWithASharedReceiveQueue) {
     pair.on_target("scripts/nvme-target stop && modprobe -r nvmet-rdma");
 }
 
+// The driver has to say by itself that the last receive is gone, or the target waits for a minute.
+// The host is on the same adapter, since one elsewhere would wait as long for the dead target.
+TEST(Storage, ASharedReceiveQueueDrainsOnADeadAdapter) {
+    Pair pair;
+    pair.on_target("modprobe nvmet-rdma use_srq=1 && scripts/nvme-target start &&"
+                   "scripts/nvme-host connect {server}");
+    pair.guests().set_property(server_side, "dead", true);
+    const Step step = pair.on_target("scripts/count-events nvmet_rdma_qp_event sh -c"
+                                     " 'scripts/nvme-target stop && scripts/await-idle'");
+    EXPECT_GT(events(step.server, "nvmet_rdma_qp_event"), 0U);
+    pair.on_target("rm /dev/remote && modprobe -r nvmet-rdma &&"
+                   "echo 1 >/sys/class/infiniband/rdma_ro0/device/reset");
+}
+
 TEST(Storage, AResetUnderTrafficEndsTheConnectionWithAnError) {
     Pair pair;
     pair.on_target("scripts/nvme-target start");
@@ -157,7 +171,7 @@ TEST(Storage, ABrokenRootComplexBreaksNvmeUntilRelaxedOrderingIsOff) {
     Pair pair;
     pair.on_target("scripts/nvme-target start");
     pair.on_host("scripts/nvme-host connect {server}");
-    pair.guests().set_property(client_side, "broken-root-complex", true);
+    pair.guests().expecting_stale_reads().set_property(client_side, "broken-root-complex", true);
     const Step broken = pair.try_on_host("fio scripts/verify.fio");
     EXPECT_FALSE(broken.succeeded());
     EXPECT_TRUE(std::regex_search(broken.client.error, std::regex("verify|io_u error")))
