@@ -208,9 +208,29 @@ int rdma_ro_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
 	return 0;
 }
 
-int rdma_ro_destroy_qp(struct ibv_qp *ibqp)
+/* A device that is leaving may still write completions, which another thread may be polling. */
+static void unregister_qp(struct ibv_qp *ibqp)
 {
 	struct rdma_ro_context *ctx = to_rctx(ibqp->context);
+	struct rdma_ro_cq *send = to_rcq(ibqp->send_cq), *receive = to_rcq(ibqp->recv_cq);
+
+	/* Only here are two such locks held, so the mutex rules out a deadlock. */
+	pthread_mutex_lock(&ctx->qps_mutex);
+	rdma_ro_lock(&send->lock);
+	if (receive != send)
+		rdma_ro_lock(&receive->lock);
+
+	ctx->qps[ibqp->qp_num] = NULL;
+
+	if (receive != send)
+		rdma_ro_unlock(&receive->lock);
+	rdma_ro_unlock(&send->lock);
+	pthread_cond_broadcast(&ctx->qp_gone);
+	pthread_mutex_unlock(&ctx->qps_mutex);
+}
+
+int rdma_ro_destroy_qp(struct ibv_qp *ibqp)
+{
 	struct rdma_ro_qp *qp = to_rqp(ibqp);
 	int err;
 
@@ -220,11 +240,7 @@ int rdma_ro_destroy_qp(struct ibv_qp *ibqp)
 		return err;
 
 	discard_completions(qp);
-	pthread_mutex_lock(&ctx->qps_mutex);
-	ctx->qps[ibqp->qp_num] = NULL;
-	pthread_cond_broadcast(&ctx->qp_gone);
-	pthread_mutex_unlock(&ctx->qps_mutex);
-
+	unregister_qp(ibqp);
 	free_rings(qp);
 	free(qp);
 	return 0;
