@@ -79,7 +79,8 @@ static void rdma_ro_watch(void *opaque, uint64_t page, bool on)
     if (on && watchers == 1) {
         watch.kicked = true;
         for (cpu = first_cpu; cpu; cpu = CPU_NEXT(cpu)) {
-            if (g_hash_table_add(flushing, cpu)) {
+            /* One that is being unplugged would never do it. */
+            if (!cpu->unplug && g_hash_table_add(flushing, cpu)) {
                 async_run_on_cpu(cpu, rdma_ro_flush_tlb, RUN_ON_CPU_NULL);
             }
         }
