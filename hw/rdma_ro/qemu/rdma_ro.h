@@ -95,15 +95,14 @@ void rdma_ro_net_uncork(RdmaRoState *s);
 void rdma_ro_net_pump(RdmaRoState *s);
 bool rdma_ro_net_send(void *opaque, const uint8_t *frame, size_t len);
 
-/* net-properties.c */
-void rdma_ro_add_net_properties(ObjectClass *klass);
-
 /* observer.c */
 extern const RdmaRoObserverOps rdma_ro_observer;
 
 /* properties.c */
 void rdma_ro_add_properties(ObjectClass *klass);
-void rdma_ro_apply_settings(Object *obj, bool new_seed);
 bool rdma_ro_check_properties(RdmaRoState *s, Error **errp);
+
+/* settings.c */
+void rdma_ro_add_settings(ObjectClass *klass);
 
 #endif

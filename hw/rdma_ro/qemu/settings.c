@@ -1,5 +1,5 @@
 /*
- * rdma-ro: the properties of congestion control and of the link model
+ * rdma-ro: the properties that may change while the guest runs
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -7,15 +7,11 @@
 #include "qemu/osdep.h"
 #include "qapi/error.h"
 #include "qapi/visitor.h"
-#include "qobject/qdict.h"
-#include "qobject/qlist.h"
-#include "qobject/qnull.h"
 #include "rdma_ro.h"
 
 #define FIELD_OF(field) offsetof(RdmaRoSettings, field)
 #define MILLION 1000000
 
-/* All may change while the guest runs. */
 typedef struct Setting {
     const char *name;
     size_t offset;
@@ -25,6 +21,8 @@ typedef struct Setting {
 } Setting;
 
 static const RdmaRoSettings defaults = {
+    .profile = RDMA_RO_PROFILE_RELAXED,
+    .seed = 1,
     .congestion = RDMA_RO_DEFAULT_CONGESTION,
     .link = { .queue_kib = 1024, .drop_nth = 1, .stall_from = 1 },
 };
@@ -68,6 +66,25 @@ static const Setting chances[] = {
       "The chance that a packet is marked as congested" },
 };
 
+static const Setting switches[] = {
+    { "relaxed-atomics", FIELD_OF(relaxed_atomics),
+      "Atomics carry Relaxed Ordering" },
+    { "broken-root-complex", FIELD_OF(broken_root_complex),
+      "Strict writes overtake relaxed ones" },
+    { "flush-before-ack", FIELD_OF(flush_before_ack),
+      "Data lands before it is acknowledged" },
+    { "cc", FIELD_OF(congestion.enabled), "Congestion control, by DCQCN" },
+};
+
+static const Setting seed = { "seed", FIELD_OF(seed),
+                              "Decides which messages are late, and how" };
+
+static const char *const profiles[] = {
+    [RDMA_RO_PROFILE_STRICT] = "strict",
+    [RDMA_RO_PROFILE_RELAXED] = "relaxed",
+    [RDMA_RO_PROFILE_FORCE_RO] = "force-ro",
+};
+
 static const char *const directions[] = {
     [RDMA_RO_DIRECTION_OUT] = "out",
     [RDMA_RO_DIRECTION_IN] = "in",
@@ -83,6 +100,8 @@ static const char *const packet_kinds[] = {
 };
 
 static const Setting choices[] = {
+    { "profile", FIELD_OF(profile), "strict, relaxed or force-ro",
+      .names = { .array = profiles, .size = ARRAY_SIZE(profiles) } },
     { "link-direction", FIELD_OF(link.direction),
       "The packets that the link model acts on: out, in or both",
       .names = { .array = directions, .size = ARRAY_SIZE(directions) } },
@@ -96,7 +115,20 @@ static void *field_in(const RdmaRoSettings *settings, const Setting *setting)
     return (char *)settings + setting->offset;
 }
 
-/* Each of these three is both a getter and a setter. */
+static void apply(Object *obj, bool new_seed)
+{
+    RdmaRoState *s = RDMA_RO(obj);
+
+    if (rdma_ro_enter(s)) {
+        rdma_ro_core_change_settings(s->core, &s->settings);
+        if (new_seed) {
+            rdma_ro_core_restart_streams(s->core);
+        }
+        rdma_ro_leave(s);
+    }
+}
+
+/* Each of these is both a getter and a setter. */
 static void visit_number(Object *obj, Visitor *v, const char *name,
                          void *opaque, Error **errp)
 {
@@ -113,7 +145,7 @@ static void visit_number(Object *obj, Visitor *v, const char *name,
         return;
     }
     *field = value;
-    rdma_ro_apply_settings(obj, false);
+    apply(obj, false);
 }
 
 static void visit_chance(Object *obj, Visitor *v, const char *name,
@@ -130,7 +162,7 @@ static void visit_chance(Object *obj, Visitor *v, const char *name,
         return;
     }
     *field = value;
-    rdma_ro_apply_settings(obj, false);
+    apply(obj, false);
 }
 
 static void visit_choice(Object *obj, Visitor *v, const char *name,
@@ -141,55 +173,28 @@ static void visit_choice(Object *obj, Visitor *v, const char *name,
 
     if (visit_type_enum(v, name, field, &setting->names, errp) &&
         visit_is_input(v)) {
-        rdma_ro_apply_settings(obj, false);
+        apply(obj, false);
     }
 }
 
-static bool get_cc(Object *obj, Error **errp)
+static void visit_switch(Object *obj, Visitor *v, const char *name,
+                         void *opaque, Error **errp)
 {
-    return RDMA_RO(obj)->settings.congestion.enabled;
-}
+    bool *field = field_in(&RDMA_RO(obj)->settings, opaque);
 
-static void set_cc(Object *obj, bool enabled, Error **errp)
-{
-    RDMA_RO(obj)->settings.congestion.enabled = enabled;
-    rdma_ro_apply_settings(obj, false);
-}
-
-static void append_rate(void *list, uint32_t qpn, uint64_t time, uint32_t mbps)
-{
-    QDict *sample = qdict_new();
-
-    qdict_put_int(sample, "qpn", qpn);
-    qdict_put_int(sample, "time", time);
-    qdict_put_int(sample, "mbps", mbps);
-    qlist_append((QList *)list, sample);
-}
-
-static void get_rates(Object *obj, Visitor *v, const char *name, void *opaque,
-                      Error **errp)
-{
-    RdmaRoState *s = RDMA_RO(obj);
-    QList *list = qlist_new();
-    QObject *value = QOBJECT(list);
-
-    if (s->core) {
-        rdma_ro_core_visit_rates(s->core, append_rate, list);
+    if (visit_type_bool(v, name, field, errp) && visit_is_input(v)) {
+        apply(obj, false);
     }
-    visit_type_any(v, name, &value, errp);
-    qobject_unref(list);
 }
 
-static void clear_rates(Object *obj, Visitor *v, const char *name, void *opaque,
-                        Error **errp)
+static void visit_seed(Object *obj, Visitor *v, const char *name, void *opaque,
+                       Error **errp)
 {
-    RdmaRoState *s = RDMA_RO(obj);
-    QNull *null = NULL;
+    uint64_t *field = field_in(&RDMA_RO(obj)->settings, opaque);
 
-    if (visit_type_null(v, name, &null, errp) && s->core) {
-        rdma_ro_core_forget_rates(s->core);
+    if (visit_type_uint64(v, name, field, errp) && visit_is_input(v)) {
+        apply(obj, true);
     }
-    qobject_unref(null);
 }
 
 static ObjectProperty *add(ObjectClass *klass, const Setting *setting,
@@ -203,7 +208,7 @@ static ObjectProperty *add(ObjectClass *klass, const Setting *setting,
     return property;
 }
 
-void rdma_ro_add_net_properties(ObjectClass *klass)
+void rdma_ro_add_settings(ObjectClass *klass)
 {
     for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
         const uint32_t *usual = field_in(&defaults, &numbers[i]);
@@ -215,13 +220,18 @@ void rdma_ro_add_net_properties(ObjectClass *klass)
         add(klass, &chances[i], "number", visit_chance);
     }
     for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
-        add(klass, &choices[i], "str", visit_choice);
+        const int *usual = field_in(&defaults, &choices[i]);
+
+        object_property_set_default_str(
+            add(klass, &choices[i], "str", visit_choice),
+            choices[i].names.array[*usual]);
     }
-    object_property_set_default_bool(
-        object_class_property_add_bool(klass, "cc", get_cc, set_cc),
-        defaults.congestion.enabled);
-    object_class_property_set_description(klass, "cc",
-                                          "Congestion control, by DCQCN");
-    object_class_property_add(klass, "rates", "RdmaRoRates", get_rates,
-                              clear_rates, NULL, NULL);
+    for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
+        const bool *usual = field_in(&defaults, &switches[i]);
+
+        object_property_set_default_bool(
+            add(klass, &switches[i], "bool", visit_switch), *usual);
+    }
+    object_property_set_default_uint(add(klass, &seed, "uint64", visit_seed),
+                                     defaults.seed);
 }
