@@ -12,10 +12,11 @@ override PREFIX := $(value PREFIX)
 override DESTDIR := $(value DESTDIR)
 export PREFIX DESTDIR
 
-.PHONY: all demo test unit qtest guest-test soak-sim soak-litmus soak-detector bench lint format clean
-.PHONY: install uninstall deb package-test package-test-packages
-.PHONY: packages test-packages lint-packages configure command qemu guest guest-tests
-.PHONY: soak-upsets soak-traffic fuzz fuzz-packages
+.PHONY: all demo test unit qtest guest-test lint format clean \
+	soak-sim soak-litmus soak-detector soak-upsets soak-traffic fuzz bench \
+	install uninstall deb package-test \
+	packages test-packages lint-packages fuzz-packages package-test-packages \
+	configure command qemu guest guest-tests
 .NOTPARALLEL:
 
 all: command qemu guest
@@ -26,7 +27,8 @@ demo: all
 # The linters get the time that the guests leave over.
 test: unit qtest guest-tests lint-packages
 	@$(steps)/checkpatch.sh
-	nice -n 19 $(steps)/lint.sh & build/tests/guest/guest-tests; status=$$?; wait $$! && exit $$status
+	env --default-signal=INT nice -n 19 $(steps)/lint.sh & \
+		build/tests/guest/guest-tests; status=$$?; wait $$! && exit $$status
 
 unit: configure test-packages
 	@$(locked) ninja -C build tests/unit/unit-tests

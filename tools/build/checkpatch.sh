@@ -5,10 +5,6 @@
 begin_entry "$checkpatch_dir"
 
 say "Getting Linux's checkpatch"
-suite_apt update
-suite_apt download linux-source-6.12
-dpkg-deb -x linux-source-*.deb unpacked
-tar -xf unpacked/usr/src/linux-source-*.tar.xz --strip-components=2 --wildcards \
+unpack_linux --strip-components=2 --wildcards \
     '*/scripts/checkpatch.pl' '*/scripts/spelling.txt' '*/scripts/const_structs.checkpatch'
-rm -r apt unpacked ./*.deb
 touch complete

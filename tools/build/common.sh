@@ -9,7 +9,10 @@ cache=$(realpath --canonicalize-missing --no-symlinks -- \
     "${RDMA_RO_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdma-ro}")
 suite=trixie
 keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+users_path=$PATH
 PATH=/usr/bin:/usr/sbin:$PATH
+# The modes of the files that these steps unpack become the guest's.
+umask 022
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -63,21 +66,37 @@ quietly() {
 apt_source() {
     local release mirror
     release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    # Others use Debian's codenames too. Only an apt that has its lists can tell them apart.
     # shellcheck disable=SC2016
-    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' \
-        "Release: $release" 'Component: main' | sed -n 1p)
+    mirror=$({
+        apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Codename: $release"
+        apt-get indextargets --format '$(REPO_URI)' --no-release-info "Release: $release" 'Component: main'
+    } | sed -n 1p)
     echo "$1 [signed-by=$keyring] ${mirror:?apt has no source for Debian $release} $suite main"
 }
 
-# apt-get for the guest's suite, with its state in ./apt and not the host's.
+# apt-get for the guest's suite, with its state in ./apt, and without the host's state or pins.
 suite_apt() {
     mkdir -p apt/lists/partial apt/empty
     { apt_source deb; apt_source deb-src; } >apt/sources.list
     quietly apt-get -o Dir::Etc::SourceList="$PWD/apt/sources.list" \
         -o Dir::Etc::SourceParts="$PWD/apt/empty" -o Dir::State="$PWD/apt" \
-        -o Dir::State::Status=/dev/null -o Dir::Cache="$PWD/apt" -o Acquire::Languages=none \
-        -o APT::Sandbox::User="$(id -un)" -o Acquire::Retries=3 "$@"
+        -o Dir::Etc::Preferences=/dev/null -o Dir::Etc::PreferencesParts="$PWD/apt/empty" \
+        -o APT::Default-Release= -o Dir::State::Status=/dev/null -o Dir::Cache="$PWD/apt" \
+        -o Acquire::Languages=none -o APT::Sandbox::User="$(id -un)" -o Acquire::Retries=3 "$@"
 }
+
+# Unpacks the source of the guest's Linux, with these arguments for tar.
+unpack_linux() {
+    suite_apt update --error-on=any
+    suite_apt download linux-source-6.12
+    dpkg-deb --extract linux-source-*.deb unpacked
+    tar -xf unpacked/usr/src/linux-source-*.tar.xz "$@"
+    rm -r apt unpacked linux-source-*.deb
+}
+
+# Images of one recipe differ as Debian's packages do. The first block has an image's UUID.
+image_identity() { head --bytes=4096 "$1" | sha256sum; }
 
 # Runs a command with the guest's own compilers and libraries. The checkout is /src,
 # the guest's build folder /build, and the source of the guest's rdma-core /rdma-core.

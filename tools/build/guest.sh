@@ -4,10 +4,11 @@
 . "$(dirname "$0")/common.sh"
 
 # Nothing built against another root can be kept.
-if [ "$(cat "$build/guest/root-name" 2>/dev/null)" != "$guest_dir" ]; then
+root="$guest_dir $(image_identity "$guest_dir/root.erofs")"
+if [ "$(cat "$build/guest/root-name" 2>/dev/null)" != "$root" ]; then
     rm -rf "$build/guest"
     quietly in_guest_root meson setup -Dside=guest -Ddebug=false -Doptimization=2 --prefix=/usr meson /src
-    echo "$guest_dir" >"$build/guest/root-name"
+    echo "$root" >"$build/guest/root-name"
 fi
 rm -rf "$build/guest/stage"
 in_guest_root ninja -C meson

@@ -56,12 +56,12 @@ tidy_guest() {
     quietly "${run[@]}" -p "$build/guest/tidy" -extra-arg="--sysroot=$guest_dir/root" '^(?!.*/librdmacm/)'
 }
 
-tidy_glue() {
+tidy_glue() (
     say "clang-tidy, for the QEMU device and its qtests"
     # QEMU's build does not stop at warnings, so this is where ours are errors.
     lock_entry "$qemu_dir"
     quietly "${run[@]}" -p "$qemu_dir/build" '/rdma_ro/[^/]*/?[^/]*\.c$'
-}
+)
 
 [ $# -gt 0 ] || set -- layout shell driver glue tidy_glue tidy_guest tidy_host
 for linter; do

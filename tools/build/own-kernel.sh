@@ -53,7 +53,7 @@ build_driver() {
     rm -f "$home/driver/built-for"
     mkdir -p "$home/driver"
     rsync --recursive --checksum --relative --chmod=u+w "$top"/./{guest-driver,hw/rdma_ro/abi} "$home/driver"
-    if ! quietly make -j"$(nproc)" -C "$tree" M="$home/driver/guest-driver" \
+    if ! PATH=$users_path quietly make -j"$(nproc)" -C "$tree" M="$home/driver/guest-driver" \
         CONFIG_DEBUG_INFO_BTF_MODULES= modules; then
         say "The driver does not build. The kernel's compiler was $(sed -n 's/^CONFIG_CC_VERSION_TEXT=//p' "$config")."
         exit 1
