@@ -13,36 +13,36 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::vector<pid_t> qemu_children(pid_t parent) {
-    std::vector<pid_t> children;
+std::vector<pid_t> qemus_under(pid_t parent) {
+    std::vector<pid_t> qemus;
     for (const auto& process : std::filesystem::directory_iterator("/proc")) {
         std::ifstream status(process.path() / "stat");
         pid_t pid = 0, its_parent = 0;
         std::string name, state;
-        if (status >> pid >> name >> state >> its_parent && its_parent == parent &&
-            name.starts_with("(qemu")) {
-            children.push_back(pid);
+        if (status >> pid >> name >> state >> its_parent && its_parent == parent) {
+            std::ranges::copy(name.starts_with("(qemu") ? std::vector{pid} : qemus_under(pid),
+                              std::back_inserter(qemus));
         }
     }
-    return children;
+    return qemus;
 }
 
 // The QEMU processes of a command, held by descriptors so that their ids cannot be reused.
 class Qemus {
 public:
-    Qemus(const Command& command, size_t count) {
+    Qemus(const Program& command, size_t count) {
         const Watch poll = Watch::every(20ms, [] {});
-        if (!wait_until([&] { return qemu_children(command.pid()).size() == count; }, 2min)) {
+        if (!wait_until([&] { return qemus_under(command.pid()).size() == count; }, 2min)) {
             throw std::runtime_error("QEMU did not start\n" + command.error());
         }
-        for (const pid_t pid : qemu_children(command.pid())) {
+        for (const pid_t pid : qemus_under(command.pid())) {
             handles_.emplace_back(
                 checked(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)), "pidfd"));
         }
     }
 
-    void kill_first() const {
-        syscall(SYS_pidfd_send_signal, handles_.front().get(), SIGKILL, nullptr, 0);
+    void signal_first(int signal) const {
+        syscall(SYS_pidfd_send_signal, handles_.front().get(), signal, nullptr, 0);
     }
 
     bool all_end() const {
@@ -101,10 +101,21 @@ TEST(Cleanup, AfterASignalDuringTheBoot) {
     }
 }
 
+// The guest that installs is stopped, so that it cannot end by itself.
+TEST(Cleanup, AfterAKillWhilePackagesAreAdded) {
+    Program command({"env", "RDMA_RO_CACHE=" + new_folder().native(), command_path(), "run",
+                     "--install", "hello", "--", "true"},
+                    new_folder());
+    const Qemus qemus(command, 1);
+    qemus.signal_first(SIGSTOP);
+    kill(command.pid(), SIGKILL);
+    EXPECT_TRUE(qemus.all_end());
+}
+
 TEST(Cleanup, AfterOneQemuOfTwoHasDied) {
     Command command(endless_pair);
     const Qemus qemus(command, 2);
-    qemus.kill_first();
+    qemus.signal_first(SIGKILL);
     const auto run = command.finish();
     EXPECT_EQ(run.status, 125);
     EXPECT_TRUE(contains(run.error, "QEMU ended with status 137"));

@@ -3,20 +3,24 @@
 # For rdma-ro --install: prints the name of a cached image that adds the packages to the guest.
 # shellcheck source=common.sh
 . "$(dirname "$(readlink -f "$0")")/common.sh"
-# The image's first block has its UUID. Images of one recipe differ as Debian's packages do.
-entry=$(cache_entry added "$0" <(head --bytes=4096 "$runtime/root.erofs") <(printf '%s\n' "$@" | sort -u))
+entry=$(cache_entry added "$0" <(image_identity "$runtime/root.erofs") <(printf '%s\n' "$@" | sort -u))
 echo "$entry/image.erofs"
 begin_entry "$entry"
-# The modes of the files that are unpacked here become the guest's.
-umask 022
+
+# Status 2 means a wrong name, and is not to come from tar.
+trap 'exit 1' ERR
+
+# As a child of this very shell, so that it ends when that is killed.
+in_guest() {
+    setpriv --pdeathsig KILL "$build/rdma-ro" run --rxe all --timeout 3600 -- "$@" </dev/null &>log ||
+        { cat log >&2 && exit 1; }
+}
 
 say "Adding $* to the guest; the result is kept for next time"
 mkdir -p apt/archives/partial
-in_guest() { quietly "$build/rdma-ro" run --rxe all --timeout 3600 -- "$@" </dev/null; }
 in_guest cp /var/lib/dpkg/status apt/guest-status
 install=(-o Dir::State::Status="$PWD/apt/guest-status" install --yes --no-install-recommends --no-remove)
 suite_apt update --error-on=any
-# Status 2 means a wrong name, and not a failed download.
 suite_apt "${install[@]}" --simulate -- "$@" || exit 2
 suite_apt "${install[@]}" --download-only -- "$@"
 
@@ -34,5 +38,5 @@ in_guest bash -ec '
 mkdir added
 tar -x -f added.tar -C added --no-same-owner
 quietly mkfs.erofs --all-root image.erofs added
-rm -rf apt added added.tar
+rm -rf apt added added.tar log
 touch complete

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <csignal>
 #include <map>
 
 namespace rdma_ro {
@@ -60,7 +61,9 @@ fs::path cached_by(const Words& argv, const char* refusal, const char* failure) 
     char* output = nullptr;
     int wait_status = 0;
     GError* error = nullptr;
-    g_spawn_sync(nullptr, c_array(argv).data(), nullptr, G_SPAWN_DEFAULT, nullptr, nullptr, &output,
+    pid_t parent = getpid();
+    const auto tie = [](gpointer pid) { die_with_parent(*static_cast<pid_t*>(pid), SIGTERM); };
+    g_spawn_sync(nullptr, c_array(argv).data(), nullptr, G_SPAWN_DEFAULT, tie, &parent, &output,
                  nullptr, &wait_status, &error);
     throw_if(error);
     const std::string line = take_string(output);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "qemu.h"
 
-#include <sys/prctl.h>
-
 #include <csignal>
 
 namespace rdma_ro {
@@ -11,10 +9,7 @@ namespace {
 // Runs in the child. In a group of its own it misses Ctrl-C, and its counters can still be read.
 void tie_to_parent(gpointer parent) {
     setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != *static_cast<pid_t*>(parent)) {
-        _exit(1);
-    }
+    die_with_parent(*static_cast<pid_t*>(parent), SIGKILL);
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <pty.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -77,6 +78,13 @@ std::pair<Fd, Fd> terminal_ends(const winsize& window) {
     int terminal = -1;
     checked(openpty(&controller, &terminal, nullptr, nullptr, &window), "openpty");
     return {Fd(controller), Fd(terminal)};
+}
+
+void die_with_parent(pid_t parent, int signal) {
+    prctl(PR_SET_PDEATHSIG, signal);
+    if (getppid() != parent) {
+        _exit(1);
+    }
 }
 
 void kill_child(pid_t pid) {

@@ -66,6 +66,9 @@ std::pair<Fd, Fd> pipe_ends();
 // A new terminal: the end that controls it, then the end for a program.
 std::pair<Fd, Fd> terminal_ends(const winsize& window);
 
+// For a new child: has it sent the signal when its parent ends.
+void die_with_parent(pid_t parent, int signal);
+
 // Kills and reaps a child process, unless it has been reaped.
 void kill_child(pid_t pid);
 
