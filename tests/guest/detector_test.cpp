@@ -58,6 +58,19 @@ TEST(Detector, FindsProgramsThatIgnoreTheirPayloadAndSucceed) {
     }
 }
 
+// The program's file comes out of the guest over the same port.
+TEST(Detector, FindsTheLineWhileAnotherProgramWrites) {
+    Guests& guests = two_guests();
+    guests.share(guest_program("readers"));
+    const Step step = guests.expecting_stale_reads().run(
+        "while sleep .002; do echo noise; done & echo $! >/tmp/pid; ./readers vector",
+        "./readers vector {server-oob}");
+    EXPECT_TRUE(guests.run("kill $(</tmp/pid)", "true").succeeded());
+    EXPECT_TRUE(contains(step.server.output, "noise"));
+    EXPECT_TRUE(
+        found_at(step.server, source_path("tests/guest/programs/readers.cpp"), "// stale: vector"));
+}
+
 TEST(Detector, FindsTheKernelsCopyOutOfAProgramsBuffer) {
     const Step step =
         two_guests().expecting_stale_reads().run_on_both(guest_program("readers"), "kernel");

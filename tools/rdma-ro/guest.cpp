@@ -53,13 +53,18 @@ void Guest::reset() {
     monitor_.execute("system_reset", nlohmann::json::object());
 }
 
-void Guest::start(const Words& argv, Input input) {
-    ending_ = Ending::exited;
+void Guest::send_command(const Words& argv, const StartRequest& request) {
     for (const std::string& word : argv) {
         agent_.send(Message::argument, word);
     }
-    const StartRequest request{side_ == server_side, input == Input::terminal, window_size()};
     agent_.send(Message::start, encode(request));
+}
+
+void Guest::start(const Words& argv, Input input) {
+    ending_ = Ending::exited;
+    send_command(argv, {.is_server = side_ == server_side,
+                        .on_terminal = input == Input::terminal,
+                        .window = window_size()});
     if (input == Input::none) {
         agent_.send(Message::input);
     } else {
@@ -87,12 +92,9 @@ void Guest::stop() {
 }
 
 void Guest::handle(Message message, std::string_view payload) {
-    if (answer_) {
-        if (message == Message::standard_output || message == Message::mappings) {
-            *answer_ += payload;
-        }
-        answered_ |=
-            message == Message::exited || (message == Message::mappings && payload.empty());
+    if (message == Message::answer) {
+        answer_ += payload;
+        answered_ = payload.empty();
     } else if (message == Message::ready) {
         ready_ = true;
     } else if (message == Message::serving) {
@@ -120,11 +122,11 @@ void Guest::note_missing_library(std::string_view error_output) {
 }
 
 std::string Guest::await_answer() {
-    answer_.emplace();
+    answer_.clear();
     answered_ = false;
     wait_until([this] { return answered_ || down() || !answers_; }, std::chrono::minutes(2));
     answers_ = answered_;
-    return *std::exchange(answer_, {});
+    return std::exchange(answer_, {});
 }
 
 std::string Guest::mappings() {
@@ -133,8 +135,8 @@ std::string Guest::mappings() {
 }
 
 std::string Guest::output_of(const Words& argv) {
-    start(argv, Input::none);
-    ending_ = Ending::not_started;
+    send_command(argv, {.is_query = true});
+    agent_.send(Message::input);
     return await_answer();
 }
 

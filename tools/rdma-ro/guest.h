@@ -39,6 +39,7 @@ public:
 
 private:
     Reader::Callback copy_to_output(Stream stream);
+    void send_command(const Words& argv, const StartRequest& request);
     void handle(Message message, std::string_view payload);
     void forward_input();
     std::optional<DeviceState> take_device_state();
@@ -69,7 +70,7 @@ private:
     std::string missing_library_;
 
     // While we ourselves ask the guest something, and not the user's command.
-    std::optional<std::string> answer_;
+    std::string answer_;
     bool answered_ = false;
     bool answers_ = true; // false once it has failed to
 };

@@ -72,9 +72,9 @@ private:
         constexpr size_t piece = 64 << 10;
         const std::string list = mappings_.encoded();
         for (size_t sent = 0; sent < list.size(); sent += piece) {
-            channel_.send(Message::mappings, std::string_view(list).substr(sent, piece));
+            channel_.send(Message::answer, std::string_view(list).substr(sent, piece));
         }
-        channel_.send(Message::mappings);
+        channel_.send(Message::answer);
     }
 
     Mappings mappings_;

@@ -5,7 +5,6 @@
 
 #include <deque>
 #include <list>
-#include <map>
 
 namespace rdma_ro {
 
@@ -16,7 +15,7 @@ public:
     Mappings();
 
     // A MappingRecord and a path that ends in a zero byte, for each mapping of each process that
-    // may have used verbs. The oldest come first.
+    // is remembered. The oldest come first.
     std::string encoded();
 
 private:

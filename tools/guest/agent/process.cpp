@@ -3,6 +3,7 @@
 
 #include "listeners.h"
 
+#include <fcntl.h>
 #include <glib-unix.h>
 
 #include <algorithm>
@@ -29,7 +30,7 @@ void enter_session(gpointer on_terminal) {
 } // namespace
 
 Process::Process(Channel& channel, const Words& argv, const StartRequest& request)
-    : channel_(channel) {
+    : channel_(channel), is_query_(request.is_query) {
     if (request.is_server) {
         await_listener();
     }
@@ -43,8 +44,13 @@ Process::ChildStreams Process::open_pipes() {
     auto [error, child_error] = pipe_ends();
     g_unix_set_fd_nonblocking(input.get(), TRUE, nullptr);
     input_.emplace(std::move(input));
-    forward(std::move(output), Message::standard_output);
-    forward(std::move(error), Message::standard_error);
+    if (is_query_) {
+        forward(std::move(output), Message::answer);
+        child_error = Fd(checked(open("/dev/null", O_WRONLY | O_CLOEXEC), "/dev/null"));
+    } else {
+        forward(std::move(output), Message::standard_output);
+        forward(std::move(error), Message::standard_error);
+    }
     return {std::move(child_input), std::move(child_output), std::move(child_error)};
 }
 
@@ -102,7 +108,11 @@ void Process::report_exit(int status) {
     listener_watch_ = {};
     kill_timer_ = {};
     input_.reset();
-    channel_.send(Message::exited, encode(status));
+    if (is_query_) {
+        channel_.send(Message::answer);
+    } else {
+        channel_.send(Message::exited, encode(status));
+    }
 }
 
 void Process::write_input(std::string_view bytes) {

@@ -37,6 +37,7 @@ private:
     void report_exit(int status);
 
     Channel& channel_;
+    bool is_query_;
     GPid pid_ = 0;
     bool running_ = true;
     Fd terminal_;

@@ -26,8 +26,8 @@ enum class Message : uint32_t {
     input_taken,
     standard_output,
     standard_error,
-    exited,   // an int, as shell_status gives it
-    mappings, // a piece of the list, or nothing at its end
+    exited, // an int, as shell_status gives it
+    answer, // a piece of the mappings or of a query's output, or nothing at the end
 };
 
 // Code that a process has mapped.
@@ -38,6 +38,7 @@ struct MappingRecord {
 struct StartRequest {
     bool is_server;
     bool on_terminal;
+    bool is_query; // the host's own, whose output must not mix with that of the user's commands
     winsize window;
 };
 
