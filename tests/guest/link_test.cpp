@@ -3,6 +3,7 @@
 #include "harness/command.h"
 #include "harness/guests.h"
 #include "harness/text.h"
+#include "verdict.h"
 
 namespace rdma_ro::test {
 namespace {
@@ -42,7 +43,8 @@ TEST(Congestion, MarksCutIbWriteBwAndItRecoversWhenTheyStop) {
     guests.set_property(client_side, "link-ecn", 0);
     await(ends_at(10'000));
     const StepSide after = await(is_unpaced);
-    EXPECT_TRUE(guests.run("kill $(</tmp/pid)", "kill $(</tmp/pid)").succeeded());
+    EXPECT_TRUE(guests.run("true", "kill $(</tmp/pid)").succeeded());
+    guests.run("kill $(</tmp/pid)", "true");
 
     EXPECT_GT(marked.counter("rp_cnp_handled"), 0U);
     std::cout << "Packets in half a second: " << before.counter("tx_roce_packets") << ", "
@@ -57,6 +59,8 @@ TEST(DeadLink, EndsInRetryExceeded) {
     guests.set_property(client_side, "link-loss", 0);
     EXPECT_EQ(step.client.exit_status, 1);
     EXPECT_TRUE(contains(step.client.error, "transport retry counter exceeded"));
+    EXPECT_EQ(step.server.ending, Ending::stopped);
+    EXPECT_EQ(cause_of_failure({}, step.outcome), "the client failed with status 1");
 }
 
 TEST(LinkOptions, LoseMarkCaptureAndPlot) {

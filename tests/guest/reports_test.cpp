@@ -82,6 +82,19 @@ TEST(Reports, AFailureWithNoFindingIsTriedUnderStrict) {
     EXPECT_EQ(result.record["passes_under_strict"], true);
 }
 
+TEST(Reports, AFailureThatStrictDoesNotCureIsNotBlamedOnOrderingOrWrittenThroughALink) {
+    const fs::path folder = new_folder(), outside = new_folder() / "file";
+    const std::string line = "ibv_rc_pingpong -g 1 -n 5";
+    Program run({command_path(), "run", "--accel", accelerator(), "--out", ".", "--server", line,
+                 "--client",
+                 line + " {server-oob}; ln -sf " + outside.native() + " report.html; false"},
+                folder);
+    EXPECT_EQ(run.wait(), 1);
+    EXPECT_TRUE(contains(run.error(), "it fails under strict too"));
+    EXPECT_TRUE(contains(read_file(folder / "report.html"), "it fails under strict too"));
+    EXPECT_FALSE(fs::exists(outside));
+}
+
 TEST(Reports, SeedsShareABootAndReorderingCanBeRequired) {
     const CommandResult result = run_command({"run", "--seeds", "3", "--require-reordering", "--",
                                               "sh", "-c", "echo >>/tmp/runs; wc -l </tmp/runs"});

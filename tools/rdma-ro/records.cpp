@@ -62,6 +62,12 @@ Json machine_record(const Machine& machine) {
     };
 }
 
+// The folder may be shared, so a guest may have left a link there that leads out of the share.
+fs::path vacated(fs::path path) {
+    fs::remove(path);
+    return path;
+}
+
 } // namespace
 
 Records::Records(fs::path folder, size_t guest_count) try : folder_(std::move(folder)) {
@@ -100,7 +106,7 @@ void Records::start_next_seed() {
     for (const Side& side : all_sides) {
         for (const Stream stream : {Stream::standard_output, Stream::standard_error}) {
             if (const auto file = files_.find({side.name, stream}); file != files_.end()) {
-                file->second = std::ofstream(path_of(side, stream));
+                file->second = std::ofstream(vacated(path_of(side, stream)));
             }
         }
     }
@@ -129,10 +135,10 @@ void Records::finish(const Request& request, const RunReport& report) const {
         {"machine", machine_record(request.machine)},
         {"guests", guests},
     };
-    write_file(folder_ / record_name,
+    write_file(vacated(folder_ / record_name),
                record.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
-    write_file(folder_ / junit_name, junit_xml(report));
-    write_file(folder_ / page_name, html_page(report));
+    write_file(vacated(folder_ / junit_name), junit_xml(report));
+    write_file(vacated(folder_ / page_name), html_page(report));
 }
 
 } // namespace rdma_ro

@@ -122,9 +122,12 @@ private:
         if (!report_.error) {
             status_ = status;
         }
+        report_.cause = cause_of_failure(request_.job, last());
         if (status_ == Status::success && request_.require_reordering && !reordered_) {
             status_ = Status::nothing_reordered;
-            remark("nothing was reordered, and --require-reordering asks that something is");
+            report_.cause =
+                "nothing was reordered, and --require-reordering asks that something is";
+            remark(report_.cause);
         }
         if (request_.action == Action::run && status_ == Status::command_failed &&
             !last().interrupted) {

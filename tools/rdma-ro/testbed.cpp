@@ -65,6 +65,7 @@ Outcome Testbed::run(const Job& job) {
         run_pair(job);
     }
     timer = {};
+    await_last_side();
     stop_commands();
 
     Outcome outcome{.timed_out = timed_out_, .interrupted = interruption_.stop_requested()};
@@ -114,7 +115,6 @@ void Testbed::run_pair(const Job& job) {
     if (job.server_gives_verdict && !client.failed()) {
         await([&] { return !server.running(); });
     }
-    await_last_side();
 }
 
 // Time in which a slow reader of our output holds the command up is not taken from its grace.

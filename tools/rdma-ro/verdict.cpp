@@ -33,6 +33,15 @@ std::string remark_on_ending(const GuestOutcome& guest) {
     return "";
 }
 
+std::string remark_on_being_cut_short(const Job& job, const Outcome& outcome) {
+    if (outcome.interrupted) {
+        return "interrupted";
+    }
+    return outcome.timed_out ? fmt::format("timed out after {} s; --timeout sets the limit",
+                                           job.timeout.value() / std::chrono::seconds(1))
+                             : "";
+}
+
 // Those that are not zero, by the names that the device gives them.
 std::string remark_on_link(const Outcome& outcome) {
     Words counts;
@@ -57,14 +66,18 @@ Status status_of(const Outcome& outcome) {
     return outcome.succeeded() ? Status::success : Status::command_failed;
 }
 
-Words remarks(const Job& job, const Outcome& outcome) {
-    Words messages;
-    if (outcome.interrupted) {
-        messages.emplace_back("interrupted");
-    } else if (outcome.timed_out) {
-        messages.push_back(fmt::format("timed out after {} s; --timeout sets the limit",
-                                       job.timeout.value() / std::chrono::seconds(1)));
+std::string cause_of_failure(const Job& job, const Outcome& outcome) {
+    std::string cause = remark_on_being_cut_short(job, outcome);
+    for (const GuestOutcome& guest : outcome.guests) {
+        if (cause.empty() && guest.ending != Ending::stopped) {
+            cause = remark_on_ending(guest);
+        }
     }
+    return cause;
+}
+
+Words remarks(const Job& job, const Outcome& outcome) {
+    Words messages{remark_on_being_cut_short(job, outcome)};
     for (const GuestOutcome& guest : outcome.guests) {
         if (guest.never_listened) {
             messages.emplace_back("the client was started although the server did not listen");

@@ -9,6 +9,9 @@ namespace rdma_ro {
 
 Status status_of(const Outcome& outcome);
 
+// The remark that says why the job failed, or nothing.
+std::string cause_of_failure(const Job& job, const Outcome& outcome);
+
 // One message for each thing that went wrong or that the user should know.
 Words remarks(const Job& job, const Outcome& outcome);
 

@@ -19,11 +19,9 @@ std::string trouble(const RunReport& report) {
         return element("error", *report.error, *report.error);
     }
     const Words findings = finding_reports(report.runs.back().outcome);
-    const Words& causes = findings.empty() ? report.remarks : findings;
-    const std::string cause = causes.empty() ? "" : causes.front();
     // A finding's last line sums it up.
     const std::string message =
-        findings.empty() ? cause : cause.substr(cause.rfind("stale read at"));
+        findings.empty() ? report.cause : findings[0].substr(findings[0].rfind("stale read at"));
     return element("failure", message.substr(0, message.find('\n')),
                    fmt::format("{}{}\nTo repeat: {}\n", fmt::join(findings, "\n"),
                                fmt::join(report.remarks, "\n"), report.repeat));
@@ -37,10 +35,6 @@ std::string test_case(const RunReport& report, std::string_view name, Duration t
 }
 
 } // namespace
-
-std::string markup(std::string_view text) {
-    return take_string(g_markup_escape_text(printable(text).c_str(), -1));
-}
 
 std::string junit_xml(const RunReport& report) {
     const bool failed = report.exit_status != 0;

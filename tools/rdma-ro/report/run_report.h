@@ -16,7 +16,8 @@ struct RunReport {
     std::string title;  // the commands
     std::string repeat; // the command line that repeats the last run
     std::vector<SeedRun> runs;
-    Words remarks; // on the last run
+    Words remarks;     // on the last run
+    std::string cause; // the one of them that says why it failed
     std::string summary;
     std::optional<bool> passes_under_strict; // if that was tried
     int exit_status = 0;
@@ -28,8 +29,5 @@ std::string html_page(const RunReport& report);
 
 // A section of the page, or nothing if no queue pair of the guest was slowed.
 std::string rate_plot(const GuestOutcome& guest);
-
-// Any text, as the content of an element or an attribute.
-std::string markup(std::string_view text);
 
 } // namespace rdma_ro

@@ -95,6 +95,10 @@ std::string printable(std::string_view text) {
     return result;
 }
 
+std::string markup(std::string_view text) {
+    return take_string(g_markup_escape_text(printable(text).c_str(), -1));
+}
+
 std::string headline(const Finding& finding) {
     const Frame& site = finding.site();
     return printable(fmt::format("stale read at {}{}{}", site.place(),
