@@ -128,15 +128,19 @@ void Scene::run_for(Time duration) {
         duration);
 }
 
-void Scene::migrate(Guest& guest) {
+void Scene::load_sound_stream(Node& node, const Data& stream) {
     try {
-        const Data stream = guest.node.save();
-        guest.node.load(stream);
-        if (guest.node.save() != stream) {
-            throw Defect("a migration changed the state");
-        }
+        node.load(stream);
     } catch (const std::runtime_error& refusal) {
         throw Defect(refusal.what());
+    }
+}
+
+void Scene::migrate(Guest& guest) {
+    const Data stream = guest.node.save();
+    load_sound_stream(guest.node, stream);
+    if (guest.node.save() != stream) {
+        throw Defect("a migration changed the state");
     }
 }
 

@@ -42,6 +42,7 @@ public:
     void run_for(Time duration);
     // Throws unless the state is saved, loaded, and saved again the same.
     void migrate(Guest& guest);
+    static void load_sound_stream(sim::Node& node, const sim::Data& stream);
 
     Input& input;
     sim::Network network;

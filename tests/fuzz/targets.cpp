@@ -213,7 +213,7 @@ void frames(Scene& scene) {
     node.device.receive_frame(frame, node.now());
 }
 
-void migration_stream(Scene& scene) {
+bool takes_a_damaged_stream(Scene& scene) {
     Node& node = scene.guests.front().node;
     const Data sound = node.save();
     Data stream = sound;
@@ -225,9 +225,15 @@ void migration_stream(Scene& scene) {
     }
     try {
         node.load(stream);
+        return true;
     } catch (const std::runtime_error&) {
-        node.load(sound);
+        Scene::load_sound_stream(node, sound);
+        return false;
     }
+}
+
+void migration_stream(Scene& scene) {
+    takes_a_damaged_stream(scene);
 }
 
 Counters play(void (*target)(Scene&), Bytes bytes) {

@@ -12,6 +12,9 @@ void work_requests(Scene& scene);
 void frames(Scene& scene);
 void migration_stream(Scene& scene);
 
+// The last of those, with the device's answer.
+bool takes_a_damaged_stream(Scene& scene);
+
 // Mixes a target with sound use, for as long as the bytes last. Returns the first guest's counters.
 Counters play(void (*target)(Scene&), Bytes bytes);
 

@@ -39,7 +39,10 @@ TEST(Fuzz, Frames) {
 }
 
 TEST(Fuzz, MigrationStream) {
-    EXPECT_GT(play_seeds(migration_stream).flushes_by_stop, 0U);
+    static unsigned taken = 0, refused = 0;
+    play_seeds([](Scene& scene) { ++(takes_a_damaged_stream(scene) ? taken : refused); });
+    EXPECT_GT(taken, 100U);
+    EXPECT_GT(refused, 100U);
 }
 
 } // namespace
