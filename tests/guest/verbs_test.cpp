@@ -33,7 +33,7 @@ TEST(Verbs, TheProvidersOwnRules) {
     two_guests().share(guest_program("provider-test"));
     const Step step = two_guests().run("true", "./provider-test");
     ASSERT_TRUE(step.succeeded());
-    EXPECT_TRUE(contains(step.client.output, "checked"));
+    EXPECT_TRUE(contains(step.client.output, "passed: no system call"));
 }
 
 // Each side of verbs-test takes both roles.

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What the provider does by itself and rdma-core's tests do not reach. Needs an rdma-ro device.
 #include "common/patience.h"
-#include "common/queue_pair.h"
-#include "expect.h"
+#include "suite.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
 
 using namespace verbs;
 
@@ -196,31 +200,52 @@ void stamps_completions(const Domain& domain) {
     }
 }
 
-struct Test {
-    const char* name;
-    void (*body)(const Domain&);
-};
+// While this is set to block, a system call raises SIGSYS instead.
+volatile char system_calls = SYSCALL_DISPATCH_FILTER_ALLOW;
 
-constexpr Test tests[] = {
-    {"refusals", refuses_bad_requests},
-    {"a full queue", one_completion_frees_earlier_slots},
-    {"discarding", discards_completions},
-    {"resizing a completion queue", resizes_cq_around_entries},
-    {"resizing a shared receive queue", resizes_srq_around_requests},
-    {"batches", posts_whole_batches_only},
-    {"timestamps", stamps_completions},
-};
+template <typename Work>
+bool calls_the_system(const Work& work) {
+    std::signal(SIGSYS, [](int) { system_calls = SYSCALL_DISPATCH_FILTER_ALLOW; });
+    check_errno(prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, 0, 0, &system_calls) == 0,
+                "prctl");
+    system_calls = SYSCALL_DISPATCH_FILTER_BLOCK;
+    work();
+    const bool called = system_calls == SYSCALL_DISPATCH_FILTER_ALLOW;
+    system_calls = SYSCALL_DISPATCH_FILTER_ALLOW;
+    return called;
+}
+
+void posts_and_polls_without_the_kernel(const Domain& domain) {
+    Loop loop(domain);
+    ibv_recv_wr receive{}, *refused_receive = nullptr;
+    ibv_send_wr send{.opcode = IBV_WR_SEND, .send_flags = IBV_SEND_SIGNALED}, *refused = nullptr;
+    const auto exchange_messages = [&] {
+        for (int count = 0; count < 100; ++count) {
+            check(ibv_post_recv(loop.qp.get(), &receive, &refused_receive), "ibv_post_recv");
+            check(ibv_post_send(loop.qp.get(), &send, &refused), "ibv_post_send");
+            for (ibv_cq* queue : {loop.sends.get(), loop.receives.get()}) {
+                ibv_wc completion{};
+                while (ibv_poll_cq(queue, 1, &completion) == 0) {
+                }
+                check(completion.status, "a completion");
+            }
+        }
+    };
+    expect_equal("a system call in getppid", calls_the_system(getppid), true);
+    expect_equal("a system call", calls_the_system(exchange_messages), false);
+}
 
 } // namespace
 
-int main() try {
-    const Device device;
-    const Domain domain(device);
-    for (const Test& test : tests) {
-        in_case([&] { test.body(domain); }, "{}", test.name);
-    }
-    fmt::print("provider-test: checked {} cases\n", std::size(tests));
-} catch (const std::exception& error) {
-    std::fprintf(stderr, "provider-test: %s\n", error.what());
-    return 1;
+int main() {
+    return run_suite({
+        {"refusals", refuses_bad_requests},
+        {"a full queue", one_completion_frees_earlier_slots},
+        {"discarding", discards_completions},
+        {"resizing a completion queue", resizes_cq_around_entries},
+        {"resizing a shared receive queue", resizes_srq_around_requests},
+        {"batches", posts_whole_batches_only},
+        {"timestamps", stamps_completions},
+        {"no system call", posts_and_polls_without_the_kernel},
+    });
 }
