@@ -30,10 +30,13 @@ TEST(ConnectionManager, Udaddy) {
     expect_traffic("udaddy", "udaddy -s {server}", "rx_send_requests", 20);
 }
 
+// mckey listens on no port, so another program does once the group is joined.
 TEST(ConnectionManager, Mckey) {
     const Step step =
-        expect_traffic("mckey -m 239.1.2.3 -b {server}", "mckey -m 239.1.2.3 -b $(hostname -i) -s",
-                       "rx_send_requests", 10);
+        expect_traffic("mckey -m 239.1.2.3 -b {server} & receiver=$!;"
+                       "until ip maddr show roce0 | grep -q 239.1.2.3; do sleep .1; done;"
+                       "busybox nc -l -p 7 </dev/null & wait $receiver && kill $!",
+                       "mckey -m 239.1.2.3 -b $(hostname -i) -s", "rx_send_requests", 10);
     EXPECT_EQ(step.server.counter("rx_send_requests"), 10U);
 }
 

@@ -33,9 +33,7 @@ class Vm {
 public:
     Vm(const fs::path& folder, const std::string& side, const std::string& name,
        const std::string& more = "")
-        : qemu_({"sh", "-c", script(name, more), command_path(), "--accel", accelerator(),
-                 "--memory", "512", "--set", "hold-us=20000", "--side", side, "--sockets", "."},
-                folder),
+        : qemu_(command(side, name, more), folder),
           monitor(connect_when_there(folder, name + ".qmp")) {}
 
     void require(const std::string& line) {
@@ -63,9 +61,17 @@ public:
     uint64_t counter(const char* name) { return monitor.read_device().value().counters.at(name); }
 
 private:
-    static std::string script(const std::string& name, const std::string& more) {
-        return fmt::format(R"-(eval "exec $("$0" qemu-args "$@") -qmp unix:{}.qmp,server=on {}")-",
-                           name, more);
+    static Words command(const std::string& side, const std::string& name,
+                         const std::string& more) {
+        const std::string script = fmt::format(
+            R"-(eval "exec $("$0" qemu-args "$@") -qmp unix:{}.qmp,server=on {}")-", name, more);
+        Words words{"sh",      "-c",          script,         command_path(),
+                    "--accel", accelerator(), "--memory=512", "--set=hold-us=20000",
+                    "--side",  side,          "--sockets=."};
+        if (!kernel_tree().empty()) {
+            words.push_back("--kernel=" + kernel_tree().native());
+        }
+        return words;
     }
 
     Program qemu_;
@@ -133,8 +139,10 @@ TEST(Snapshot, GoesOnFromTheMiddleOfTraffic) {
     job("snapshot-save", snapshot);
     guest.require("./flow advance && ./flow finish && ./flow start --loopback && ./flow advance");
     const uint64_t later = guest.counter("rx_write_requests");
+    guest.monitor.execute("stop", nlohmann::json::object());
     job("snapshot-load", snapshot);
     EXPECT_LT(guest.counter("rx_write_requests"), later);
+    guest.monitor.execute("cont", nlohmann::json::object());
     guest.require("./flow advance && ./flow finish");
 }
 

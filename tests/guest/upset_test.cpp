@@ -40,11 +40,13 @@ void connect() {
     on_client("scripts/flow start {server-oob}; scripts/nvme-host connect {server}");
 }
 
+// Returns when the program has checked some data, and dd has read a megabyte.
 void start_traffic() {
     connect();
     const Step step =
         on_client("(while dd if=/dev/remote of=/dev/null bs=64k iflag=direct; do :; done) "
-                  "&>/dev/null & scripts/flow advance");
+                  "&>/dev/null & until grep -qs '^rchar: [0-9]\\{7\\}' /proc/$(pgrep -nx dd)/io; do"
+                  " sleep .1; done; scripts/flow advance");
     EXPECT_GT(step.client.counter("overtakes"), 0U);
 }
 
