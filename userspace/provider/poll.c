@@ -115,12 +115,13 @@ static void translate(const struct rdma_ro_cqe *cqe, struct ibv_wc *wc)
 static const struct rdma_ro_cqe *take(struct rdma_ro_cq *cq, struct ibv_wc *wc)
 {
 	const struct rdma_ro_cqe *cqe = skip_discarded(cq);
+	struct rdma_ro_qp *qp = cqe ? qp_of(cq, cqe) : NULL;
 
-	if (!cqe)
+	if (!qp)
 		return NULL;
 
 	translate(cqe, wc);
-	release_slots(qp_of(cq, cqe), cqe);
+	release_slots(qp, cqe);
 	cq->consumer++;
 	return cqe;
 }

@@ -208,25 +208,24 @@ int rdma_ro_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
 	return 0;
 }
 
-/* A device that is leaving may still write completions, which another thread may be polling. */
+static void await_poller(struct ibv_cq *ibcq)
+{
+	rdma_ro_lock(&to_rcq(ibcq)->lock);
+	rdma_ro_unlock(&to_rcq(ibcq)->lock);
+}
+
 static void unregister_qp(struct ibv_qp *ibqp)
 {
 	struct rdma_ro_context *ctx = to_rctx(ibqp->context);
-	struct rdma_ro_cq *send = to_rcq(ibqp->send_cq), *receive = to_rcq(ibqp->recv_cq);
 
-	/* Only here are two such locks held, so the mutex rules out a deadlock. */
 	pthread_mutex_lock(&ctx->qps_mutex);
-	rdma_ro_lock(&send->lock);
-	if (receive != send)
-		rdma_ro_lock(&receive->lock);
-
 	ctx->qps[ibqp->qp_num] = NULL;
-
-	if (receive != send)
-		rdma_ro_unlock(&receive->lock);
-	rdma_ro_unlock(&send->lock);
 	pthread_cond_broadcast(&ctx->qp_gone);
 	pthread_mutex_unlock(&ctx->qps_mutex);
+
+	/* A device that is leaving may have written one more completion, for another thread. */
+	await_poller(ibqp->send_cq);
+	await_poller(ibqp->recv_cq);
 }
 
 int rdma_ro_destroy_qp(struct ibv_qp *ibqp)

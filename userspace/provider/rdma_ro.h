@@ -14,7 +14,7 @@ struct rdma_ro_context {
 	void *doorbells;
 	pthread_cond_t qp_gone;
 	pthread_mutex_t qps_mutex;
-	struct rdma_ro_qp *qps[RDMA_RO_QP_TABLE_SIZE];
+	struct rdma_ro_qp *_Atomic qps[RDMA_RO_QP_TABLE_SIZE];
 };
 
 struct rdma_ro_td {
