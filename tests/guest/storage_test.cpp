@@ -138,8 +138,8 @@ TEST(Storage, NvmeWithASharedReceiveQueue) {
 // The host is on the same adapter, since one elsewhere would wait as long for the dead target.
 TEST(Storage, ASharedReceiveQueueDrainsOnADeadAdapter) {
     Pair pair;
-    pair.on_target("modprobe nvmet-rdma use_srq=1 && scripts/nvme-target start &&"
-                   "scripts/nvme-host connect {server}");
+    pair.on_target("modprobe -r nvmet-rdma; modprobe nvmet-rdma use_srq=1 &&"
+                   "scripts/nvme-target start && scripts/nvme-host connect {server}");
     pair.guests().set_property(server_side, "dead", true);
     const Step step = pair.on_target("scripts/count-events nvmet_rdma_qp_event sh -c"
                                      " 'scripts/nvme-target stop && scripts/await-idle'");

@@ -62,7 +62,7 @@ Json machine_record(const Machine& machine) {
     };
 }
 
-// The folder may be shared, so a guest may have left a link there that leads out of the share.
+// The folder may be shared, so a command may have left a link under one of our names.
 fs::path vacated(fs::path path) {
     fs::remove(path);
     return path;

@@ -64,11 +64,13 @@ Outcome Testbed::run(const Job& job) {
     } else {
         run_pair(job);
     }
-    timer = {};
+    // The limit also ends the last side's grace, but that is no failure.
+    const bool timed_out = timed_out_;
     await_last_side();
+    timer = {};
     stop_commands();
 
-    Outcome outcome{.timed_out = timed_out_, .interrupted = interruption_.stop_requested()};
+    Outcome outcome{.timed_out = timed_out, .interrupted = interruption_.stop_requested()};
     for (Guest& guest : guests_) {
         outcome.guests.push_back(guest.take_outcome(job));
     }

@@ -78,7 +78,10 @@ void Process::spawn(const Words& argv, const ChildStreams& streams, bool on_term
                            enter_session, &on_terminal, &pid_, streams.input.get(),
                            streams.output.get(), streams.error.get(), &error);
     if (const Owned<GError, g_error_free> failure{error}) {
-        channel_.send(Message::standard_error, std::string("rdma-ro: ") + error->message + "\n");
+        if (!is_query_) {
+            channel_.send(Message::standard_error,
+                          std::string("rdma-ro: ") + error->message + "\n");
+        }
         report_exit(error->code == G_SPAWN_ERROR_NOENT ? 127 : 126);
         return;
     }
