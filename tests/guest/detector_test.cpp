@@ -63,10 +63,10 @@ TEST(Detector, FindsTheLineWhileAnotherProgramWrites) {
     Guests& guests = two_guests();
     guests.share(guest_program("readers"));
     const Step step = guests.expecting_stale_reads().run(
-        "while sleep .002; do echo noise; done & echo $! >/tmp/pid; ./readers vector",
+        "ping -i .02 localhost & echo $! >/tmp/pid; ./readers vector",
         "./readers vector {server-oob}");
     EXPECT_TRUE(guests.run("kill $(</tmp/pid)", "true").succeeded());
-    EXPECT_TRUE(contains(step.server.output, "noise"));
+    EXPECT_TRUE(contains(step.server.output, "bytes from"));
     EXPECT_TRUE(
         found_at(step.server, source_path("tests/guest/programs/readers.cpp"), "// stale: vector"));
 }
