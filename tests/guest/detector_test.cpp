@@ -63,7 +63,8 @@ TEST(Detector, FindsTheLineWhileAnotherProgramWrites) {
     Guests& guests = two_guests();
     guests.share(guest_program("readers"));
     const Step step = guests.expecting_stale_reads().run(
-        "ping -i .02 localhost & echo $! >/tmp/pid; ./readers vector",
+        "./readers vector; ping -i .02 localhost | tee /tmp/pings & echo $! >/tmp/pid;"
+        "until grep -qs 'bytes from' /tmp/pings; do sleep .1; done",
         "./readers vector {server-oob}");
     EXPECT_TRUE(guests.run("kill $(</tmp/pid)", "true").succeeded());
     EXPECT_TRUE(contains(step.server.output, "bytes from"));
