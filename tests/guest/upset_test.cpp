@@ -43,10 +43,10 @@ void connect() {
 // Returns when the program has checked some data, and dd has read a megabyte.
 void start_traffic() {
     connect();
-    const Step step =
-        on_client("(while dd if=/dev/remote of=/dev/null bs=64k iflag=direct; do :; done) "
-                  "&>/dev/null & until grep -qs '^rchar: [0-9]\\{7\\}' /proc/$(pgrep -nx dd)/io; do"
-                  " sleep .1; done; scripts/flow advance");
+    const Step step = on_client(
+        "(while dd if=/dev/remote of=/dev/null bs=64k iflag=direct; do :; done) &>/dev/null &"
+        "until grep -Eqs '^pos:\\s+[0-9]{7}' /proc/$(pgrep -nx dd)/fdinfo/0; do sleep .1; done;"
+        "scripts/flow advance");
     EXPECT_GT(step.client.counter("overtakes"), 0U);
 }
 

@@ -10,12 +10,14 @@ ln -sfn "$entry/tree" "$1"
 begin_entry "$entry"
 
 say "Building a kernel with KASAN, lockdep and DMA API debugging (about 25 minutes)"
-suite_apt update --error-on=any
-suite_apt download linux-source-6.12
-dpkg-deb --extract linux-source-*.deb unpacked
 mkdir source
-tar -xf unpacked/usr/src/linux-source-*.tar.xz -C source --strip-components=1
-rm -r apt unpacked ./*.deb
+unpack_linux -C source --strip-components=1
+
+# Linux's own RDMA code shares cache lines between mappings, and only a boot's first DMA error is
+# printed. So scatter lists and tiny buffers are not tracked by line. The driver's own are neither.
+sed -i '/^static .* active_cacheline_\(insert\|remove\)(/,/^}/ {
+    s/== DMA_TO_DEVICE/& || entry->type == dma_debug_sg || entry->size < L1_CACHE_BYTES/
+}' source/kernel/dma/debug.c
 
 quietly make -C source O="$entry/tree" KCONFIG_ALLCONFIG="$fragment" allnoconfig
 # Kconfig drops an option whose dependencies are off, and says nothing.

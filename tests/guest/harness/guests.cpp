@@ -11,7 +11,8 @@
 namespace rdma_ro::test {
 namespace {
 
-constexpr Duration step_limit = std::chrono::minutes(5);
+// Only to end a hang. Another kernel may have checkers that make it many times slower.
+const Duration step_limit = std::chrono::minutes(kernel_tree().empty() ? 5 : 30);
 
 // A test's reorderings must not depend on the tests that used the guests before it.
 class Seeds : public testing::EmptyTestEventListener {
