@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Page lists and rings. */
 #include <linux/dma-mapping.h>
+#include <linux/iommu.h>
 #include <linux/log2.h>
 #include <linux/slab.h>
 
@@ -65,11 +66,17 @@ static void rdma_ro_list_append(struct rdma_ro_page_list *list, dma_addr_t page)
 
 static bool rdma_ro_needs_sync(struct ib_umem *umem)
 {
+	struct device *device = umem->ibdev->dma_device;
+	struct iommu_domain *domain = iommu_get_domain_for_dev(device);
 	struct scatterlist *sg;
 	int i;
 
+	/* An IOMMU bounces no whole page, whatever dma_need_sync() says under DMA debugging. */
+	if (domain && iommu_is_dma_domain(domain))
+		return false;
+
 	for_each_sgtable_dma_sg(&umem->sgt_append.sgt, sg, i)
-		if (dma_need_sync(umem->ibdev->dma_device, sg_dma_address(sg)))
+		if (dma_need_sync(device, sg_dma_address(sg)))
 			return true;
 	return false;
 }
