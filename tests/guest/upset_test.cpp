@@ -144,7 +144,8 @@ TEST(Upsets, LinkFlaps) {
 TEST(Upsets, RebootingThePeer) {
     endure([] {
         guests().reboot(server_side);
-        require("echo ended >/run/traffic.log", "true");
+        // A command finds the peer gone at once. A disconnection would wait a minute for it.
+        require("echo ended >/run/traffic.log", "! nvme id-ctrl /dev/remote");
     });
 }
 
