@@ -208,7 +208,8 @@ TEST(Iommu, ReportsDmaToAnAddressThatIsNotMapped) {
                           .on_host("cat /sys/class/infiniband/*/device/iommu_group/type &&"
                                    "scripts/stray-dma && scripts/port-up && dmesg");
     EXPECT_TRUE(step.client.output.starts_with("DMA\n")) << "the IOMMU is not strict";
-    EXPECT_TRUE(contains(step.client.output, "01:00.0] fault addr 0x100000 "));
+    const std::regex fault(R"(Request device \[(0000:)?01:00\.0\] fault addr 0x100000 )");
+    EXPECT_TRUE(std::regex_search(step.client.output, fault)) << step.transcript;
     EXPECT_EQ(step.client.counter("dma_faults"), 1U);
 }
 
