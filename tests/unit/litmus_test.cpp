@@ -59,6 +59,7 @@ void broken_but_ro_disabled(Setup& setup) {
     setup.bus.relaxed_ordering = false;
 }
 
+// But for row 32, which is about an emulated CPU.
 TEST(Litmus, EveryRowIsThere) {
     std::set<int> numbers;
     for (const Row& row : rows()) {

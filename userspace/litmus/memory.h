@@ -93,6 +93,13 @@ public:
         }
     }
 
+    // A locked instruction that writes back what it read. It takes the four bytes at that offset,
+    // which need not be aligned.
+    void rewrite_atomically(size_t offset) const {
+        auto* bytes = reinterpret_cast<uint32_t*>(&strict_.bytes()[offset]);
+        asm volatile("lock addl $0, %0" : "+m"(*bytes) : : "memory", "cc");
+    }
+
 private:
     static uint64_t load(const uint64_t& at) { return __atomic_load_n(&at, __ATOMIC_ACQUIRE); }
 

@@ -2,6 +2,8 @@
 // The rows in which the server polls memory.
 #include "rows.h"
 
+#include "common/patience.h"
+
 namespace litmus {
 namespace {
 
@@ -234,6 +236,25 @@ bool read_landing(Bench& bench) {
     return stale;
 }
 
+// Row 32. The completion proves that the flag has landed. An emulator may have another way to run
+// an instruction that is not aligned.
+bool locked_instruction(Bench& bench) {
+    expect_message(bench, flag, Key::first);
+    std::optional<ibv_wc> completion;
+    verbs::spin_until("a completion", [&] {
+        for (unsigned n = 0; n < 1000; ++n) {
+            bench.memory.rewrite_atomically(flag.offset + (bench.second_form() ? 1 : 0));
+        }
+        return (completion = bench.completions.poll()).has_value();
+    });
+    verbs::successful(*completion);
+    return !bench.memory.holds(flag, bench.stamp());
+}
+
+void send_word(Bench& bench) {
+    bench.post(bench.send(flag.size));
+}
+
 constexpr Wiring plain = Wiring::one_pair;
 
 constexpr Row rows[] = {
@@ -254,6 +275,7 @@ constexpr Row rows[] = {
     {28, "flush", "FF", flag_then_data, write_data_and_flush, plain, flush},
     {29, "data-atomic-write", "FFFF", whole_flag_then_data, write_data_and_atomic_flag, plain,
      atomic_write},
+    {32, "locked-instruction", "FF", locked_instruction, send_word},
 };
 
 } // namespace

@@ -10,7 +10,7 @@
 
 namespace litmus {
 
-constexpr unsigned last_row = 31;
+constexpr unsigned last_row = 32;
 
 constexpr Keys columns[] = {
     {"off", false, false}, {"ro", true, true}, {"ro,s", true, false}, {"s,ro", false, true}};

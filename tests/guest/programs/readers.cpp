@@ -52,7 +52,7 @@ void retry_on_a_checksum(const Region& buffer, const Region& /*flag*/, uint8_t v
     });
 }
 
-// These three are not. The tests find their lines by the comments.
+// These are not. The tests find their lines by the comments.
 
 void copy_with_memcpy(const Region& buffer, const Region& /*flag*/, uint8_t value) {
     await_byte(buffer, size - 1, value);
@@ -67,6 +67,12 @@ void copy_with_memcpy(const Region& buffer, const Region& /*flag*/, uint8_t valu
     [[maybe_unused]] const __m256i vector = *middle; // stale: vector
 }
 
+void load_by_locked_instructions(const Region& buffer, const Region& /*flag*/, uint8_t value) {
+    uint8_t* const bytes = buffer.bytes().data();
+    spin_until("a byte", [&] { return __sync_bool_compare_and_swap(&bytes[size - 1], value, 0); });
+    copy[0] = __sync_val_compare_and_swap(&bytes[size / 2], 0xff, 0); // stale: locked
+}
+
 void copy_in_the_kernel(const Region& buffer, const Region& /*flag*/, uint8_t value) {
     static const int file = memfd_create("copy", 0);
     await_byte(buffer, size - 1, value);
@@ -74,8 +80,13 @@ void copy_in_the_kernel(const Region& buffer, const Region& /*flag*/, uint8_t va
 }
 
 const std::map<std::string, void (*)(const Region&, const Region&, uint8_t)> styles{
-    {"flag", poll_a_strict_flag}, {"lines", poll_every_line}, {"checksum", retry_on_a_checksum},
-    {"memcpy", copy_with_memcpy}, {"vector", load_a_vector},  {"kernel", copy_in_the_kernel},
+    {"flag", poll_a_strict_flag},
+    {"lines", poll_every_line},
+    {"checksum", retry_on_a_checksum},
+    {"memcpy", copy_with_memcpy},
+    {"vector", load_a_vector},
+    {"kernel", copy_in_the_kernel},
+    {"locked", load_by_locked_instructions},
 };
 
 void take_part(const Side& side) {
@@ -112,5 +123,5 @@ int main(int argc, char** argv) {
                  "How to read",
                  &style,
                  0,
-                 {"flag", "lines", "checksum", "memcpy", "vector", "kernel"}}});
+                 {"flag", "lines", "checksum", "memcpy", "vector", "kernel", "locked"}}});
 }
