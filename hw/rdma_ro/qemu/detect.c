@@ -106,12 +106,8 @@ static void rdma_ro_load(CPUState *cpu, vaddr va, ram_addr_t addr,
     RdmaRoLoad load = { cpu, host_pc };
     const uint8_t *page = ram - addr % RDMA_RO_PAGE_SIZE;
 
-    if (!rdma_ro_watches(addr)) {
-        rdma_ro_copy_lines(value, ram, size);
-        return;
-    }
     rdma_ro_lock(NULL);
-    rdma_ro_copy_lines(value, ram, size);
+    rdma_ro_load_whole(value, ram, size);
     for (GSList *item = watch.devices; item; item = item->next) {
         RdmaRoState *s = item->data;
 

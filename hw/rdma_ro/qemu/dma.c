@@ -5,9 +5,12 @@
  */
 
 #include "qemu/osdep.h"
+#include "exec/load-observer.h"
 #include "exec/memory.h"
+#include "hw/core/cpu.h"
 #include "qemu/atomic128.h"
 #include "rdma_ro.h"
+#include "trace.h"
 
 #define LINE_SIZE 64
 #define LINE_TRIES 16
@@ -58,11 +61,34 @@ static bool copy_was_stable(uint8_t *to, const uint8_t *from, size_t len)
     return !memcmp(to, from, len);
 }
 
+static bool copy_line_if_quiet(uint8_t *to, const uint8_t *from, size_t len)
+{
+    for (int i = 0; i < LINE_TRIES; i++) {
+        if (copy_was_stable(to, from, len)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* No vCPU stores again until we let go of the big lock. */
+static void stall_vcpus(void)
+{
+    for (CPUState *cpu = first_cpu; cpu; cpu = CPU_NEXT(cpu)) {
+        if (cpu != current_cpu) {
+            cpu_exit(cpu);
+            qemu_cpu_kick(cpu);
+        }
+    }
+    cpus_await_kicked();
+    smp_rmb(); /* their last stores before our loads */
+}
+
 /*
  * Real root complexes read a cache line at one moment, and programs that keep a
  * version in each line rely on that.
  */
-void rdma_ro_copy_lines(uint8_t *to, const uint8_t *from, size_t len)
+static void copy_lines(uint8_t *to, const uint8_t *from, size_t len)
 {
     if (copy_was_stable(to, from, len)) {
         return;
@@ -70,14 +96,36 @@ void rdma_ro_copy_lines(uint8_t *to, const uint8_t *from, size_t len)
     while (len) {
         size_t size = MIN(len, LINE_SIZE - (uintptr_t)from % LINE_SIZE);
 
-        for (int i = 0; i < LINE_TRIES; i++) {
-            if (copy_was_stable(to, from, size)) {
-                break;
-            }
+        if (!copy_line_if_quiet(to, from, size)) {
+            trace_rdma_ro_stall_vcpus();
+            stall_vcpus();
+            memcpy(to, from, len);
+            return;
         }
         to += size;
         from += size;
         len -= size;
+    }
+}
+
+/* For a CPU's load, which must not tear if it is aligned. */
+void rdma_ro_load_whole(uint8_t *to, const uint8_t *from, size_t len)
+{
+    switch (QEMU_PTR_IS_ALIGNED(from, len) ? len : 0) {
+    case 16:
+        *(Unaligned *)to = *(const volatile Vector *)from;
+        break;
+    case 8:
+        stq_he_p(to, qatomic_read((const uint64_t *)from));
+        break;
+    case 4:
+        stl_he_p(to, qatomic_read((const uint32_t *)from));
+        break;
+    case 2:
+        stw_he_p(to, qatomic_read((const uint16_t *)from));
+        break;
+    default:
+        memcpy(to, from, len);
     }
 }
 
@@ -102,7 +150,7 @@ static bool rdma_ro_dma(RdmaRoState *s, uint64_t addr, uint8_t *buf, size_t len,
         if (is_write) {
             store_rising(ram, buf, size);
         } else {
-            rdma_ro_copy_lines(buf, ram, size);
+            copy_lines(buf, ram, size);
         }
         address_space_unmap(s->dma, ram, size, is_write, size);
         addr += size;

@@ -81,7 +81,7 @@ void rdma_ro_stop_detector(RdmaRoState *s);
 void rdma_ro_follow_config(RdmaRoState *s);
 
 /* dma.c */
-void rdma_ro_copy_lines(uint8_t *to, const uint8_t *from, size_t len);
+void rdma_ro_load_whole(uint8_t *to, const uint8_t *from, size_t len);
 bool rdma_ro_dma_read(void *opaque, uint64_t addr, uint8_t *buf, size_t len);
 bool rdma_ro_dma_write(void *opaque, uint64_t addr, const uint8_t *buf,
                        size_t len);
