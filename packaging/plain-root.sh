@@ -8,7 +8,7 @@ begin_entry "$entry"
 
 say "Making a plain Debian 13 system (about 3 minutes)"
 packages=(dkms ibverbs-utils iproute2 linux-headers-amd64 linux-image-amd64 rdmacm-utils systemd-sysv udev)
-mmdebstrap --quiet --variant=apt --include="${packages[*]}" "$suite" - "$(apt_source deb)" >root.tar
+bootstrap_suite --quiet --include="${packages[*]}" >root.tar
 mkdir root
 quietly fakeroot sh -c 'tar -x -f root.tar -C root && mkfs.ext4 -d root root.ext4 3G'
 cp root/boot/vmlinuz-* vmlinuz

@@ -86,6 +86,17 @@ suite_apt() {
         -o Acquire::Languages=none -o APT::Sandbox::User="$(id -un)" -o Acquire::Retries=3 "$@"
 }
 
+# Writes a tar of the guest's suite to standard output. The arguments are for mmdebstrap, which
+# reads none of the host's apt settings. It gets those for HTTP, such as a proxy, and they are
+# removed from the result, since they may hold a password.
+bootstrap_suite() {
+    local settings
+    mapfile -t settings < <(apt-config dump --no-empty Acquire::http Acquire::https)
+    # shellcheck disable=SC2016
+    mmdebstrap --variant=apt "${settings[@]/#/--aptopt=}" "$@" \
+        --customize-hook='rm -f "$1"/etc/apt/apt.conf.d/99mmdebstrap' "$suite" - "$(apt_source deb)"
+}
+
 # Unpacks the source of the guest's Linux, with these arguments for tar.
 unpack_linux() {
     suite_apt update --error-on=any

@@ -7,10 +7,10 @@ begin_entry "$guest_dir"
 say "Installing the guest's packages (about 3 minutes)"
 mkdir root
 # shellcheck disable=SC2016
-INITRD=No mmdebstrap --variant=apt --include="$(listed "$top/tools/guest/packages.txt" | xargs)" \
+INITRD=No bootstrap_suite --include="$(listed "$top/tools/guest/packages.txt" | xargs)" \
     --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt='path-exclude=/usr/share/man/*' \
-    --customize-hook='rm "$1"/etc/resolv.conf "$1"/etc/hostname' \
-    "$suite" - "$(apt_source deb)" | tar -x -C root --no-same-owner --exclude='./dev/*'
+    --customize-hook='rm "$1"/etc/resolv.conf "$1"/etc/hostname' |
+    tar -x -C root --no-same-owner --exclude='./dev/*'
 
 # A provider includes headers that are private to one release of rdma-core.
 say "Getting the source of the guest's rdma-core"
