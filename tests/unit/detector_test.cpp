@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
+#include <sstream>
+
 #include "detect/detector.h"
 
 namespace rdma_ro::detect {
@@ -77,7 +79,29 @@ struct Detection : testing::Test, PageWatch, Cpu {
 
     nlohmann::json findings() const {
         EXPECT_GT(loads_seen, 0U);
-        return nlohmann::json::parse(detector->report())["findings"];
+        std::istringstream lines(detector->report());
+        nlohmann::json found = nlohmann::json::array();
+        for (std::string line; std::getline(lines, line);) {
+            found.push_back(nlohmann::json::parse(line));
+        }
+        found.erase(0);
+        return found;
+    }
+
+    bool overflowed() const {
+        const std::string report = detector->report();
+        return nlohmann::json::parse(report.substr(0, report.find('\n'))).at("overflowed");
+    }
+
+    // On a page of its own, which is not written again.
+    void read_stale_on_new_page(uint64_t at_site) {
+        const uint64_t page = memory.size();
+        memory.resize(page + page_size);
+        message += message % 256 == 255 ? 2 : 1;
+        hold(page, 8);
+        pass(page + 8, 8);
+        read(poll_site, page + 8, page + 16);
+        read(at_site, page, page + 8);
     }
 
     std::vector<uint8_t> memory = std::vector<uint8_t>(3 * page_size);
@@ -191,6 +215,35 @@ TEST_F(Detection, ManyClearedSitesLeaveRoomForARealOne) {
     send_tail_first();
     read(read_site, 0, size);
     EXPECT_EQ(findings().size(), 1U);
+}
+
+TEST_F(Detection, SitesWithManyOpenSuspicionsLeaveRoomForAnother) {
+    constexpr uint64_t sites = 100;
+    for (int page = 0; page < 700; ++page) {
+        read_stale_on_new_page(page_size);
+        for (uint64_t n = 1; n < sites; ++n) {
+            read(page_size + n, memory.size() - page_size, memory.size() - page_size + 8);
+        }
+        land_all();
+    }
+    read_stale_on_new_page(read_site);
+    const nlohmann::json found = findings();
+    ASSERT_EQ(found.size(), sites + 1);
+    EXPECT_EQ(found[0]["load"]["pc"], read_site);
+    EXPECT_LT(found[1]["count"], 700) << "the table was full";
+    EXPECT_FALSE(overflowed());
+}
+
+TEST_F(Detection, ItSaysSoWhenItHasNoRoomForAFinding) {
+    for (process = 1; process <= 4097; ++process) {
+        if (process == 300) {
+            EXPECT_EQ(findings().size(), 299U);
+            EXPECT_FALSE(overflowed());
+        }
+        read_stale_on_new_page(read_site);
+        land_all();
+    }
+    EXPECT_TRUE(overflowed());
 }
 
 TEST_F(Detection, SamplingABufferThatChangesFreelyIsNoFinding) {

@@ -19,6 +19,7 @@ public:
         Snapshot snapshot{.stack = std::vector<uint8_t>(stack_size)};
         ops_.registers(cpu_, snapshot.registers.data());
         snapshot.stack.resize(ops_.stack(cpu_, snapshot.stack.data(), stack_size));
+        snapshot.stack.shrink_to_fit();
         return snapshot;
     }
 

@@ -34,7 +34,7 @@ void rdma_ro_core_start_detector(RdmaRoCore* core, const RdmaRoDetectorOps* ops,
 void rdma_ro_core_stop_detector(RdmaRoCore* core);
 void rdma_ro_core_loaded(RdmaRoCore* core, void* cpu, uint64_t address, uint64_t virtual_address,
                          const uint8_t* value, size_t size, const uint8_t* page);
-/* JSON, to be freed with free(). */
+/* Lines of JSON, as findings.h describes them, to be freed with free(). */
 char* rdma_ro_core_findings(RdmaRoCore* core);
 void rdma_ro_core_forget_findings(RdmaRoCore* core);
 

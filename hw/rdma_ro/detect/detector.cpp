@@ -166,10 +166,9 @@ void Detector::forget_held_writes() {
 
 void Detector::forget_doubts() {
     for (auto& [number, page] : pages_) {
-        page.suspicions.clear();
+        drop_suspicions(page, [](const Suspicion&) { return true; });
         page.reversals.clear();
     }
-    suspicions_ = 0;
 }
 
 void Detector::forget_findings() {
@@ -177,6 +176,7 @@ void Detector::forget_findings() {
     examples_ = 0;
     open_timelines_.clear();
     sites_.clear();
+    out_of_sites_ = false;
     timeline_ = {};
 }
 
@@ -193,7 +193,7 @@ std::string Detector::report() const {
             }
         }
     }
-    return to_json(sites, timeline_);
+    return to_json(sites, timeline_, out_of_sites_);
 }
 
 } // namespace rdma_ro::detect

@@ -103,7 +103,13 @@ private:
 
     template <typename Predicate>
     void drop_suspicions(Page& page, Predicate predicate) {
-        suspicions_ -= std::erase_if(page.suspicions, predicate);
+        suspicions_ -= std::erase_if(page.suspicions, [&](auto& suspicion) {
+            const bool drops = predicate(suspicion);
+            if (drops) {
+                --sites_.at(suspicion.site).suspicions;
+            }
+            return drops;
+        });
     }
 
     PageWatch& watch_;
@@ -115,6 +121,7 @@ private:
     size_t suspicions_ = 0;
     size_t examples_ = 0;
     Sites sites_;
+    bool out_of_sites_ = false;
     Timeline timeline_;
     std::set<Site> open_timelines_;
 };

@@ -9,10 +9,16 @@ constexpr size_t glance_size = 64;
 // After this many, watching a page has cost about as much as watching it again will.
 constexpr unsigned idle_loads_to_unwatch = 512;
 
-// Past these limits the detector sees less, and says nothing wrong.
-constexpr size_t max_suspicions = 8192;
+// No site can take the room of another: past the shared suspicions, each still has a few of its
+// own.
+constexpr size_t shared_suspicions = 65536;
+constexpr size_t own_suspicions = 4;
+// If either of these is too small, the report says so.
 constexpr size_t max_sites = 65536;
-constexpr size_t max_examples = 128;
+constexpr size_t max_examples = 4096;
+// A timeline is large, so later examples keep only its end.
+constexpr size_t examples_with_whole_timelines = 128;
+constexpr size_t short_timeline = 16;
 
 } // namespace
 
@@ -54,7 +60,11 @@ void Detector::loaded(const Load& load) {
 }
 
 SiteRecord* Detector::record_of(const Site& site) {
-    return sites_.size() < max_sites || sites_.contains(site) ? &sites_[site] : nullptr;
+    if (sites_.size() < max_sites || sites_.contains(site)) {
+        return &sites_[site];
+    }
+    out_of_sites_ = true;
+    return nullptr;
 }
 
 bool Detector::may_add_example(const SiteRecord& record) {
@@ -82,7 +92,9 @@ Example Detector::example_of(Example::Kind kind, const Load& load, Range range,
             .loaded = {got.begin(), got.end()},
             .expected = {expected.begin(), expected.end()},
             .snapshot = load.cpu.snapshot(),
-            .timeline = timeline_};
+            .timeline = examples_ <= examples_with_whole_timelines
+                            ? timeline_
+                            : timeline_.last(short_timeline)};
 }
 
 void Detector::check_reversals(Page& page, const Load& load) {
@@ -147,10 +159,11 @@ void Detector::suspect(Page& page, const Tracked& held, Range stale, const Load&
         return candidate.site == site && candidate.write.serial == held.write.serial;
     });
     if (suspicion == page.suspicions.end()) {
-        if (suspicions_ == max_suspicions) {
+        if (suspicions_ >= shared_suspicions && record->suspicions >= own_suspicions) {
             return;
         }
         ++suspicions_;
+        ++record->suspicions;
         suspicion = page.suspicions.insert(suspicion, {site, held.write, stale});
         suspicion->bytes_read = std::make_unique<std::bitset<page_size>>();
     }

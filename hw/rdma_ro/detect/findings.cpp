@@ -78,14 +78,27 @@ void Timeline::land(uint64_t serial, Time now) {
     }
 }
 
-std::string to_json(const Sites& sites, const Timeline& timeline) {
-    json findings = json::array();
+Timeline Timeline::last(size_t count) const {
+    Timeline end;
+    end.writes_.assign(writes_.end() - std::min<ptrdiff_t>(count, std::ssize(writes_)),
+                       writes_.end());
+    return end;
+}
+
+std::string to_json(const Sites& sites, const Timeline& timeline, bool out_of_sites) {
+    std::string findings;
+    bool overflowed = out_of_sites;
     for (const auto& [site, record] : sites) {
-        if (record.count >= (record.certain ? 1 : messages_beyond_doubt) && record.example) {
-            findings.push_back(describe(site, record.count, *record.example));
+        if (record.count < (record.certain ? 1 : messages_beyond_doubt)) {
+            continue;
+        }
+        if (record.example) {
+            findings += "\n" + describe(site, record.count, *record.example).dump();
+        } else {
+            overflowed = true;
         }
     }
-    return json{{"findings", findings}, {"timeline", describe(timeline)}}.dump();
+    return json{{"timeline", describe(timeline)}, {"overflowed", overflowed}}.dump() + findings;
 }
 
 } // namespace rdma_ro::detect

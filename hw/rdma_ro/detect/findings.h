@@ -23,6 +23,7 @@ public:
     void issue(const Write& write, Time now);
     void land(uint64_t serial, Time now);
     const std::deque<TimedWrite>& writes() const { return writes_; }
+    Timeline last(size_t count) const;
 
 private:
     std::deque<TimedWrite> writes_;
@@ -47,6 +48,7 @@ struct SiteRecord {
     bool polls = false; // it has shown that it reads again, so it is never suspected
     uint64_t count = 0; // of messages
     Message last_counted;
+    size_t suspicions = 0; // that are still open
     std::optional<Example> example;
     bool example_stands = false; // else the next suspicion replaces it
 
@@ -61,7 +63,8 @@ struct SiteRecord {
 
 using Sites = std::map<Site, SiteRecord>;
 
-// docs/detector.md has the format.
-std::string to_json(const Sites& sites, const Timeline& timeline);
+// docs/detector.md has the format. It comes as lines of JSON, the first with all but the findings
+// and then one for each, because QEMU cannot parse them all at once.
+std::string to_json(const Sites& sites, const Timeline& timeline, bool out_of_sites);
 
 } // namespace rdma_ro::detect

@@ -9,6 +9,7 @@
 #include "hw/qdev-properties.h"
 #include "qapi/error.h"
 #include "qapi/visitor.h"
+#include "qemu/cutils.h"
 #include "qobject/qdict.h"
 #include "qobject/qjson.h"
 #include "qobject/qlist.h"
@@ -74,14 +75,27 @@ static void rdma_ro_get_counters(Object *obj, Visitor *v, const char *name,
     visit_end_struct(v, NULL);
 }
 
+static QObject *rdma_ro_parse_findings(RdmaRoState *s)
+{
+    g_autofree char *text = rdma_ro_core_findings(s->core);
+    char *rest = text;
+    QObject *report = qobject_from_json(qemu_strsep(&rest, "\n"), &error_abort);
+    QList *findings = qlist_new();
+
+    while (rest) {
+        qlist_append_obj(findings, qobject_from_json(qemu_strsep(&rest, "\n"),
+                                                     &error_abort));
+    }
+    qdict_put(qobject_to(QDict, report), "findings", findings);
+    return report;
+}
+
 static void rdma_ro_get_findings(Object *obj, Visitor *v, const char *name,
                                  void *opaque, Error **errp)
 {
     RdmaRoState *s = RDMA_RO(obj);
-    g_autofree char *json =
-        s->detecting ? rdma_ro_core_findings(s->core) : NULL;
     QObject *value =
-        json ? qobject_from_json(json, &error_abort) : QOBJECT(qnull());
+        s->detecting ? rdma_ro_parse_findings(s) : QOBJECT(qnull());
 
     visit_type_any(v, name, &value, errp);
     qobject_unref(value);
