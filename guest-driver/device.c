@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Registering the RDMA device, and keeping its port in step with the netdev. */
 #include <linux/dma-mapping.h>
+#include <linux/etherdevice.h>
+#include <linux/hash.h>
 #include <linux/module.h>
 #include <net/addrconf.h>
 
@@ -100,6 +102,24 @@ void rdma_ro_put_number(struct rdma_ro_numbers *numbers, u32 number)
 	ida_free(&numbers->used, number);
 }
 
+static void rdma_ro_numbers_start_at(struct rdma_ro_numbers *numbers, u32 hash)
+{
+	numbers->next += reciprocal_scale(hash, numbers->last_for_users - numbers->first + 1);
+}
+
+/*
+ * If two adapters handed out the same numbers, a program that took its own key or queue pair for
+ * its peer's would work. This hash puts neighbouring addresses far apart, the same in every run.
+ */
+static void rdma_ro_vary_numbers(struct rdma_ro_dev *dev)
+{
+	u32 hash = hash_64(ether_addr_to_u64(dev->adapter->netdev->perm_addr), 32);
+
+	rdma_ro_numbers_start_at(&dev->qp_numbers, hash);
+	rdma_ro_numbers_start_at(&dev->key_numbers, hash);
+	atomic_set(&dev->key_tag, hash >> (32 - RDMA_RO_KEY_TAG_BITS));
+}
+
 /* These hold no memory once they are empty, and ib_core destroys every object in the end. */
 static void rdma_ro_tables_init(struct rdma_ro_dev *dev)
 {
@@ -170,6 +190,7 @@ static struct rdma_ro_dev *rdma_ro_alloc_device(struct rdma_ro_adapter *adapter)
 	dev->adapter = adapter;
 	dev->netdev_notifier.notifier_call = rdma_ro_netdev_event;
 	rdma_ro_tables_init(dev);
+	rdma_ro_vary_numbers(dev);
 
 	dev->ibdev.dev.parent = parent;
 	dev->ibdev.node_type = RDMA_NODE_IB_CA;

@@ -55,16 +55,36 @@ static void rdma_ro_read_source(struct ib_wc *wc, const struct rdma_ro_cqe *cqe)
 		wc->wc_flags |= IB_WC_WITH_VLAN;
 }
 
+/* Only a request that brings data in has a length. */
+static bool rdma_ro_has_length(enum ib_wc_opcode opcode)
+{
+	return opcode & IB_WC_RECV || opcode == IB_WC_RDMA_READ || opcode == IB_WC_COMP_SWAP ||
+	       opcode == IB_WC_FETCH_ADD;
+}
+
 static void rdma_ro_read_cqe(struct ib_wc *wc, struct rdma_ro_qp *qp, const struct rdma_ro_cqe *cqe)
 {
-	*wc = (struct ib_wc){
-		.wr_id = le64_to_cpu(cqe->id),
-		.status = cqe->status,
-		.opcode = rdma_ro_wc_opcode(cqe->opcode),
-		.byte_len = le32_to_cpu(cqe->length),
-		.qp = &qp->ibqp,
-		.port_num = RDMA_RO_PORT,
-	};
+	memset(wc, RDMA_RO_POISON, sizeof(*wc));
+	wc->wr_id = le64_to_cpu(cqe->id);
+	wc->status = cqe->status;
+	wc->vendor_err = 0;
+	wc->qp = &qp->ibqp;
+	if (cqe->status != RDMA_RO_WC_SUCCESS) {
+		wc->opcode = cqe->opcode < RDMA_RO_OP_RECEIVE ? RDMA_RO_POISON_SEND_OPCODE :
+								RDMA_RO_POISON_RECEIVE_OPCODE;
+		return;
+	}
+
+	wc->opcode = rdma_ro_wc_opcode(cqe->opcode);
+	wc->wc_flags = 0;
+	wc->slid = 0;
+	wc->sl = 0;
+	wc->dlid_path_bits = 0;
+	wc->port_num = RDMA_RO_PORT;
+	if (rdma_ro_has_length(wc->opcode))
+		wc->byte_len = le32_to_cpu(cqe->length);
+	if (qp->ibqp.qp_type == IB_QPT_GSI)
+		wc->pkey_index = 0;
 
 	if (cqe->flags & RDMA_RO_CQE_IMMEDIATE) {
 		wc->wc_flags |= IB_WC_WITH_IMM;
@@ -108,9 +128,6 @@ static int rdma_ro_poll_ring(struct rdma_ro_cq *cq, int entries, struct ib_wc *w
 	for (; count < entries && (cqe = rdma_ro_peek_cqe(&cq->ring, cq->consumer));
 	     cq->consumer++) {
 		struct rdma_ro_qp *qp;
-
-		if (cqe->opcode == RDMA_RO_OP_DISCARDED)
-			continue;
 
 		qp = xa_load(&dev->qps, le32_to_cpu(cqe->qpn));
 		if (WARN_ON_ONCE(!qp))
@@ -234,19 +251,31 @@ bool rdma_ro_cq_needs_event(struct rdma_ro_cq *cq)
 	return needed;
 }
 
+/* Closes the gaps by moving the others up, since the device takes room back only from the front. */
 static void rdma_ro_discard_completions(struct rdma_ro_qp *qp, struct rdma_ro_cq *cq)
 {
-	struct rdma_ro_cqe *cqe;
+	struct rdma_ro_adapter *adapter = to_rdma_ro_adapter(cq->ibcq.device);
 	unsigned long irq_flags;
+	u32 freed = 0;
+	u32 index;
 
 	spin_lock_irqsave(&cq->lock, irq_flags);
-	for (u32 i = cq->consumer; (cqe = rdma_ro_peek_cqe(&cq->ring, i)); i++) {
-		if (le32_to_cpu(cqe->qpn) != qp->ibqp.qp_num || cqe->opcode == RDMA_RO_OP_DISCARDED)
-			continue;
+	for (index = cq->consumer; rdma_ro_peek_cqe(&cq->ring, index);)
+		index++;
+	while (index-- != cq->consumer) {
+		struct rdma_ro_cqe *cqe = rdma_ro_ring_entry(&cq->ring, index);
 
-		rdma_ro_release_entries(qp, cqe);
-		cqe->opcode = RDMA_RO_OP_DISCARDED;
+		if (le32_to_cpu(cqe->qpn) == qp->ibqp.qp_num) {
+			rdma_ro_release_entries(qp, cqe);
+			freed++;
+		} else if (freed) {
+			memcpy(rdma_ro_ring_entry(&cq->ring, index + freed), cqe,
+			       offsetof(struct rdma_ro_cqe, mark));
+		}
 	}
+	cq->consumer += freed;
+	if (freed && !rdma_ro_halted(adapter))
+		rdma_ro_doorbell(adapter, RDMA_RO_DB_CQ, cq->number, cq->consumer);
 	spin_unlock_irqrestore(&cq->lock, irq_flags);
 }
 

@@ -55,7 +55,8 @@ static void rdma_ro_merge_attributes(struct ib_qp_attr *to, const struct ib_qp_a
 }
 
 /* The device checks the range of every value that it is given. These it is not given. */
-static bool rdma_ro_attributes_valid(const struct ib_qp_attr *attr, int mask)
+static bool rdma_ro_attributes_valid(struct rdma_ro_dev *dev, const struct ib_qp_attr *attr,
+				     int mask)
 {
 	if (mask & IB_QP_PORT && attr->port_num != RDMA_RO_PORT)
 		return false;
@@ -63,7 +64,8 @@ static bool rdma_ro_attributes_valid(const struct ib_qp_attr *attr, int mask)
 		return false;
 	if (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED)
 		return false;
-	return !(mask & IB_QP_PATH_MTU) || ib_mtu_enum_to_int(attr->path_mtu) > 0;
+	return !(mask & IB_QP_PATH_MTU) ||
+	       (attr->path_mtu >= IB_MTU_256 && attr->path_mtu <= rdma_ro_active_mtu(dev));
 }
 
 /* A halted device has, in effect, put every queue pair in the error state. */
@@ -154,7 +156,7 @@ int rdma_ro_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, str
 
 	state = mask & IB_QP_STATE ? attr->qp_state : now.state;
 	if (now.state > IB_QPS_ERR || !ib_modify_qp_is_ok(now.state, state, ibqp->qp_type, mask) ||
-	    !rdma_ro_attributes_valid(attr, mask))
+	    !rdma_ro_attributes_valid(to_rdma_ro_dev(ibqp->device), attr, mask))
 		return -EINVAL;
 
 	err = rdma_ro_move_qp(qp, state, attr, mask);

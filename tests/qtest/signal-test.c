@@ -106,14 +106,13 @@ static void test_interrupt(void)
     }
 }
 
-/* Arming a queue that has an unread entry raises the event at once. */
 static void make_vector_pending(Pair *p)
 {
+    arm(p);
     qp_post_empty_receive(&p->receiver_qp);
+    g_assert_false(qpci_msix_pending(&p->receiver.pci, VECTOR));
     qp_post_empty_send(&p->sender_qp);
     TICK_UNTIL(p, qp_has_completion(&p->receiver_qp));
-    g_assert_false(qpci_msix_pending(&p->receiver.pci, VECTOR));
-    arm(p);
     take_completion_event(p);
     g_assert_true(qpci_msix_pending(&p->receiver.pci, VECTOR));
 }

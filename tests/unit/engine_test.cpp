@@ -217,5 +217,27 @@ TEST(Workloads, TheSameSeedGivesTheSameRecord) {
     EXPECT_FALSE(text == text_of(2));
 }
 
+TEST(Engine, CountsAnOvertakeAsTheProgramsOnlyIfBothWritesAre) {
+    constexpr uint32_t management = 1, program = 2;
+    for (const auto& [first, second] : {std::pair{program, program},
+                                        {management, management},
+                                        {management, program},
+                                        {program, management}}) {
+        for (const Time second_delay : {Time{0}, microsecond}) {
+            BareEngine bare;
+            bare.write(0, 8, true, {.data_delay = millisecond, .message = {.qpn = first}});
+            bare.write(64, 8, true, {.data_delay = second_delay, .message = {.qpn = second}});
+            bare.wait();
+            EXPECT_EQ(bare.counters().overtakes, 1U);
+            EXPECT_EQ(bare.counters().program_overtakes, first == program && second == program);
+        }
+    }
+    BareEngine bare;
+    bare.write(0, 8, true, {.data_delay = millisecond, .message = {.qpn = program}});
+    bare.engine.write_frame(64, Data(60));
+    EXPECT_EQ(bare.counters().overtakes, 1U);
+    EXPECT_EQ(bare.counters().program_overtakes, 0U);
+}
+
 } // namespace
 } // namespace rdma_ro::sim

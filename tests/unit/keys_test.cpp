@@ -120,6 +120,19 @@ TEST_F(Keys, AType2WindowBelongsToItsQueuePair) {
     EXPECT_EQ(remote.deregister(), RDMA_RO_OK);
 }
 
+TEST_F(Keys, OnlyItsOwnQueuePairInvalidatesAType2Window) {
+    Work invalidate{RDMA_RO_OP_LOCAL_INVALIDATE};
+    invalidate.immediate = create_key(server_node, RDMA_RO_KEY_WINDOW_2);
+    ASSERT_EQ(bind(invalidate.immediate), RDMA_RO_WC_SUCCESS);
+    Qp other(server_node);
+    other.connect(other);
+    other.post(invalidate);
+    EXPECT_EQ(other.sends.wait(network).status, RDMA_RO_WC_BIND);
+    EXPECT_EQ(write(remote.address + 50, invalidate.immediate, 1), RDMA_RO_WC_SUCCESS);
+    EXPECT_EQ(at_server(RDMA_RO_OP_LOCAL_INVALIDATE, {.key = invalidate.immediate}),
+              RDMA_RO_WC_SUCCESS);
+}
+
 struct UserKeys : Keys {
     UserKeys() : Keys(false) {}
 };

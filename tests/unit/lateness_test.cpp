@@ -53,6 +53,27 @@ TEST(Lateness, IsCommonAtFirstAndThenLeavesTheMedianAlone) {
     EXPECT_LT(late, 1000 / 20);
 }
 
+TEST(Lateness, DiffersBetweenTwoAdaptersWithOneSeed) {
+    Network network;
+    const auto time_writes_in_loopback = [&](Node& node) {
+        const Region memory(node, length);
+        Qp qp(node);
+        qp.connect(qp);
+        std::vector<Time> times(30);
+        std::ranges::generate(times, [&] {
+            const Time start = network.now();
+            qp.post({RDMA_RO_OP_WRITE, {memory.whole()}, memory.whole()});
+            qp.sends.wait(network);
+            const Time taken = network.now() - start;
+            network.settle();
+            return taken;
+        });
+        return times;
+    };
+    const std::vector<Time> first = time_writes_in_loopback(network.add_node(seeded(1)));
+    EXPECT_NE(time_writes_in_loopback(network.add_node(seeded(1))), first);
+}
+
 TEST(Lateness, RepeatsWhenTheStreamsRestart) {
     Ends pair(seeded(1));
     const std::vector<Time> first = pair.time_sends(30);

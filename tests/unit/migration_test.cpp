@@ -152,8 +152,15 @@ TEST(Migration, FinishesTheWorkInStreamsOfVersion1) {
 TEST(Migration, ReadsEveryPartOfAStreamOfVersion1) {
     Network network;
     Node& node = network.add_node();
-    node.load(stored("everything-1.stream"));
-    EXPECT_EQ(node.save(), stored("everything-1.stream"));
+    Data stream = stored("everything-1.stream");
+    node.load(stream);
+
+    // The version and the number of counters come first. Those that are newer start at zero.
+    constexpr size_t header = 8, counters = sizeof(Counters) / sizeof(uint64_t);
+    const size_t stored_counters = std::exchange(stream[4], counters);
+    stream.insert(stream.begin() + static_cast<ptrdiff_t>(header + stored_counters * 8),
+                  (counters - stored_counters) * 8, 0);
+    EXPECT_EQ(node.save(), stream);
 }
 
 } // namespace

@@ -33,10 +33,46 @@ TEST_F(Queues, AnArmedQueueRaisesOneEvent) {
     EXPECT_EQ(server_node.interrupts[RDMA_RO_VECTOR_EVENTS], 1U);
 }
 
-TEST_F(Queues, ArmingWithAnUnreadCompletionRaisesTheEvent) {
+TEST_F(Queues, ACompletionThatLandedBeforeTheArmingRaisesNoEvent) {
+    for (const bool solicited_only : {true, false}) {
+        send(RDMA_RO_SEND_SOLICITED);
+        ASSERT_TRUE(server.receives.peek());
+        notified();
+        server.receives.arm(solicited_only);
+        network.settle();
+        EXPECT_FALSE(notified());
+    }
     send();
-    server.receives.arm();
     EXPECT_TRUE(notified());
+}
+
+// The guest polls an empty queue and arms it, while a completion is on its way.
+TEST(Arming, EndsInAnEventOrInACompletionThatTheNextPollSees) {
+    for (const bool solicited_only : {false, true}) {
+        unsigned beat_the_arming = 0, held_past_it = 0;
+        for (uint64_t seed = 0; seed < 200; ++seed) {
+            Pair pair(seeded(seed));
+            const Region local(pair.client_node, 512), remote(pair.server_node, 512);
+            Cq& queue = pair.server.receives;
+            pair.server.post_receive(0, {remote.whole()});
+            pair.client.post({RDMA_RO_OP_SEND, {local.whole()}, {}, RDMA_RO_SEND_SOLICITED});
+            pair.network.run_until(
+                [&] { return pair.server_node.counters().rx_send_requests > 0; });
+            if (queue.peek()) {
+                continue;
+            }
+            queue.arm(solicited_only);
+            const bool seen = queue.peek().has_value();
+            const uint64_t held = pair.server_node.counters().held_writes;
+            pair.network.settle();
+            EXPECT_NE(pair.server_node.has_event(RDMA_RO_EVENT_COMPLETION, queue.number), seen)
+                << "seed " << seed;
+            beat_the_arming += seen ? 1 : 0;
+            held_past_it += !seen && held > 1 ? 1 : 0;
+        }
+        EXPECT_GT(beat_the_arming, 10U) << "or a program that does not poll again would pass";
+        EXPECT_GT(held_past_it, 10U);
+    }
 }
 
 TEST_F(Queues, ArmedForSolicitedIgnoresTheOthers) {

@@ -53,6 +53,24 @@ TEST_F(Transport, RefusesAMisalignedAtomic) {
                    RDMA_RO_WC_REMOTE_INVALID_REQUEST, RDMA_RO_EVENT_QP_INVALID_REQUEST);
 }
 
+struct NoResponderResources : Transport {
+    NoResponderResources() : Transport({.reads = 0}) {}
+};
+
+TEST_F(NoResponderResources, RefusesARead) {
+    expect_refusal({RDMA_RO_OP_READ, {local.whole()}, remote.whole()},
+                   RDMA_RO_WC_REMOTE_INVALID_REQUEST, RDMA_RO_EVENT_QP_INVALID_REQUEST);
+}
+
+TEST_F(NoResponderResources, RefusesAnAtomic) {
+    expect_refusal({RDMA_RO_OP_FETCH_ADD, {local.sge(0, 8)}, remote.sge(0, 8)},
+                   RDMA_RO_WC_REMOTE_INVALID_REQUEST, RDMA_RO_EVENT_QP_INVALID_REQUEST);
+}
+
+TEST_F(NoResponderResources, TakesAWrite) {
+    EXPECT_EQ(run(write).status, RDMA_RO_WC_SUCCESS);
+}
+
 TEST_F(Transport, AnEmptyWriteOrReadNeedsNoKey) {
     EXPECT_EQ(run({RDMA_RO_OP_WRITE}).status, RDMA_RO_WC_SUCCESS);
     EXPECT_EQ(run({RDMA_RO_OP_READ}).status, RDMA_RO_WC_SUCCESS);

@@ -63,6 +63,45 @@ TEST_F(Datagram, WithAWrongQueueKeyIsDropped) {
     EXPECT_EQ(server_node.counters().rx_roce_dropped, 1U);
 }
 
+TEST_F(Datagram, TooLongForItsBufferLeavesTheRequestForAnyQueuePairOfASharedQueue) {
+    Srq srq(server_node);
+    const QpOptions options{.type = RDMA_RO_QP_UD, .srq = &srq};
+    Qp first(server_node, options), second(server_node, options);
+    first.connect(client);
+    second.connect(client);
+    srq.post(7, {remote.sge(0, prefix + 100)});
+    run(send_to(server_node.address(Address::ipv4), first.number, 101));
+    network.settle();
+    EXPECT_EQ(server_node.counters().rx_roce_dropped, 1U);
+    EXPECT_FALSE(first.receives.poll());
+    EXPECT_EQ(first.state(), RDMA_RO_QPS_RTS);
+
+    run(send_to(server_node.address(Address::ipv4), second.number, 100));
+    const rdma_ro_cqe cqe = second.receives.wait(network);
+    EXPECT_EQ(cqe.status, RDMA_RO_WC_SUCCESS);
+    EXPECT_EQ(cqe.id, 7U);
+}
+
+TEST_F(Datagram, OverTheReceiversMtuIsDropped) {
+    Qp narrow(server_node, {.type = RDMA_RO_QP_UD, .mtu = 256});
+    narrow.connect(client);
+    narrow.post_receive(2, {remote.whole()});
+    run(send_to(server_node.address(Address::ipv4), narrow.number, 257));
+    run(send_to(server_node.address(Address::ipv4), narrow.number, 256));
+    EXPECT_EQ(narrow.receives.wait(network).length, prefix + 256);
+}
+
+TEST_F(Datagram, IntoABufferWithABadKeyStopsTheQueuePair) {
+    run(send());
+    server.receives.wait(network);
+    server.post_receive(2, {{remote.address, page_size, remote.key + 1}});
+    server.post_receive(3, {remote.whole()});
+    run(send());
+    EXPECT_EQ(server.receives.wait(network).status, RDMA_RO_WC_LOCAL_PROTECTION);
+    EXPECT_EQ(server.receives.wait(network).status, RDMA_RO_WC_FLUSHED);
+    EXPECT_EQ(server.state(), RDMA_RO_QPS_ERROR);
+}
+
 TEST_F(Datagram, OverTheMtuStopsOnlyTheSendQueueUntilItIsRestarted) {
     EXPECT_EQ(run(send_to(server_node.address(Address::ipv4), server.number, 1025)).status,
               RDMA_RO_WC_LOCAL_LENGTH);

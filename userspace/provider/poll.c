@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Taking completions, through ibv_poll_cq() and through the extended interface. */
 #include <endian.h>
+#include <string.h>
 
 #include "rdma_ro.h"
 
@@ -38,7 +39,7 @@ static struct rdma_ro_cqe *peek(struct rdma_ro_cq *cq, uint32_t index)
 }
 
 /* Moves on to the oldest completion that the program is to see, and returns its queue pair. */
-static struct rdma_ro_qp *skip_discarded(struct rdma_ro_cq *cq)
+static struct rdma_ro_qp *skip_orphans(struct rdma_ro_cq *cq)
 {
 	const struct rdma_ro_cqe *cqe;
 
@@ -46,7 +47,7 @@ static struct rdma_ro_qp *skip_discarded(struct rdma_ro_cq *cq)
 		/* NULL if it was destroyed while the device was leaving, and still at work. */
 		struct rdma_ro_qp *qp = to_rctx(cq->vcq.cq.context)->qps[le32toh(cqe->qpn)];
 
-		if (qp && cqe->opcode != RDMA_RO_OP_DISCARDED)
+		if (qp)
 			return qp;
 	}
 	return NULL;
@@ -81,15 +82,33 @@ static void release_slots(struct rdma_ro_qp *qp, const struct rdma_ro_cqe *cqe)
 	rdma_ro_wq_release(wq, le32toh(cqe->wqe_index));
 }
 
+/* Only a request that brings data in has a length. */
+static bool has_length(enum ibv_wc_opcode opcode)
+{
+	return opcode & IBV_WC_RECV || opcode == IBV_WC_RDMA_READ || opcode == IBV_WC_COMP_SWAP ||
+	       opcode == IBV_WC_FETCH_ADD;
+}
+
 static void translate(const struct rdma_ro_cqe *cqe, struct ibv_wc *wc)
 {
-	*wc = (struct ibv_wc){
-		.wr_id = le64toh(cqe->id),
-		.status = cqe->status,
-		.opcode = wc_opcodes[cqe->opcode],
-		.byte_len = le32toh(cqe->length),
-		.qp_num = le32toh(cqe->qpn),
-	};
+	memset(wc, RDMA_RO_POISON, sizeof(*wc));
+	wc->wr_id = le64toh(cqe->id);
+	wc->status = cqe->status;
+	wc->vendor_err = 0;
+	wc->qp_num = le32toh(cqe->qpn);
+	if (cqe->status != RDMA_RO_WC_SUCCESS) {
+		wc->opcode = cqe->opcode < RDMA_RO_OP_RECEIVE ? RDMA_RO_POISON_SEND_OPCODE :
+								RDMA_RO_POISON_RECEIVE_OPCODE;
+		return;
+	}
+
+	wc->opcode = wc_opcodes[cqe->opcode];
+	wc->wc_flags = 0;
+	wc->slid = 0;
+	wc->sl = 0;
+	wc->dlid_path_bits = 0;
+	if (has_length(wc->opcode))
+		wc->byte_len = le32toh(cqe->length);
 
 	if (cqe->flags & RDMA_RO_CQE_IMMEDIATE) {
 		wc->wc_flags |= IBV_WC_WITH_IMM;
@@ -110,7 +129,7 @@ static void translate(const struct rdma_ro_cqe *cqe, struct ibv_wc *wc)
 /* The entry stays valid until finish_polling(). */
 static const struct rdma_ro_cqe *take(struct rdma_ro_cq *cq, struct ibv_wc *wc)
 {
-	struct rdma_ro_qp *qp = skip_discarded(cq);
+	struct rdma_ro_qp *qp = skip_orphans(cq);
 	const struct rdma_ro_cqe *cqe;
 
 	if (!qp)
@@ -154,25 +173,27 @@ uint32_t rdma_ro_cq_producer(struct rdma_ro_cq *cq)
 	return index;
 }
 
-/* Hides the completions of a queue pair that the device has just reset or destroyed. */
+/*
+ * Removes the completions of a queue pair that the device has just reset or destroyed. The others
+ * move up to close the gaps, since the device takes room back only from the front.
+ */
 void rdma_ro_cq_discard(struct rdma_ro_cq *cq, struct rdma_ro_qp *qp)
 {
-	uint32_t producer;
+	uint32_t freed = 0;
 
 	rdma_ro_lock(&cq->lock);
-	producer = rdma_ro_cq_producer(cq);
-	for (uint32_t i = cq->consumer; i != producer; i++) {
-		struct rdma_ro_cqe *cqe = rdma_ro_ring_entry(&cq->ring, i);
+	for (uint32_t index = rdma_ro_cq_producer(cq); index-- != cq->consumer;) {
+		const struct rdma_ro_cqe *cqe = rdma_ro_ring_entry(&cq->ring, index);
 
-		if (le32toh(cqe->qpn) != qp->vqp.qp.qp_num || cqe->opcode == RDMA_RO_OP_DISCARDED)
-			continue;
-
-		release_slots(qp, cqe);
-		cqe->opcode = RDMA_RO_OP_DISCARDED;
+		if (le32toh(cqe->qpn) == qp->vqp.qp.qp_num) {
+			release_slots(qp, cqe);
+			freed++;
+		} else if (freed) {
+			memcpy(rdma_ro_ring_entry(&cq->ring, index + freed), cqe,
+			       offsetof(struct rdma_ro_cqe, mark));
+		}
 	}
-
-	/* The program may count on their room before it polls again. */
-	skip_discarded(cq);
+	cq->consumer += freed;
 	finish_polling(cq);
 }
 

@@ -49,6 +49,7 @@
 	X(link_corrupted)			\
 	X(link_marked)				\
 	X(link_queue_drops)			\
-	X(link_stalled)
+	X(link_stalled)				\
+	X(program_overtakes)
 
 #endif

@@ -45,8 +45,6 @@ enum rdma_ro_opcode {
 	/* In completions only. */
 	RDMA_RO_OP_RECEIVE = 0x80,
 	RDMA_RO_OP_RECEIVE_WRITE_IMMEDIATE,
-	/* Never written by the device: software marks completions that it means to skip. */
-	RDMA_RO_OP_DISCARDED = 0xff,
 };
 
 enum rdma_ro_send_flag {

@@ -7,6 +7,15 @@
 
 #define RDMA_RO_UVERBS_ABI_VERSION	1
 
+/*
+ * Each byte of a work completion's field that the verbs leave undefined. Real adapters leave old
+ * bytes there, so a program that reads one must not work here. The opcode of a failed request is
+ * no opcode at all, and its receive bit is wrong.
+ */
+#define RDMA_RO_POISON			0xa5
+#define RDMA_RO_POISON_SEND_OPCODE	0xa5
+#define RDMA_RO_POISON_RECEIVE_OPCODE	0x5a
+
 /* The provider allocates each ring, zeroed and aligned to a page. The driver pins it. */
 struct rdma_ro_user_ring {
 	__aligned_u64 address;

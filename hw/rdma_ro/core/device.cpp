@@ -13,8 +13,9 @@ namespace rdma_ro {
 static_assert(sizeof(rdma_ro_command_slot) * RDMA_RO_COMMAND_SLOTS == page_size);
 
 Device::Device(Host& host, const Settings& settings, const wire::Mac& mac)
-    : environment_{host, settings}, mac_(mac), pcie_(environment_, host),
-      outlet_(environment_, host), inlet_(environment_, RDMA_RO_DIRECTION_IN) {
+    : environment_{host, settings}, pcie_(environment_, host), outlet_(environment_, host),
+      inlet_(environment_, RDMA_RO_DIRECTION_IN) {
+    std::memcpy(&environment_.identity, mac.data(), mac.size());
     reset();
 }
 
@@ -75,8 +76,7 @@ uint32_t Device::read_register(uint64_t offset, Time now) {
     if (environment_.dead) {
         return ~0U;
     }
-    uint64_t mac = 0;
-    std::memcpy(&mac, mac_.data(), mac_.size());
+    const uint64_t mac = environment_.identity;
     switch (offset) {
     case RDMA_RO_REG_ABI_VERSION:
         return RDMA_RO_ABI_VERSION;

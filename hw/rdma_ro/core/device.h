@@ -59,7 +59,6 @@ private:
     bool ring_driver_doorbell(uint64_t doorbell, uint32_t index);
 
     Environment environment_;
-    wire::Mac mac_;
     pcie::Engine pcie_;
     link::Outlet outlet_;
     link::Model inlet_;

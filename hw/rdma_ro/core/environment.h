@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/counters.h"
+#include "core/dice.h"
 #include "core/host.h"
 #include "core/rate_history.h"
 #include "core/settings.h"
@@ -32,7 +33,10 @@ struct Environment {
     RateHistory rate_history;
     Time now = 0;
     bool dead = false;
+    uint64_t identity = 0; // the adapter's permanent MAC address
 
+    // Adapters that are given one seed must not all make the same choices.
+    uint64_t own_seed() const { return mix(settings.seed, identity); }
     Time hold_time() const { return settings.hold_us * microsecond; }
 
     void guest_error(const char* what, uint64_t value) {

@@ -134,11 +134,13 @@ bool Engine::read_for_atomic(uint64_t address, uint64_t& value, bool relaxed_key
                                           : read(address, buffer_of(value));
 }
 
-void Engine::write_atomic(uint64_t address, uint64_t value, bool relaxed_key) {
+void Engine::write_atomic(uint64_t address, uint64_t value, bool relaxed_key, uint32_t qpn) {
     const bool relaxed = atomic_carries_ro(relaxed_key);
     count_tlps(address, sizeof value, relaxed);
+    Write write = payload(address, relaxed);
+    write.message.qpn = qpn;
     // Nothing can hold it: it is relaxed, or else its read has landed all that was held.
-    issue(payload(address, relaxed), bytes_of(value));
+    issue(write, bytes_of(value));
 }
 
 bool Engine::read_passing(uint64_t address, Buffer into) {

@@ -38,10 +38,11 @@ public:
     bool read(uint64_t address, Buffer into);
     // The two halves of an atomic. Nothing may come between them (rule 12).
     bool read_for_atomic(uint64_t address, uint64_t& value, bool relaxed_key);
-    void write_atomic(uint64_t address, uint64_t value, bool relaxed_key);
+    void write_atomic(uint64_t address, uint64_t value, bool relaxed_key, uint32_t qpn);
     // Until then a read would cut a blocking write's hold short. Readers that can wait, do.
     Time blocked_until() const { return held_.empty() ? 0 : blocked_until_; }
     bool holding() const { return !held_.empty(); }
+    bool holds_write_to(uint64_t address) const { return held_.has_write_to(address); }
 
     void flush(FlushCause cause);
     // The one exception to rule 9.

@@ -1,7 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pcie/held_writes.h"
 
+#include "wire/packet.h"
+
 namespace rdma_ro::pcie {
+namespace {
+
+// Ethernet frames, which have no queue pair, and the connection manager's messages. They are
+// reordered in every run, whatever the program under test does.
+bool is_background(const Write& write) {
+    return write.kind == Write::Kind::payload && write.message.qpn <= wire::gsi_qpn;
+}
+
+} // namespace
+
+bool HeldWrites::has_write_to(uint64_t address) const {
+    return std::ranges::any_of(queue_,
+                               [&](const Entry& entry) { return entry.write.address == address; });
+}
+
+size_t HeldWrites::next_of_program(size_t index) const {
+    while (index < queue_.size() && (queue_[index].landed || is_background(queue_[index].write))) {
+        ++index;
+    }
+    return index;
+}
+
+void HeldWrites::pass(const Write& write, Bytes bytes) {
+    land(write, bytes, !empty(), next_of_program(0) < queue_.size());
+}
 
 void HeldWrites::hold(const Write& write, Bytes bytes, Time due, uint64_t rank) {
     queue_.push_back({write, {}, due, rank});
@@ -58,12 +85,14 @@ void HeldWrites::lose_all() {
 
 void HeldWrites::land_in_order() {
     size_t oldest = 0;
+    size_t oldest_of_program = 0;
     for (const auto& [rank, index] : order_) {
         while (queue_[oldest].landed) {
             ++oldest;
         }
+        oldest_of_program = next_of_program(oldest_of_program);
         Entry& entry = queue_[index];
-        land(entry.write, entry.bytes, index != oldest);
+        land(entry.write, entry.bytes, index != oldest, index > oldest_of_program);
         entry.landed = true;
         bytes_ -= entry.bytes.size();
         if (spare_.size() < max_spares) {
@@ -74,7 +103,7 @@ void HeldWrites::land_in_order() {
     next_due_ = empty() ? never : std::ranges::min_element(queue_, {}, &Entry::due)->due;
 }
 
-void HeldWrites::land(const Write& write, Bytes bytes, bool overtakes) {
+void HeldWrites::land(const Write& write, Bytes bytes, bool overtakes, bool overtakes_program) {
     environment_.observer.landing(write, bytes, overtakes);
     if (write.kind == Write::Kind::interrupt) {
         bus_.interrupt(static_cast<unsigned>(write.address));
@@ -84,6 +113,7 @@ void HeldWrites::land(const Write& write, Bytes bytes, bool overtakes) {
                                  write.address);
     }
     environment_.counters.overtakes += overtakes ? 1 : 0;
+    environment_.counters.program_overtakes += overtakes_program && !is_background(write) ? 1 : 0;
     environment_.observer.landed(write, overtakes);
 }
 

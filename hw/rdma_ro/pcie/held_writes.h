@@ -24,10 +24,11 @@ public:
         return queue_.size() < max_writes && bytes_ + bytes <= max_bytes;
     }
     Time next_due() const { return next_due_; }
+    bool has_write_to(uint64_t address) const;
 
     void hold(const Write& write, Bytes bytes, Time due, uint64_t rank);
     // Lands a write that was never held, ahead of all that are.
-    void pass(const Write& write, Bytes bytes) { land(write, bytes, !empty()); }
+    void pass(const Write& write, Bytes bytes);
     void land_due(Time time);
     // Lands the writes that a strict write may not pass.
     void push_out();
@@ -47,7 +48,9 @@ private:
     }
     void choose_order(Time time, size_t pushed);
     void land_in_order();
-    void land(const Write& write, Bytes bytes, bool overtakes);
+    // The first entry from there on that is held and is not background traffic, or the end.
+    size_t next_of_program(size_t index) const;
+    void land(const Write& write, Bytes bytes, bool overtakes, bool overtakes_program);
 
     Environment& environment_;
     Bus& bus_;

@@ -43,7 +43,7 @@ Fate next_fate(const Environment& environment, Stream& stream, Message::Kind mes
     if (environment.settings.profile == RDMA_RO_PROFILE_STRICT) {
         return fate;
     }
-    Dice dice(mix(mix(environment.settings.seed, stream.id), n));
+    Dice dice(mix(mix(environment.own_seed(), stream.id), n));
     fate.rank = dice.roll() >> 1;
     fate.head_first = dice.below(2) == 0;
     if (is_late(dice, n)) {
@@ -52,6 +52,11 @@ Fate next_fate(const Environment& environment, Stream& stream, Message::Kind mes
         make_late(fate, kind, hold, dice.below(4) == 0 ? 10 * hold : hold);
     }
     return fate;
+}
+
+// Not always: a program that sleeps for each completion is to meet late ones too.
+bool completions_beat_arming(const Environment& environment, uint32_t entries) {
+    return mix(environment.own_seed(), ~uint64_t{entries}) % 2 == 0;
 }
 
 } // namespace rdma_ro::pcie

@@ -29,4 +29,8 @@ struct Fate {
 Fate next_fate(const Environment& environment, Stream& stream,
                Message::Kind message_kind = Message::Kind::none);
 
+// Whether the completions that are on their way to a queue land just before it is armed, and so
+// raise no event. The queue has had this many entries.
+bool completions_beat_arming(const Environment& environment, uint32_t entries);
+
 } // namespace rdma_ro::pcie

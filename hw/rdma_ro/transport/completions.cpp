@@ -55,6 +55,19 @@ void issue_due_completions(Adapter& adapter, QueuePair& qp) {
     issue_due(adapter, qp, qp.late_receives);
 }
 
+void issue_late_completions_for(Adapter& adapter, uint32_t cq) {
+    for (const uint32_t number : adapter.scheduler.delayed()) {
+        QueuePair& qp = adapter.queue_pairs[number];
+        for (const auto& [late, its_cq] :
+             {std::pair{&qp.late_sends, qp.send_cq}, {&qp.late_receives, qp.receive_cq}}) {
+            while (its_cq == cq && !late->empty()) {
+                const LateCompletion completion = late->pop();
+                issue(adapter, qp, completion.cqe, completion.solicited);
+            }
+        }
+    }
+}
+
 void enter_error_state(Adapter& adapter, QueuePair& qp) {
     if (qp.state != RDMA_RO_QPS_ERROR) {
         qp.state = RDMA_RO_QPS_ERROR;

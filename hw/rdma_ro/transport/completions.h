@@ -10,6 +10,8 @@ namespace rdma_ro::transport {
 void complete(Adapter& adapter, verbs::QueuePair& qp, const rdma_ro_cqe& cqe, bool solicited,
               Time delay);
 void issue_due_completions(Adapter& adapter, verbs::QueuePair& qp);
+// Issues all the late completions that are meant for a completion queue, due or not.
+void issue_late_completions_for(Adapter& adapter, uint32_t cq);
 
 // The queue pair's next turns flush its work.
 void enter_error_state(Adapter& adapter, verbs::QueuePair& qp);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "transport/datagram.h"
 
+#include "transport/completions.h"
 #include "transport/receiver.h"
 
 namespace rdma_ro::transport {
@@ -30,7 +31,10 @@ rdma_ro_cqe describe(const wire::Packet& packet) {
 
 bool receive_datagram(Adapter& adapter, verbs::QueuePair& qp, const wire::Packet& packet) {
     Receiver receiver(adapter, qp);
-    if (packet.header.qkey != qp.attributes.qkey || !receiver.claim()) {
+    // Anyone may send a datagram, so one that is too long must cost the queue pair nothing.
+    const size_t size = packet.payload.size();
+    if (packet.header.qkey != qp.attributes.qkey || size > qp.attributes.mtu ||
+        receiver.next_is_shorter_than(prefix_size + size) || !receiver.claim()) {
         return false;
     }
     ++adapter.environment.counters.rx_send_requests;
@@ -44,7 +48,8 @@ bool receive_datagram(Adapter& adapter, verbs::QueuePair& qp, const wire::Packet
     if (status == RDMA_RO_WC_SUCCESS) {
         receiver.finish(describe(packet), packet.header, fate);
     } else {
-        // Anyone may send a datagram, so a bad one must not stop the queue pair.
+        // The receive request is at fault, and not the sender.
+        enter_error_state(adapter, qp);
         receiver.fail(status);
     }
     return true;

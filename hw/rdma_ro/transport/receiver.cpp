@@ -14,12 +14,25 @@ verbs::SharedReceiveQueue* Receiver::shared() const {
     return qp_.srq ? &adapter_.shared_receive_queues[*qp_.srq] : nullptr;
 }
 
+verbs::ReceiveQueue& Receiver::queue() const {
+    return qp_.srq ? shared()->queue : qp_.receives;
+}
+
+ScatterList Receiver::buffer_of(const verbs::ReceiveRequest& request) const {
+    return {adapter_, {qp_.srq ? shared()->pd : qp_.pd, qp_.number}, request.sges};
+}
+
+bool Receiver::next_is_shorter_than(size_t size) {
+    const verbs::ReceiveRequest* next = queue().peek(adapter_.pcie);
+    return next != nullptr && !next->malformed && buffer_of(*next).size() < size;
+}
+
 bool Receiver::claim() {
     if (request_) {
         return true;
     }
     verbs::SharedReceiveQueue* srq = shared();
-    request_ = (srq != nullptr ? srq->queue : qp_.receives).take(adapter_.pcie);
+    request_ = queue().take(adapter_.pcie);
     if (!request_) {
         ++adapter_.environment.counters.out_of_buffer;
     } else if (srq != nullptr && srq->queue.available() < srq->limit) {
@@ -34,7 +47,7 @@ rdma_ro_status Receiver::place(uint64_t offset, Bytes bytes, const pcie::Fate& f
     if (request_->malformed) {
         return RDMA_RO_WC_LOCAL_OPERATION;
     }
-    const ScatterList list(adapter_, {qp_.srq ? shared()->pd : qp_.pd, qp_.number}, request_->sges);
+    const ScatterList list = buffer_of(*request_);
     if (offset + bytes.size() > std::min<uint64_t>(list.size(), RDMA_RO_MAX_MESSAGE)) {
         return RDMA_RO_WC_LOCAL_LENGTH;
     }

@@ -11,6 +11,8 @@ public:
     Receiver(Adapter& adapter, verbs::QueuePair& qp)
         : adapter_(adapter), qp_(qp), request_(qp.responder.receive) {}
 
+    // Leaves that request in its queue. False if none is posted.
+    bool next_is_shorter_than(size_t size);
     // Takes the next request, unless one is in hand. False if none is posted.
     bool claim();
     rdma_ro_status place(uint64_t offset, Bytes bytes, const pcie::Fate& fate, pcie::Part part);
@@ -21,6 +23,8 @@ public:
 
 private:
     verbs::SharedReceiveQueue* shared() const;
+    verbs::ReceiveQueue& queue() const;
+    ScatterList buffer_of(const verbs::ReceiveRequest& request) const;
     void complete_request(rdma_ro_cqe cqe, bool solicited, Time delay);
 
     Adapter& adapter_;

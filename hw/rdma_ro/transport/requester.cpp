@@ -173,7 +173,7 @@ rdma_ro_status Requester::execute_locally(const Outgoing& request) {
         done = keys.bind(qp_.user(), wqe.map);
         qp_.has_bound_windows = true;
     } else {
-        done = keys.invalidate(qp_.user(), wqe.invalidate_key, false);
+        done = keys.invalidate(qp_.user(), wqe.invalidate_key);
     }
     return done ? RDMA_RO_WC_SUCCESS : RDMA_RO_WC_BIND;
 }

@@ -213,7 +213,7 @@ Responder::Outcome Responder::execute_send(const wire::Packet& request) {
     if (status == RDMA_RO_WC_SUCCESS && opcode.invalidate) {
         // An earlier READ may need the key.
         ResponseSender(adapter_, qp_).send_without_delay();
-        if (!adapter_.keys.invalidate(qp_.user(), request.header.immediate, true)) {
+        if (!adapter_.keys.invalidate(qp_.user(), request.header.immediate)) {
             status = RDMA_RO_WC_LOCAL_ACCESS;
         }
     }
@@ -268,7 +268,7 @@ Response Responder::response_to(const wire::Header& header, Psn psn) const {
 // A request of one packet that has a response of its own.
 Responder::Outcome Responder::execute_single(const wire::Packet& request) {
     const wire::Header& header = request.header;
-    const size_t most = std::bit_ceil(qp_.attributes.reads_in);
+    const size_t most = qp_.attributes.reads_in == 0 ? 0 : std::bit_ceil(qp_.attributes.reads_in);
     if (state_.responses.size() >= most && count_new(state_.responses) >= most) {
         return Outcome::invalid_request;
     }
@@ -326,14 +326,14 @@ Responder::Outcome Responder::execute_atomic(const wire::Packet& request, Respon
         adapter_.pcie.write_control(address, request.payload);
         return Outcome::done;
     }
-    if (!adapter_.pcie.read_for_atomic(address, response.value, extent->target().relaxed())) {
+    const bool relaxed = extent->target().relaxed();
+    if (!adapter_.pcie.read_for_atomic(address, response.value, relaxed)) {
         return Outcome::operation_error;
     }
     if (header.opcode.operation == Operation::fetch_add) {
-        adapter_.pcie.write_atomic(address, response.value + header.operand,
-                                   extent->target().relaxed());
+        adapter_.pcie.write_atomic(address, response.value + header.operand, relaxed, qp_.number);
     } else if (response.value == header.compare) {
-        adapter_.pcie.write_atomic(address, header.operand, extent->target().relaxed());
+        adapter_.pcie.write_atomic(address, header.operand, relaxed, qp_.number);
     }
     if (state_.atomic_results.size() == RDMA_RO_MAX_READS) {
         state_.atomic_results.pop();

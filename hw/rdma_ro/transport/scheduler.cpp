@@ -81,7 +81,7 @@ bool Scheduler::has_turns() const {
 void Scheduler::begin_round() {
     for (const uint32_t number : next_round_) {
         QueuePair& qp = queue_pairs_[number];
-        const uint64_t stream = mix(environment_.settings.seed, qp.requester.stream.id);
+        const uint64_t stream = mix(environment_.own_seed(), qp.requester.stream.id);
         round_.emplace_back(mix(stream, qp.schedule.turns++), number);
     }
     next_round_.clear();

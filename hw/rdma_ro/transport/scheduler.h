@@ -26,6 +26,8 @@ public:
     bool wait_for_link(verbs::QueuePair& qp, const verbs::Path& path, bool urgent);
     // For lateness. True if the queue pair must wait, in which case it is woken in time.
     bool delay_until(verbs::QueuePair& qp, Time time);
+    // The numbers of the queue pairs that wait so.
+    const std::set<uint32_t>& delayed() const { return delayed_; }
     void forget(verbs::QueuePair& qp);
 
     // Until end_hurry() nothing is delayed, and all that was is woken (rule 14).

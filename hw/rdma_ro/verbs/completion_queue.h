@@ -21,9 +21,11 @@ struct CompletionQueue {
     // False once the queue has overrun.
     bool add(pcie::Engine& pcie, EventQueue& events, const rdma_ro_cqe& cqe, bool solicited);
     void arm(pcie::Engine& pcie, EventQueue& events, Armed wanted);
+    // Whether an entry has yet to land, apart from so many of the newest.
+    bool has_held_entry(const pcie::Engine& pcie, uint32_t newer = 0) const;
 
 private:
-    void notify_if_due(pcie::Engine& pcie, EventQueue& events);
+    void notify(pcie::Engine& pcie, EventQueue& events);
 };
 
 } // namespace rdma_ro::verbs

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "verbs/doorbells.h"
 
+#include "transport/completions.h"
+
 namespace rdma_ro::verbs {
 namespace {
 
@@ -39,6 +41,19 @@ bool ring_srq(Adapter& adapter, const Doorbell& doorbell) {
     return srq != nullptr;
 }
 
+// A program that polls and then arms loses its wake-up if an entry lands in between. Chance alone
+// would seldom hit that moment.
+void race_arming(Adapter& adapter, const CompletionQueue& cq) {
+    if (!adapter.pcie.is_bus_master() ||
+        !pcie::completions_beat_arming(adapter.environment, cq.ring.produced)) {
+        return;
+    }
+    transport::issue_late_completions_for(adapter, cq.number);
+    if (cq.has_held_entry(adapter.pcie)) {
+        adapter.pcie.flush(pcie::FlushCause::strict_write);
+    }
+}
+
 bool ring_cq(Adapter& adapter, const Doorbell& doorbell) {
     using enum CompletionQueue::Armed;
     CompletionQueue* cq = find_own(adapter.completion_queues, doorbell);
@@ -47,6 +62,7 @@ bool ring_cq(Adapter& adapter, const Doorbell& doorbell) {
     }
     cq->ring.consume(adapter.environment, doorbell.index);
     if (doorbell.kind != RDMA_RO_DB_CQ) {
+        race_arming(adapter, *cq);
         cq->arm(adapter.pcie, adapter.events,
                 doorbell.kind == RDMA_RO_DB_CQ_ARM ? for_any : for_solicited);
     }

@@ -211,7 +211,7 @@ bool Keys::bind(KeyUser user, const rdma_ro_wqe_map& map) {
     return true;
 }
 
-bool Keys::invalidate(KeyUser user, uint32_t key, bool remotely) {
+bool Keys::invalidate(KeyUser user, uint32_t key) {
     Key* found = find(user, key);
     if (found == nullptr ||
         (found->kind != RDMA_RO_KEY_FAST && found->kind != RDMA_RO_KEY_WINDOW_2)) {
@@ -221,7 +221,7 @@ bool Keys::invalidate(KeyUser user, uint32_t key, bool remotely) {
         return true;
     }
     if (found->tag != tag_of(key) || found->bound_windows > 0 ||
-        (remotely && found->is_window() && found->qpn != user.qpn)) {
+        (found->is_window() && found->qpn != user.qpn)) {
         return false;
     }
     make_invalid(*found);

@@ -89,7 +89,7 @@ public:
     bool fast_register(pcie::Engine& pcie, KeyUser user, const rdma_ro_wqe_map& map,
                        size_t& pages_in_use);
     bool bind(KeyUser user, const rdma_ro_wqe_map& map);
-    bool invalidate(KeyUser user, uint32_t key, bool remotely);
+    bool invalidate(KeyUser user, uint32_t key);
 
 private:
     friend class migration::Stream;

@@ -38,11 +38,15 @@ void ReceiveQueue::fetch_ahead(pcie::Engine& pcie) {
     }
 }
 
-std::optional<ReceiveRequest> ReceiveQueue::take(pcie::Engine& pcie) {
+const ReceiveRequest* ReceiveQueue::peek(pcie::Engine& pcie) {
     if (ahead_.empty() || !pcie.holding()) {
         fetch(pcie);
     }
-    return ahead_.empty() ? std::nullopt : std::optional(ahead_.pop());
+    return ahead_.empty() ? nullptr : &ahead_.front();
+}
+
+std::optional<ReceiveRequest> ReceiveQueue::take(pcie::Engine& pcie) {
+    return peek(pcie) == nullptr ? std::nullopt : std::optional(ahead_.pop());
 }
 
 void ReceiveQueue::clear() {

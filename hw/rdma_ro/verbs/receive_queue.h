@@ -24,6 +24,8 @@ public:
     WorkRing ring;
 
     size_t available() const { return ahead_.size() + ring.waiting(); }
+    // The request that take() would give, or null.
+    const ReceiveRequest* peek(pcie::Engine& pcie);
     std::optional<ReceiveRequest> take(pcie::Engine& pcie);
     // Reads requests while that lands nothing, so that a message need not when it arrives.
     void fetch_ahead(pcie::Engine& pcie);

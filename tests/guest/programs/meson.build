@@ -11,6 +11,8 @@ executable('events-test', 'events_test.cpp', dependencies: [verbs_common, depend
 executable('isolation-test', 'isolation_test.cpp',
   include_directories: device_include, dependencies: verbs_common,
 )
+executable('own-key', 'own_key.cpp', dependencies: verbs_common)
+executable('busy-lines', 'busy_lines.cpp', dependencies: verbs_common)
 executable('traffic', 'traffic.cpp', dependencies: verbs_common)
 executable('timestamps-test', 'timestamps_test.cpp', dependencies: verbs_common)
 executable('data-in-order', 'data_in_order.cpp', dependencies: verbs_common)
@@ -28,12 +30,14 @@ executable('riostream',
   override_options: ['debug=true', 'warning_level=0'],
 )
 
-custom_target('last_byte.ko',
-  input: ['../module/Kbuild', '../module/last_byte.c'],
-  output: 'last_byte.ko',
+custom_target('modules',
+  input: ['../module/Kbuild', '../module/completions.c', '../module/last_byte.c'],
+  output: ['completions.ko', 'last_byte.ko'],
   command: ['sh', '-ec', '''
-    mkdir -p "$1" && cp "$3" "$4" "$1"
-    make -s -C /usr/lib/modules/*/build M="$PWD/$1" W=1 KCFLAGS=-Werror modules
-    cp "$1/last_byte.ko" "$2"''', 'sh', '@PRIVATE_DIR@', '@OUTPUT@', '@INPUT@'],
+    work=$1 out=$2
+    shift 2
+    mkdir -p "$work" && cp "$@" "$work"
+    make -s -C /usr/lib/modules/*/build M="$PWD/$work" W=1 KCFLAGS=-Werror modules
+    cp "$work"/*.ko "$out"''', 'sh', '@PRIVATE_DIR@', '@OUTDIR@', '@INPUT@'],
   build_by_default: true,
 )

@@ -79,10 +79,33 @@ void discards_completions(const Domain& domain) {
     reset.move_to(IBV_QPS_RESET);
     destroyed.reset();
 
-    // The queue has room for all three only because its first two entries are gone.
+    // These fill the queue, so each entry that is gone must have given its room back.
     reset.connect(reset.local());
-    complete_receives(reset, {8, 9, 10});
-    expect_ids(queue, {3, 7, 8, 9, 10});
+    complete_receives(reset, {8, 9, 10, 11, 12, 13});
+    expect_ids(queue, {3, 7, 8, 9, 10, 11, 12, 13});
+}
+
+void poisons_undefined_fields(const Domain& domain) {
+    constexpr uint32_t poison = 0xa5a5a5a5;
+    Loop loop(domain);
+    const Region data(domain, 100);
+    loop.qp.post_receive({data.whole()});
+    loop.qp.post({.local = {data.part(0, 50)}});
+    expect_equal("the length of a SEND", loop.sends.wait().byte_len, poison);
+    const ibv_wc received = loop.receives.wait();
+    expect_equal("the length received", received.byte_len, 50U);
+    expect_equal("the flags", received.wc_flags, 0U);
+    expect_equal("an immediate that was not sent", received.imm_data, poison);
+    expect_equal("the source on a connection", received.src_qp, poison);
+
+    complete_receives(loop.qp, {1});
+    loop.qp.post({.id = 2});
+    const ibv_wc receive = loop.receives.wait_for_any(), send = loop.sends.wait_for_any();
+    expect_equal("a failed receive passes for one", (receive.opcode & IBV_WC_RECV) != 0, false);
+    expect_equal("a failed send passes for one", (send.opcode & IBV_WC_RECV) == 0, false);
+    expect_equal("the length of a failure", receive.byte_len, poison);
+    expect_equal("its queue pair", receive.qp_num, loop.qp.local().number);
+    expect_equal("its id", send.wr_id, uint64_t{2});
 }
 
 void resizes_cq_around_entries(const Domain& domain) {
@@ -242,6 +265,7 @@ int main() {
         {"refusals", refuses_bad_requests},
         {"a full queue", one_completion_frees_earlier_slots},
         {"discarding", discards_completions},
+        {"undefined fields", poisons_undefined_fields},
         {"resizing a completion queue", resizes_cq_around_entries},
         {"resizing a shared receive queue", resizes_srq_around_requests},
         {"batches", posts_whole_batches_only},
