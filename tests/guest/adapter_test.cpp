@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The adapter's limits and events, and the life of its port and its driver.
+#include "harness/command.h"
 #include "harness/guests.h"
 #include "harness/text.h"
 
@@ -53,6 +54,32 @@ TEST(Adapter, KeepsAnOrdinaryProcessToItsOwn) {
     EXPECT_TRUE(step.succeeded());
     EXPECT_EQ(step.client.counter("guest_errors"), 2U)
         << "one for each doorbell that was not its own";
+}
+
+TEST(Adapter, GivesKernelUsersTheRoomOfDiscardedCompletions) {
+    two_guests().share(test_module("completions.ko"));
+    const Step step = two_guests().run(
+        "true", "insmod completions.ko && cat /sys/module/completions/parameters/passed &&"
+                "rmmod completions");
+    EXPECT_TRUE(step.succeeded());
+    EXPECT_EQ(step.client.output, "Y\n");
+}
+
+TEST(Adapter, ReadsALineAsItWasAtOneMomentThoughTheCpuNeverPauses) {
+    EXPECT_TRUE(two_guests().run_on_both(guest_program("busy-lines"), "").succeeded());
+}
+
+TEST(Adapter, RefusesAPathMtuAboveThePorts) {
+    const auto pingpong = [](const std::string& mtu) {
+        return two_guests().run_on_both("ibv_rc_pingpong -g 1 -n 5 -m " + mtu);
+    };
+    const auto set_port_mtu = [](const std::string& mtu) {
+        return two_guests().run("ip link set roce0 mtu " + mtu, "true").succeeded();
+    };
+    ASSERT_TRUE(set_port_mtu("1500"));
+    EXPECT_TRUE(contains(pingpong("2048").server.error, "Failed to modify QP to RTR"));
+    EXPECT_TRUE(pingpong("1024").succeeded());
+    EXPECT_TRUE(set_port_mtu("4200"));
 }
 
 TEST(Adapter, StampsCompletions) {

@@ -45,8 +45,22 @@ TEST(Run, KeepsStreamsArgumentsAndStatusInAnOddFolder) {
     EXPECT_EQ(run.record.at("guests").at("guest").at("exit_status"), 7);
 }
 
-TEST(Run, MarksSidesAndStopsAServerThatOutlivesItsClient) {
-    const auto run = run_command({"run", "--rxe", "all", "--server",
+TEST(Run, WaitsForAServerThatOutlivesItsClient) {
+    const CommandOptions options;
+    Command command({"run", "--rxe", "all", "--server",
+                     "busybox nc -l -p 7 -e true; until test -e go; do sleep .1; done; exit 1",
+                     "--client", ": </dev/tcp/{server}/7"},
+                    options);
+    command.await_error("waiting for the server");
+    write_file(options.folder / "go", "");
+    const auto run = command.finish();
+    EXPECT_EQ(run.status, 1);
+    EXPECT_TRUE(contains(read_file(run.out / "junit.xml"),
+                         "<failure message=\"the server failed with status 1\""));
+}
+
+TEST(Run, MarksSidesAndStopsAServerThatIsADaemon) {
+    const auto run = run_command({"run", "--rxe", "all", "--stop-server", "--server",
                                   "echo {server}; printf oops >&2; busybox nc -ll -p 7 -e true",
                                   "--client", "echo one; printf {server-oob}"});
     EXPECT_EQ(run.status, 0) << run.error;
@@ -58,25 +72,74 @@ TEST(Run, MarksSidesAndStopsAServerThatOutlivesItsClient) {
 
 TEST(Run, SetsUpTheMachineAndReportsItsCounters) {
     const std::string script = "nproc; grep -o colour=red /proc/cmdline;"
+                               "cat /sys/module/ib_core/parameters/recv_queue_size;"
                                "cat /sys/class/net/roce0/address; ls /sys/class/infiniband;"
                                "ib_write_bw -n 20 >/dev/null &"
                                "until ss -ltn | grep -q 18515; do sleep 0.1; done;"
                                "ib_write_bw -n 20 guest >/dev/null && wait $!";
-    const auto run = run_command({"run", "--profile", "force-ro", "--seed", "18446744073709551615",
-                                  "--set", "mac=52:54:00:12:34:56", "--cpus", "2", "--append",
-                                  "colour=red", "--", "bash", "-c", script});
+    const auto run =
+        run_command({"run", "--profile", "force-ro", "--seed", "18446744073709551615", "--set",
+                     "mac=52:54:00:12:34:56", "--cpus", "2", "--append",
+                     "colour=red ib-core.recv_queue_size=1024", "--", "bash", "-c", script});
     ASSERT_EQ(run.status, 0) << run.error;
-    EXPECT_EQ(run.output, "2\ncolour=red\n52:54:00:12:34:56\nrdma_ro0\n");
+    EXPECT_EQ(run.output, "2\ncolour=red\n1024\n52:54:00:12:34:56\nrdma_ro0\n");
 
     const auto count = [&](const char* name) -> uint64_t {
         return run.record.at("guests").at("guest").at("counters").at(name);
     };
-    EXPECT_GT(count("overtakes"), 0U);
-    const std::string last_line = fmt::format(
-        "rdma-ro: {} writes landed ahead of an earlier one; {} were held; {} relaxed "
-        "and {} strict TLPs (profile force-ro, seed 18446744073709551615)\n",
-        count("overtakes"), count("held_writes"), count("relaxed_tlps"), count("strict_tlps"));
+    EXPECT_GT(count("program_overtakes"), 0U);
+    const std::string last_line =
+        fmt::format("rdma-ro: {} writes landed ahead of an earlier one; {} were held; {} relaxed "
+                    "and {} strict TLPs (profile force-ro, seed 18446744073709551615)\n",
+                    count("program_overtakes"), count("held_writes"), count("relaxed_tlps"),
+                    count("strict_tlps"));
     EXPECT_TRUE(run.error.ends_with(last_line)) << run.error;
+}
+
+TEST(Run, GivesEachDeviceItsOwnAddressAndKeysAndRecordsWhatWasSet) {
+    const CommandOptions options;
+    std::filesystem::copy(guest_program("own-key"), options.folder);
+    const std::string line = "cat /sys/class/net/roce0/address; ./own-key";
+    const auto run =
+        run_command({"run", "--set", "mac=52:54:00:12:34:0f", "--set", "detect=off", "--set",
+                     "profile=strict", "--set", "seed=9", "--timeout", "2m", "--memory", "1.5G",
+                     "--server", line, "--client", line + " {server-oob}"},
+                    options);
+    EXPECT_EQ(run.status, 0) << run.error;
+    EXPECT_EQ(run.output, "[server] 52:54:00:12:34:0f\n[client] 52:54:00:12:34:10\n");
+    const auto& machine = run.record.at("machine");
+    EXPECT_EQ(machine.at("detect"), false);
+    EXPECT_EQ(machine.at("profile"), "strict");
+    EXPECT_EQ(machine.at("seed"), 9);
+    EXPECT_EQ(machine.at("memory_mib"), 1536);
+    EXPECT_EQ(run.record.at("timeout"), 120);
+}
+
+TEST(Run, FailsWhenTheKernelKillsForMemoryUnlessThatIsSuppressed) {
+    const CommandOptions options{.expect_kernel_warning = true};
+    // Really running out of memory can make Linux reclaim for minutes.
+    const std::string script = "(echo 1000 >/proc/self/oom_score_adj; echo f >/proc/sysrq-trigger;"
+                               "while :; do :; done); true";
+    const auto run = run_command({"run", "--rxe", "all", "--", "sh", "-c", script}, options);
+    EXPECT_EQ(run.status, 1);
+    EXPECT_EQ(run.record.at("guests").at("guest").at("exit_status"), 0);
+    EXPECT_TRUE(contains(read_file(run.out / "junit.xml"), "Out of memory: Killed process"));
+
+    write_file(options.folder / "known", "kernel:Killed process * (sh)\nkernel:never\n");
+    const auto again = run_command({"replay", run.out, "--suppressions", "known"}, options);
+    EXPECT_EQ(again.status, 0) << again.error;
+    EXPECT_TRUE(contains(again.error, "kernel reports suppressed in the guest: 1"));
+    EXPECT_TRUE(contains(again.error, "known:2: 'kernel:never' matched nothing"));
+    EXPECT_TRUE(contains(again.error, "the recorded failure did not come back"));
+}
+
+TEST(Run, KeepsACommandsOwnJunitFile) {
+    const CommandOptions options{.out = "results"};
+    const auto run = run_command(
+        {"run", "--rxe", "all", "--", "sh", "-c", "echo '<failure/>' >results/junit.xml"}, options);
+    EXPECT_EQ(read_file(run.out / "junit.xml"), "<failure/>\n");
+    EXPECT_TRUE(contains(read_file(run.out / "rdma-ro.junit.xml"), "<testsuites>"));
+    EXPECT_TRUE(contains(run.error, "see rdma-ro.junit.xml"));
 }
 
 TEST(Run, ReportsAKernelWarningAndShowsTheConsoleAfterAPanic) {

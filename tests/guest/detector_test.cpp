@@ -45,7 +45,7 @@ TEST(Detector, FindsEachExampleThatReadsStaleDataAtItsLine) {
 }
 
 TEST(Detector, FindsProgramsThatIgnoreTheirPayloadAndSucceed) {
-    for (const std::string style : {"memcpy", "vector"}) {
+    for (const std::string style : {"memcpy", "vector", "locked"}) {
         const Step step =
             two_guests().expecting_stale_reads().run_on_both(guest_program("readers"), style);
         EXPECT_TRUE(step.succeeded());
@@ -82,7 +82,7 @@ TEST(Detector, FindsTheKernelsCopyOutOfAProgramsBuffer) {
 
 TEST(Detector, FindsAKernelModuleAtItsLine) {
     Guests& guests = two_guests();
-    guests.share(test_module());
+    guests.share(test_module("last_byte.ko"));
     const Step step = guests.expecting_stale_reads().run("insmod last_byte.ko", "true");
     EXPECT_TRUE(
         found_at(step.server, source_path("tests/guest/module/last_byte.c"), "stale: module"))

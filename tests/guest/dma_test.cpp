@@ -13,12 +13,16 @@ TEST(Iommu, Nvme) {
 }
 
 TEST(Iommu, ReportsDmaToAnAddressThatIsNotMapped) {
-    const Step step = Pair({.iommu = true})
-                          .on_host("cat /sys/class/infiniband/*/device/iommu_group/type &&"
-                                   "scripts/stray-dma && scripts/port-up && dmesg");
+    const Step step = two_guests({.iommu = true})
+                          .expecting_kernel_reports()
+                          .run("true", "cat /sys/class/infiniband/*/device/iommu_group/type &&"
+                                       "scripts/stray-dma && scripts/port-up");
+    ASSERT_EQ(step.client.exit_status, 0) << step.transcript;
+    EXPECT_FALSE(step.succeeded());
+    ASSERT_NE(step.client.kernel_fault(), nullptr);
     EXPECT_TRUE(step.client.output.starts_with("DMA\n")) << "the IOMMU is not strict";
     const std::regex fault(R"(Request device \[(0000:)?01:00\.0\] fault addr 0x100000 )");
-    EXPECT_TRUE(std::regex_search(step.client.output, fault)) << step.transcript;
+    EXPECT_TRUE(std::regex_search(step.client.kernel_fault()->headline, fault)) << step.transcript;
     EXPECT_EQ(step.client.counter("dma_faults"), 1U);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Live migration and snapshots, of guests that were started from "rdma-ro qemu-args".
 #include "harness/command.h"
-#include "log.h"
+#include "kernel_reports.h"
 #include "monitor.h"
 
 #include <fcntl.h>
@@ -46,7 +46,7 @@ public:
         qemu_.await_output(fmt::format(" of line {}\r", number));
         if (qemu_.output().find(fmt::format("status 0 of line {}\r", number)) ==
                 std::string::npos ||
-            has_kernel_warning(qemu_.output())) {
+            has_kernel_report(qemu_.output())) {
             throw std::runtime_error(line + "\n" + qemu_.output() + qemu_.error());
         }
     }
@@ -60,7 +60,7 @@ public:
     void quit() {
         kill(qemu_.pid(), SIGTERM);
         qemu_.wait();
-        EXPECT_FALSE(has_kernel_warning(qemu_.output())) << qemu_.output();
+        EXPECT_FALSE(has_kernel_report(qemu_.output())) << qemu_.output();
     }
 
     uint64_t counter(const char* name) { return monitor.read_device().value().counters.at(name); }

@@ -67,6 +67,12 @@ TEST(OutsidePrograms, IbReadLat) {
     expect_requests("ib_read_lat -n 200", "rx_read_requests", 200);
 }
 
+// Each takes an event without a completion for an error.
+TEST(OutsidePrograms, PerftestLatencyWithEvents) {
+    expect_requests("ib_send_lat -e -n 200", "rx_send_requests", 200);
+    expect_requests("ib_read_lat -e -n 200", "rx_read_requests", 200);
+}
+
 TEST(OutsidePrograms, IbWriteLat) {
     expect_requests("ib_write_lat -n 200", "rx_write_requests", 200);
 }

@@ -72,70 +72,116 @@ TEST(Reports, AFindingStopsTheSeedsIsRecordedAsTextReplaysAndCanBeSuppressed) {
     EXPECT_EQ(finding["suppressed"], true);
 }
 
-TEST(Reports, AFailureWithNoFindingIsTriedUnderStrict) {
+TEST(Reports, AReplaySaysThatTheProgramHasChangedAndTheFindingIsGone) {
+    const CommandOptions options{.folder = folder_with(example_program("last_byte"), "app")};
+    write_file(options.folder / "script", "./app broken $1");
+    const CommandResult first = run_command(
+        {"run", "--server", "sh script >log", "--client", "sh script {server-oob}"}, options);
+    ASSERT_EQ(first.status, 3) << first.error;
+    EXPECT_EQ(first.record["programs"].size(), 2U) << "the script and the program, but not the log";
+
+    write_file(options.folder / "script", "./app fixed $1");
+    const CommandResult again = run_command({"replay", first.out});
+    EXPECT_EQ(again.status, 0);
+    EXPECT_TRUE(contains(again.error, "script has changed since the recorded run"));
+    EXPECT_FALSE(contains(again.error, "app has changed"));
+    EXPECT_TRUE(contains(again.error, "in the server did not come back"));
+    EXPECT_TRUE(contains(read_file(again.out / "junit.xml"), "did not come back"));
+}
+
+// The guests of each run meet through the shared folder, as many programs do.
+TEST(Reports, AFailureIsTriedUnderStrictOnACopyOfTheFolder) {
     const fs::path folder = folder_with(example_program("last_byte"), "app");
     const CommandResult result = run_command(
-        {"run", "--no-detect", "--server", "./app broken", "--client", "./app broken {server-oob}"},
+        {"run", "--no-detect", "--server", "echo $RANDOM$RANDOM | tee -a runs >word; ./app broken",
+         "--client", "test $(<word) = $(tail -n1 runs) && ./app broken {server-oob}"},
         {.folder = folder});
     EXPECT_EQ(result.status, 1);
     EXPECT_TRUE(contains(result.error, "it passes under strict, so ordering is the likely cause"));
     EXPECT_EQ(result.record["passes_under_strict"], true);
+    EXPECT_EQ(result.record["fails_again"], true);
+    EXPECT_EQ(std::ranges::count(read_file(folder / "runs"), '\n'), 1);
 }
+
+const std::string pingpong = "ibv_rc_pingpong -g 1 -n 5 >/dev/null &"
+                             "until ss -ltn | grep -q 18515; do sleep .1; done;"
+                             "ibv_rc_pingpong -g 1 -n 5 guest >/dev/null && wait $!";
 
 TEST(Reports, AFailureThatStrictDoesNotCureIsNotBlamedOnOrderingOrWrittenThroughALink) {
     const fs::path outside = new_folder() / "file";
-    const std::string line = "ibv_rc_pingpong -g 1 -n 5";
     const CommandResult result =
-        run_command({"run", "--server", line, "--client",
-                     line + " {server-oob}; ln -sf " + outside.native() + " report.html; false"},
+        run_command({"run", "--", "sh", "-c", pingpong + "; ln -sf $0 report.html; false", outside},
                     {.out = "."});
     EXPECT_EQ(result.status, 1);
     EXPECT_TRUE(contains(result.error, "it fails under strict too"));
-    EXPECT_TRUE(contains(read_file(result.out / "report.html"), "it fails under strict too"));
+    EXPECT_TRUE(contains(read_file(result.out / "rdma-ro.report.html"), "fails under strict too"));
     EXPECT_FALSE(fs::exists(outside));
 }
 
-// Only the first run hangs, and it leaves a mark in the shared folder.
-TEST(Reports, AHangIsTriedUnderStrict) {
-    const std::string line = "ibv_rc_pingpong -g 1 -n 5";
-    const CommandResult result =
-        run_command({"run", "--timeout", "15", "--server", line, "--client",
-                     line + " {server-oob} && if mkdir hung; then sleep inf; fi"});
-    EXPECT_EQ(result.status, 1);
-    EXPECT_EQ(result.record["timed_out"], true);
+TEST(Reports, AFailureWithNothingReorderedIsNotBlamedOnOrdering) {
+    const CommandResult result = run_command(
+        {"run", "--", "sh", "-c",
+         pingpong + "; grep -qx 0 /sys/class/infiniband/*/ports/1/hw_counters/held_writes"});
     EXPECT_EQ(result.record["passes_under_strict"], true) << result.error;
+    EXPECT_TRUE(contains(result.error, "None of its writes was reordered"));
+    EXPECT_FALSE(contains(result.error, "likely cause"));
 }
 
-TEST(Reports, SeedsShareABootAndReorderingCanBeRequired) {
-    const CommandResult result = run_command({"run", "--seeds", "3", "--require-reordering", "--",
-                                              "sh", "-c", "echo >>/tmp/runs; wc -l </tmp/runs"});
+TEST(Reports, AFailureThatDoesNotRepeatIsNotBlamedOnOrdering) {
+    const CommandResult result =
+        run_command({"run", "--seeds", "3", "--", "sh", "-c", pingpong + " && mkdir /tmp/once"});
+    EXPECT_EQ(result.status, 1);
+    EXPECT_TRUE(contains(result.error, "what earlier seeds left behind"));
+    EXPECT_FALSE(contains(result.error, "likely cause"));
+    EXPECT_EQ(result.record["seeds_run"], 2);
+    EXPECT_EQ(result.record["fails_again"], false);
+}
+
+TEST(Reports, NothingIsRunAgainAfterATimeoutOrOnRequest) {
+    const CommandResult hang =
+        run_command({"run", "--timeout", "8", "--", "sh", "-c", pingpong + "; sleep inf"});
+    EXPECT_EQ(hang.record["timed_out"], true);
+    const CommandResult asked =
+        run_command({"run", "--no-rerun", "--", "sh", "-c", pingpong + "; false"});
+    for (const CommandResult& result : {hang, asked}) {
+        EXPECT_EQ(result.status, 1);
+        EXPECT_GT(result.record["guests"]["guest"]["counters"]["tx_roce_packets"], 0);
+        EXPECT_FALSE(contains(result.error, "running it again"));
+    }
+}
+
+// rping's keys are strict, but the connection manager's are not.
+TEST(Reports, SeedsShareABootAndAnInputAndReorderingCanBeRequired) {
+    const std::string padding(200'000, '#');
+    const CommandResult result =
+        run_command({"run", "--seeds", "3", "--require-reordering", "--", "bash"},
+                    {.input = "echo >>/tmp/runs\n" + padding +
+                              "\nrping -s -C 3 2>/dev/null &\n"
+                              "until rping -c -C 3 -a guest 2>/dev/null; do sleep .1; done\n"
+                              "wait; wc -l </tmp/runs\n"});
     EXPECT_EQ(result.status, 4);
     EXPECT_EQ(result.output, "1\n2\n3\n");
+    EXPECT_GT(result.record["guests"]["guest"]["counters"]["overtakes"], 0);
     EXPECT_TRUE(contains(result.error, "(profile relaxed, seed 3)"));
     EXPECT_TRUE(
         contains(text_in_xml(read_file(result.out / "junit.xml")), "nothing was reordered"));
+
+    const CommandResult again = run_command({"replay", result.out});
+    EXPECT_EQ(again.status, 2);
+    EXPECT_TRUE(contains(again.error, "the recorded run read its standard input"));
 }
 
-TEST(Reports, WhatAnEarlierSeedLeftIsNotBlamedOnOrderingAndItsWarningIsKept) {
-    const CommandResult result =
-        run_command({"run", "--seeds", "3", "--server", "ibv_rc_pingpong -g 1 -n 5", "--client",
-                     "ibv_rc_pingpong -g 1 -n 5 {server-oob} && mkdir /tmp/once && echo "
-                     "'<4>WARNING: x' >/dev/kmsg"},
-                    {.expect_kernel_warning = true});
-    EXPECT_EQ(result.status, 1);
-    EXPECT_TRUE(contains(result.error, "what earlier seeds left behind"));
-    EXPECT_EQ(result.record["seeds_run"], 2);
-    EXPECT_EQ(result.record["guests"]["client"]["kernel_warnings"].size(), 1U);
-}
-
-TEST(Reports, ARecordOfVersion1Replays) {
+TEST(Reports, ARecordOfVersion1ReplaysAndIsReplaced) {
     const fs::path stored = new_folder();
+    write_file(stored / "junit.xml", "the user's");
     fs::copy(source_path("tests/guest/data/record-1.json"), stored / "record.json");
-    const CommandResult result = run_command({"replay", stored});
+    const CommandResult result = run_command({"replay", stored}, {.out = stored});
     EXPECT_EQ(result.status, 0) << result.error;
     EXPECT_EQ(result.output, "colour=red\n");
     EXPECT_TRUE(contains(result.error, "(profile force-ro, seed 5)"));
     EXPECT_EQ(result.record["timeout"], 300);
+    EXPECT_TRUE(result.record.contains("programs"));
+    EXPECT_EQ(read_file(stored / "junit.xml"), "the user's");
 }
 
 // For "make soak-detector".
@@ -159,7 +205,8 @@ TEST(Reports, DISABLED_ReplayGivesTheSameFindingIn19Of20Tries) {
 TEST(Reports, AMissingLibraryIsNamedAndCanBeInstalled) {
     const std::string line = "echo 'int main() {}' | gcc -x c - -o /tmp/app && "
                              "sed -i s/libc.so.6/libQ.so.6/ /tmp/app && hello && /tmp/app";
-    const CommandResult result = run_command({"run", "--install", "hello", "--", "sh", "-c", line});
+    const CommandResult result =
+        run_command({"run", "--install", " hello, hello ", "--", "sh", "-c", line});
     EXPECT_EQ(result.status, 1);
     EXPECT_EQ(result.output, "Hello, world!\n");
     EXPECT_TRUE(contains(result.error, "the guest has no libQ.so.6"));

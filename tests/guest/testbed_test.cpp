@@ -42,6 +42,51 @@ TEST(Guest, SeesNothingAboveTheSharedFolder) {
     EXPECT_TRUE(contains(step.client.error, "No such file"));
 }
 
+TEST(Guest, LeavesNothingPrivilegedInTheSharedFolder) {
+    using std::filesystem::perms;
+    const std::filesystem::path folder = guests().folder();
+    write_file(folder / "was-setuid", "ours");
+    std::filesystem::permissions(folder / "was-setuid", perms::owner_all | perms::set_uid);
+    const Step step = guests().run("true", R"(set -e
+        cp /bin/true changed; chmod 6755 changed
+        perl -e 'sysopen F, "created", 65, 06755 or die'
+        echo theirs >>was-setuid
+        mkdir group; chmod 2755 group
+        ! mknod device c 1 3)");
+    ASSERT_TRUE(step.succeeded());
+    for (const char* name : {"changed", "created", "was-setuid"}) {
+        const perms mode = std::filesystem::status(folder / name).permissions();
+        EXPECT_EQ(mode & (perms::set_uid | perms::set_gid | perms::owner_exec), perms::owner_exec)
+            << name;
+    }
+    EXPECT_NE(std::filesystem::status(folder / "group").permissions() & perms::set_gid,
+              perms::none);
+    EXPECT_FALSE(std::filesystem::exists(folder / "device"));
+}
+
+TEST(Guest, FailsForAKernelReportEvenOnASilencedConsole) {
+    const Step step = guests().expecting_kernel_reports().run(
+        "true", "dmesg -n 1; echo '<3>BUG: KASAN: made up' >/dev/kmsg; dmesg -n 5;"
+                "echo '<4>WARNING: on the console too' >/dev/kmsg");
+    EXPECT_EQ(step.client.exit_status, 0);
+    EXPECT_FALSE(step.succeeded());
+    EXPECT_EQ(step.client.kernel_reports.size(), 2U) << step.transcript;
+    EXPECT_TRUE(guests().run("true", "true").succeeded());
+}
+
+TEST(Pair, TheShellKeepsItsOwnVariableNamedServer) {
+    const Step step = guests().run("true", "server=x; echo ${server} ${server-oob} {server}");
+    EXPECT_EQ(step.client.output, "x x 192.0.2.1\n");
+}
+
+TEST(Pair, AServerThatFailsAsItIsStoppedFailsTheJob) {
+    Job job = Job::pair("trap 'exit 1' TERM; busybox nc -l -p 7 & wait", "true");
+    job.stops_server = true;
+    const Step step = guests().run(job);
+    EXPECT_FALSE(step.succeeded());
+    EXPECT_TRUE(contains(step.transcript, "the server was stopped, and failed with status 1"));
+}
+
 TEST(Pair, ClientWaitsForATcpListener) {
     const Step step =
         guests().run("sleep 1; busybox nc -l -p 7 -e echo hello", "cat </dev/tcp/{server-oob}/7");

@@ -46,6 +46,12 @@ TEST(Usage, RefusesBadValuesByName) {
         {{"demo", "--seed", "-1"}, "--seed"},
         {{"demo", "--seed", "18446744073709551616"}, "--seed"},
         {{"demo", "--timeout", "soon"}, "--timeout"},
+        {{"demo", "--timeout", "2 weeks"}, "'2 weeks' is not a time"},
+        {{"demo", "--timeout", "1m30"}, "--timeout"},
+        {{"demo", "--timeout", "-1"}, "--timeout"},
+        {{"demo", "--memory", "1,5G"}, "'1,5G' is not a size"},
+        {{"demo", "--install", " , "}, "no package"},
+        {{"run", "--stop-server", "--", "true"}, "--server"},
         {{"demo", "--cpus", "0"}, "--cpus"},
         {{"demo", "--memory", "1"}, "--memory"},
         {{"demo", "--accel", "fast"}, "--accel"},
@@ -77,6 +83,28 @@ TEST(Usage, PassesOnWhatQemuSaysOfAProperty) {
         // The comma stays in the value, and does not start another property.
         {{"shell", "--set", "hold-us=5,granule=64"}, "hold-us"},
     });
+}
+
+TEST(Usage, TakesMemoryAsPeopleTypeIt) {
+    for (const char* size : {"4096", "4G", "4g", "4GB", "4 GiB", "4096M", " 4.0G "}) {
+        Program program(command_with({"qemu-args", "--memory", size}), new_folder());
+        EXPECT_EQ(program.wait(), 0) << program.error();
+        EXPECT_TRUE(contains(program.output(), "size=4096M"));
+    }
+}
+
+// A run that QEMU refuses still leaves its record.
+TEST(Usage, TakesTimesAsPeopleTypeThem) {
+    for (const auto& [time, seconds] : {std::pair{"90", 90},
+                                        {"90s", 90},
+                                        {"1m30s", 90},
+                                        {"1.5 min", 90},
+                                        {"1H", 3600},
+                                        {"200ms", 1}}) {
+        const auto run =
+            run_command({"run", "--timeout", time, "--set", "granule=3", "--", "true"});
+        EXPECT_EQ(run.record.at("timeout"), seconds) << time;
+    }
 }
 
 TEST(Usage, HelpsOnStandardOutput) {

@@ -2,9 +2,11 @@
 # It is the initramfs's init. Under emulation each exec and each shared library slows the boot.
 executable('rdma-ro-agent',
   'agent/interface.cpp',
+  'agent/kernel_log.cpp',
   'agent/listeners.cpp',
   'agent/main.cpp',
   'agent/mappings.cpp',
+  'agent/modules.cpp',
   'agent/network.cpp',
   'agent/process.cpp',
   'agent/root.cpp',

@@ -11,6 +11,9 @@
 namespace rdma_ro {
 namespace {
 
+constexpr size_t most_kept_input = 256 << 20;
+constexpr size_t input_piece = 64 << 10;
+
 // Gives QEMU one end of a new connection, and returns the other.
 Fd connect(Fd& qemu_end) {
     auto [ours, theirs] = socket_pair();
@@ -28,7 +31,8 @@ winsize window_size() {
 
 Guest::Guest(const Machine& machine, const Side& side, Qemu::Sockets sockets, Output& output)
     : side_(side), has_device_(machine.has_device(side)), output_(output),
-      console_(connect(sockets.console), copy_to_output(Stream::console)),
+      console_(connect(sockets.console), copy_to_output(Stream::console),
+               std::bind_front(&KernelReports::add_line, &kernel_reports_)),
       qemu_log_(connect(sockets.messages), copy_to_output(Stream::qemu)),
       agent_(connect(sockets.agent), std::bind_front(&Guest::handle, this)),
       monitor_(connect(sockets.monitor)), qemu_(machine, side, sockets) {}
@@ -60,7 +64,7 @@ void Guest::send_command(const Words& argv, const StartRequest& request) {
     agent_.send(Message::start, encode(request));
 }
 
-void Guest::start(const Words& argv, Input input) {
+void Guest::start(const Words& argv, Input input, bool repeats_input) {
     ending_ = Ending::exited;
     send_command(argv, {.is_server = side_ == server_side,
                         .on_terminal = input == Input::terminal,
@@ -68,7 +72,10 @@ void Guest::start(const Words& argv, Input input) {
     if (input == Input::none) {
         agent_.send(Message::input);
     } else {
-        forward_input();
+        keeps_input_ = repeats_input;
+        input_sent_ = 0;
+        input_.emplace(Fd::copy_of(STDIN_FILENO), std::bind_front(&Guest::take_input, this));
+        send_more_input();
     }
     if (input == Input::terminal) {
         resize_watch_ = Watch::signal(
@@ -76,12 +83,28 @@ void Guest::start(const Words& argv, Input input) {
     }
 }
 
-void Guest::forward_input() {
-    input_.emplace(Fd::copy_of(STDIN_FILENO), [this](std::string_view bytes) {
-        agent_.send(Message::input, bytes);
-        took_input_ |= !bytes.empty();
-        input_->set_paused(true);
-    });
+void Guest::take_input(std::string_view bytes) {
+    agent_.send(Message::input, bytes);
+    input_->set_paused(true);
+    if (keeps_input_) {
+        input_sent_ = kept_input_.append(bytes).size();
+    }
+    if (kept_input_.size() > most_kept_input) {
+        throw UsageError(fmt::format("--seeds keeps at most {} MiB of standard input; put it in a "
+                                     "file in this folder",
+                                     most_kept_input >> 20));
+    }
+}
+
+// One piece at a time: first what earlier jobs were given, and then what is new.
+void Guest::send_more_input() {
+    const std::string_view piece =
+        keeps_input_ ? std::string_view(kept_input_).substr(input_sent_, input_piece) : "";
+    input_->set_paused(!piece.empty());
+    if (!piece.empty()) {
+        input_sent_ += piece.size();
+        agent_.send(Message::input, piece);
+    }
 }
 
 void Guest::stop() {
@@ -100,7 +123,9 @@ void Guest::handle(Message message, std::string_view payload) {
     } else if (message == Message::serving) {
         listens_ = decode<bool>(payload);
     } else if (message == Message::input_taken && input_) {
-        input_->set_paused(false);
+        send_more_input();
+    } else if (message == Message::input_read) {
+        read_input_ = true;
     } else if (message == Message::standard_output) {
         output_.write(side_, Stream::standard_output, payload);
     } else if (message == Message::standard_error) {
@@ -140,11 +165,33 @@ std::string Guest::output_of(const Words& argv) {
     return await_answer();
 }
 
-void Guest::locate(std::vector<Finding>& findings, const Job& job) {
+// The console has a crash, and the kernel's log has what a quiet console leaves out.
+std::vector<KernelReport> Guest::take_kernel_reports(const Job& job) {
+    if (ready_) {
+        agent_.send(Message::list_kernel_log);
+        const std::string log = await_answer();
+        console_.catch_up();
+        LineSplitter(std::bind_front(&KernelReports::add_line, &kernel_reports_)).add(log);
+    }
+    std::vector<KernelReport> reports = kernel_reports_.take();
+    for (KernelReport& report : reports) {
+        report.suppressed = job.suppressions != nullptr && job.suppressions->cover(report);
+    }
+    return reports;
+}
+
+void Guest::locate(GuestOutcome& outcome, const Job& job) {
     Locator locator(*this);
+    if (job.lists_programs && ready_) {
+        outcome.mapped_files = locator.mapped_files();
+    }
+    if (!outcome.device) {
+        return;
+    }
+    std::vector<Finding>& findings = outcome.device->findings;
     for (Finding& finding : findings) {
         locator.locate(finding);
-        finding.suppressed = job.suppresses(finding);
+        finding.suppressed = job.suppressions != nullptr && job.suppressions->cover(finding);
     }
     findings = merged_by_site(std::move(findings));
 }
@@ -158,20 +205,20 @@ GuestOutcome Guest::take_outcome(const Job& job) {
     outcome.ending = std::exchange(ending_, Ending::not_started);
     outcome.exit_status = std::exchange(exit_status_, {});
     outcome.never_listened = std::exchange(listens_, {}) == false;
-    outcome.kernel_warnings = console_.take_kernel_warnings();
-    if (down()) {
-        outcome.ending = qemu_.exit_status() ? Ending::qemu_ended : Ending::guest_down;
-        outcome.last_words = last_words();
-    } else if (outcome.ending == Ending::stopped && !outcome.exit_status) {
+    if (outcome.ending == Ending::stopped && !outcome.exit_status) {
         outcome.ending = Ending::hung;
-        outcome.last_words = last_words();
         answers_ = false;
     }
-    outcome.missing_library = std::exchange(missing_library_, {});
-    outcome.took_input = std::exchange(took_input_, false);
-    if (outcome.device) {
-        locate(outcome.device->findings, job);
+    outcome.kernel_reports = take_kernel_reports(job);
+    if (down()) {
+        outcome.ending = qemu_.exit_status() ? Ending::qemu_ended : Ending::guest_down;
     }
+    if (down() || outcome.ending == Ending::hung) {
+        outcome.last_words = last_words();
+    }
+    outcome.missing_library = std::exchange(missing_library_, {});
+    outcome.read_input = std::exchange(read_input_, false);
+    locate(outcome, job);
     return outcome;
 }
 

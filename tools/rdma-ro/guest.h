@@ -25,7 +25,7 @@ public:
     // As the button would.
     void reset();
 
-    void start(const Words& argv, Input input);
+    void start(const Words& argv, Input input, bool repeats_input = false);
     void stop();
     bool running() const { return ending_ != Ending::not_started && !exit_status_ && !down(); }
     bool serving() const { return listens_.has_value(); }
@@ -41,11 +41,13 @@ private:
     Reader::Callback copy_to_output(Stream stream);
     void send_command(const Words& argv, const StartRequest& request);
     void handle(Message message, std::string_view payload);
-    void forward_input();
+    void take_input(std::string_view bytes);
+    void send_more_input();
     std::optional<DeviceState> take_device_state();
     std::string last_words();
     void note_missing_library(std::string_view error_output);
-    void locate(std::vector<Finding>& findings, const Job& job);
+    std::vector<KernelReport> take_kernel_reports(const Job& job);
+    void locate(GuestOutcome& outcome, const Job& job);
     std::string mappings() override;
     std::string output_of(const Words& argv) override;
     std::string await_answer();
@@ -53,12 +55,14 @@ private:
     Side side_;
     bool has_device_;
     Output& output_;
+    KernelReports kernel_reports_;
     Log console_, qemu_log_;
     Channel agent_;
     Monitor monitor_;
     Qemu qemu_;
     bool ready_ = false;
     Counters reported_counters_;
+    std::string kept_input_; // for jobs that repeat theirs
 
     // The current command.
     Ending ending_ = Ending::not_started; // if nothing else intervenes
@@ -66,7 +70,9 @@ private:
     std::optional<bool> listens_; // known once it does, or has had its time to
     std::optional<Reader> input_;
     Watch resize_watch_;
-    bool took_input_ = false;
+    bool keeps_input_ = false;
+    size_t input_sent_ = 0; // of what is kept
+    bool read_input_ = false;
     std::string missing_library_;
 
     // While we ourselves ask the guest something, and not the user's command.

@@ -52,10 +52,6 @@ Moment read_both_clocks() {
     return best;
 }
 
-bool is_within(const fs::path& inner, const fs::path& outer) {
-    return std::ranges::mismatch(inner, outer).in2 == outer.end();
-}
-
 // Runs a script of the runtime, which prints the path of what it has made or found in the cache.
 fs::path cached_by(const Words& argv, const char* refusal, const char* failure) {
     char* output = nullptr;

@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "job.h"
 
-#include "log.h"
-
 #include <algorithm>
+#include <csignal>
 
 namespace rdma_ro {
 namespace {
 
-Words shell_command(const std::string& line) {
-    GString* text = g_string_new(line.c_str());
-    g_string_replace(text, "{server}", std::string(server_side.ipv4).c_str(), 0);
-    g_string_replace(text, "{server-oob}", std::string(server_side.oob_ipv4).c_str(), 0);
-    return {"bash", "-c", "--", take_string(g_string_free(text, FALSE))};
+// ${server} is the shell's.
+Words shell_command(std::string line) {
+    line = replaced(R"((?<!\$)\{server\})", line, std::string(server_side.ipv4));
+    line = replaced(R"((?<!\$)\{server-oob\})", line, std::string(server_side.oob_ipv4));
+    return {"bash", "-c", "--", line};
 }
 
 } // namespace
@@ -26,11 +25,22 @@ Job Job::pair(const std::string& server_line, const std::string& client_line) {
     return {.commands = {shell_command(server_line), shell_command(client_line)}};
 }
 
+bool GuestOutcome::command_failed() const {
+    const bool ended_by_us =
+        ending == Ending::stopped && (exit_status == 128 + SIGTERM || exit_status == 128 + SIGKILL);
+    return exit_status != 0 && !ended_by_us;
+}
+
+const KernelReport* GuestOutcome::kernel_fault() const {
+    const auto report = std::ranges::find(kernel_reports, false, &KernelReport::suppressed);
+    return report != kernel_reports.end() ? &*report : nullptr;
+}
+
 // A command is stopped only for a cause that counts by itself, or as a server no longer needed.
 bool Outcome::succeeded() const {
     return !timed_out && !interrupted && std::ranges::all_of(guests, [](const GuestOutcome& guest) {
-        return guest.ending == Ending::stopped ||
-               (guest.ending == Ending::exited && guest.exit_status == 0);
+        return (guest.ending == Ending::stopped || guest.ending == Ending::exited) &&
+               !guest.command_failed() && guest.kernel_fault() == nullptr;
     });
 }
 
@@ -47,13 +57,13 @@ bool Outcome::left_guests_usable() const {
     });
 }
 
-void Outcome::keep_kernel_warnings_of(const Outcome& earlier) {
-    for (size_t index = 0; index < earlier.guests.size(); index++) {
-        const Words& older = earlier.guests[index].kernel_warnings;
-        Words& all = guests.at(index).kernel_warnings;
-        all.insert(all.begin(), older.begin(), older.end());
-        all.resize(std::min(all.size(), max_kernel_warnings));
-    }
+bool Outcome::overflowed() const {
+    return std::ranges::any_of(
+        guests, [](const GuestOutcome& guest) { return guest.device && guest.device->overflowed; });
+}
+
+bool Outcome::read_input() const {
+    return std::ranges::any_of(guests, &GuestOutcome::read_input);
 }
 
 uint64_t Outcome::counter(const std::string& name) const {

@@ -2,7 +2,9 @@
 // What booted guests are asked to do, and what came of it.
 #pragma once
 
+#include "kernel_reports.h"
 #include "monitor.h"
+#include "report/suppressions.h"
 
 #include "shared/layout.h"
 #include <functional>
@@ -22,6 +24,9 @@ public:
     virtual ~Output() = default;
     virtual void write(const Side& side, Stream stream, std::string_view bytes) = 0;
 
+    // News for the user, in the middle of a job.
+    virtual void note(std::string_view /*message*/) {}
+
     // While this holds, the commands are made to wait.
     virtual bool congested() const { return false; }
 };
@@ -36,8 +41,10 @@ struct Job {
     std::vector<Words> commands; // one, or the server's and the client's
     Input input = Input::none;
     std::optional<Duration> timeout;
-    std::function<bool(const Finding&)> suppresses = [](const Finding&) { return false; };
-    bool server_gives_verdict = false; // so it is not stopped for outliving the client
+    Suppressions* suppressions = nullptr;
+    bool stops_server = false;   // once the client has succeeded; otherwise it is waited for
+    bool repeats_input = false;  // the next such job gets the same input, from its start
+    bool lists_programs = false; // in GuestOutcome::mapped_files
 
     // Two shell lines, with {server} and {server-oob} filled in.
     static Job pair(const std::string& server_line, const std::string& client_line);
@@ -58,10 +65,16 @@ struct GuestOutcome {
     std::optional<int> exit_status;
     bool never_listened = false;       // a server whose client was started all the same
     std::optional<DeviceState> device; // its counters cover the time since the previous job
-    Words kernel_warnings;
+    std::vector<KernelReport> kernel_reports;
+    Words mapped_files;          // the programs and libraries that were run
     std::string last_words;      // of the console or QEMU, if either ended the job
     std::string missing_library; // the first that the dynamic loader complained of
-    bool took_input = false;
+    bool read_input = false;
+
+    // Its status was not 0, nor that of the signals by which it was stopped.
+    bool command_failed() const;
+    // The first that is not suppressed, or null.
+    const KernelReport* kernel_fault() const;
 
     std::span<const Finding> findings() const {
         return device ? device->findings : std::span<const Finding>();
@@ -80,7 +93,10 @@ struct Outcome {
     // Whether the guests can take another job.
     bool left_guests_usable() const;
 
-    void keep_kernel_warnings_of(const Outcome& earlier);
+    // Whether a detector ran out of room, and so may have left findings out.
+    bool overflowed() const;
+
+    bool read_input() const;
 
     // The sum over the guests that have the device.
     uint64_t counter(const std::string& name) const;

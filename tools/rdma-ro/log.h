@@ -7,32 +7,24 @@
 
 namespace rdma_ro {
 
-inline constexpr size_t max_kernel_warnings = 100;
-
-// Whether some text of a console has the headline of a warning, an oops or a panic.
-bool has_kernel_warning(const std::string& text);
-
 // Follows a guest's console or QEMU's messages, in bounded memory.
 class Log {
 public:
-    // The callback gets the bytes as they came.
-    Log(Fd source, Reader::Callback callback);
+    // The first callback gets the bytes as they came, and the second each line.
+    Log(Fd source, Reader::Callback on_bytes, LineSplitter::Callback on_line = [](auto) {});
 
     // Takes in what has been written so far.
     void catch_up();
 
     std::string last_lines() const;
 
-    // The headline of each kernel warning, oops or panic since the last call.
-    Words take_kernel_warnings() { return std::exchange(kernel_warnings_, {}); }
-
 private:
     void add_line(std::string_view line);
 
+    LineSplitter::Callback on_line_;
     LineSplitter lines_;
     Reader reader_;
     std::deque<std::string> last_lines_;
-    Words kernel_warnings_;
 };
 
 } // namespace rdma_ro

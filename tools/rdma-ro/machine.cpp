@@ -8,7 +8,7 @@
 namespace rdma_ro {
 namespace {
 
-// Warnings reach the console, with the timestamp by which Log knows them, and an oops or a panic
+// Warnings reach the console, with the timestamp by which they are known, and an oops or a panic
 // ends the machine. The rest saves time.
 constexpr std::string_view kernel_arguments =
     "console=ttyS0 loglevel=5 printk.time=1 oops=panic panic=-1 mitigations=off init_on_alloc=0 "
@@ -101,13 +101,21 @@ private:
         return properties;
     }
 
+    // Two devices cannot share an address, so the client's gets the next.
+    std::string for_this_side(const std::string& property) const {
+        const auto mac = match("^(mac=.*[:-])([[:xdigit:]]{2})$", property);
+        if (!mac || side_ != client_side || !machine_.has_device(server_side)) {
+            return property;
+        }
+        return fmt::format("{}{:02x}", mac->at(1), (std::stoi(mac->at(2), nullptr, 16) + 1) % 256);
+    }
+
     void add_rdma_port() {
         add("-device", fmt::format("pcie-root-port,id=port0,chassis=1,addr={}", root_port_slot));
         const std::string nic = plug("roce", 0, wiring_.rdma_link);
-        if (!machine_.capture_folder.empty()) {
+        if (const auto file = machine_.captures.find(side_.name); file != machine_.captures.end()) {
             add("-object",
-                "filter-dump,id=capture,netdev=roce,file=" +
-                    qemu_escaped((machine_.capture_folder / capture_name(side_)).native()));
+                "filter-dump,id=capture,netdev=roce,file=" + qemu_escaped(file->second.native()));
         }
         if (!machine_.has_device(side_)) {
             add("-device", "virtio-net-pci,bus=port0,romfile=," + nic);
@@ -119,7 +127,7 @@ private:
         // Soft-RoCE has no link model for what it sends.
         device += machine_.rxe.empty() ? "" : ",link-direction=both";
         for (const std::string& property : machine_.properties) {
-            device += "," + qemu_escaped(property);
+            device += "," + qemu_escaped(for_this_side(property));
         }
         add("-device", device);
     }
@@ -133,8 +141,10 @@ private:
 
     void add_folder() {
         if (machine_.folder) {
+            const std::filesystem::path& source =
+                machine_.folder_copy.empty() ? *machine_.folder : machine_.folder_copy;
             add("-fsdev", "local,id=folder,security_model=none,multidevs=remap,path=" +
-                              qemu_escaped(machine_.folder->native()));
+                              qemu_escaped(source.native()));
             add("-device",
                 fmt::format("virtio-9p-pci,fsdev=folder,addr=4,mount_tag={}", folder_tag));
             add_setting(folder_setting, machine_.folder->native());

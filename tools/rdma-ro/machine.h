@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 
 namespace rdma_ro {
@@ -27,11 +28,12 @@ struct Machine {
     std::string kernel_arguments;
     bool detect = true;
     bool iommu = false;
-    Words packages;                       // to add to the guest
-    std::filesystem::path package_image;  // which has them
-    std::filesystem::path kernel_tree;    // the user's own, if any
-    std::filesystem::path kernel_files;   // the folder of what is made from it
-    std::filesystem::path capture_folder; // for NAME.pcap, if that is wanted
+    Words packages;                      // to add to the guest
+    std::filesystem::path package_image; // which has them
+    std::filesystem::path kernel_tree;   // the user's own, if any
+    std::filesystem::path kernel_files;  // the folder of what is made from it
+    std::filesystem::path folder_copy;   // shared in the folder's place, if there is one
+    std::map<std::string_view, std::filesystem::path> captures; // by side, if they are wanted
 
     bool operator==(const Machine&) const = default;
     bool has_device(const Side& side) const { return rxe != "all" && rxe != side.name; }
@@ -47,10 +49,6 @@ struct Wiring {
 };
 
 Words qemu_arguments(const Machine& machine, const Side& side, const Wiring& wiring);
-
-inline std::string capture_name(const Side& side) {
-    return std::string(side.name) + ".pcap";
-}
 
 // Makes any text one value of a QEMU option.
 std::string qemu_escaped(std::string_view text);

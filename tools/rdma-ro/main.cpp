@@ -51,7 +51,7 @@ void fit_to_host(Request& request) {
                                 ? fs::canonical(*machine.folder)
                                 : fs::current_path();
     machine.folder.reset();
-    if (!request.replayed.empty()) {
+    if (request.replayed) {
         complain(printable(
             fmt::format("in {}: rdma-ro {}", folder.native(), shell_line(run_arguments(request)))));
     }

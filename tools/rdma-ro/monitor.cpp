@@ -78,6 +78,7 @@ std::optional<DeviceState> Monitor::read_device() {
     if (const json& detected = values["findings"]; !detected.is_null()) {
         detected.at("findings").get_to(state.findings);
         detected.at("timeline").get_to(state.timeline);
+        detected.at("overflowed").get_to(state.overflowed);
     }
     for (const json& sample : values["rates"]) {
         state.rates.push_back({sample.at("qpn"), sample.at("time"), sample.at("mbps")});

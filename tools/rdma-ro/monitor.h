@@ -25,6 +25,7 @@ struct DeviceState {
     uint64_t seed = 0;
     Counters counters;
     std::vector<Finding> findings;
+    bool overflowed = false;       // the detector had no room for all its sites
     Timeline timeline;             // the last writes, if the detector runs
     std::vector<RateSample> rates; // of congested queue pairs, one after the other
 };

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "records.h"
 
-#include <fmt/core.h>
+#include "host.h"
+
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace rdma_ro {
@@ -10,8 +12,60 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
+constexpr const char* record_name = "record.json";
 constexpr const char* junit_name = "junit.xml";
 constexpr const char* page_name = "report.html";
+
+constexpr std::array streams{Stream::standard_output, Stream::standard_error, Stream::console,
+                             Stream::qemu};
+constexpr size_t most_kernel_reports = 100;
+
+std::string file_name(std::string_view side, Stream stream) {
+    return fmt::format("{}.{}", side, name_of(stream));
+}
+
+// Release 0.1.0 kept no list of its files, but they can be told by their content and their age.
+Words files_of_unlisted_run(const fs::path& folder) {
+    const auto content = [&](const std::string& name) {
+        return fs::is_regular_file(fs::symlink_status(folder / name)) ? read_file(folder / name)
+                                                                      : "";
+    };
+    const Json record = Json::parse(content(record_name), nullptr, false);
+    if (!record.contains("passes_under_strict") || !record.contains("guests") ||
+        record.contains("programs")) {
+        return {};
+    }
+    Words names{record_name};
+    for (const auto& [name, mark] :
+         {std::pair{junit_name, "<testsuite name=\"rdma-ro\""}, {page_name, "<title>rdma-ro: "}}) {
+        if (content(name).find(mark) != std::string::npos) {
+            names.emplace_back(name);
+        }
+    }
+    for (const Side& side : all_sides) {
+        for (const Stream stream : streams) {
+            const fs::path file = folder / file_name(side.name, stream);
+            if (record["guests"].contains(side.name) &&
+                fs::is_regular_file(fs::symlink_status(file)) &&
+                fs::last_write_time(file) <= fs::last_write_time(folder / record_name)) {
+                names.push_back(file.filename());
+            }
+        }
+    }
+    return names;
+}
+
+// An earlier run may have shared the current folder, even if this one does not.
+OutFolder::Paths shared_folders(const Machine& machine) {
+    OutFolder::Paths folders;
+    std::error_code gone;
+    for (const fs::path& folder : {fs::current_path(gone), machine.folder.value_or("")}) {
+        if (!folder.empty() && !hides_guest_system(folder)) {
+            folders.push_back(folder);
+        }
+    }
+    return folders;
+}
 
 const char* name_of(Ending ending) {
     constexpr std::array names{"not-started", "exited",     "stopped",
@@ -33,12 +87,26 @@ Json rates_record(const std::vector<RateSample>& rates) {
 }
 
 Json guest_record(const Machine& machine, const Words& command, const GuestOutcome& guest) {
+    Words warnings;
+    Json reports = Json::array();
+    size_t suppressed = 0;
+    for (const KernelReport& report : guest.kernel_reports) {
+        if ((report.suppressed ? suppressed++ : warnings.size()) >= most_kernel_reports) {
+            continue;
+        }
+        reports.push_back({{"lines", report.lines}, {"suppressed", report.suppressed}});
+        if (!report.suppressed) {
+            warnings.push_back(report.headline);
+        }
+    }
     return {
         {"adapter", machine.adapter(guest.side)},
         {"command", command},
         {"ending", name_of(guest.ending)},
         {"exit_status", or_null(guest.exit_status)},
-        {"kernel_warnings", guest.kernel_warnings},
+        {"kernel_warnings", warnings},
+        {"kernel_reports", reports},
+        {"read_input", guest.read_input},
         {"counters", guest.device ? Json(guest.device->counters) : Json()},
         {"findings", guest.device ? Json(guest.device->findings) : Json::array()},
         {"rates", guest.device ? rates_record(guest.device->rates) : Json::array()},
@@ -64,62 +132,34 @@ Json machine_record(const Machine& machine) {
 
 } // namespace
 
-Records::Records(fs::path folder, size_t guest_count) try : folder_(std::move(folder)) {
-    fs::create_directories(folder_);
-    folder_ = fs::canonical(folder_);
-    for (const char* name : {record_name, junit_name, page_name}) {
-        fs::remove(folder_ / name);
-    }
-    for (const Side& side : all_sides) {
-        fs::remove(folder_ / capture_name(side));
-        for (const Stream stream :
-             {Stream::standard_output, Stream::standard_error, Stream::console, Stream::qemu}) {
-            const fs::path path = path_of(side, stream);
-            fs::remove(path);
-            if ((side == lone_side) == (guest_count == 1)) {
-                const auto& file = files_[{side.name, stream}] = std::ofstream(path);
-                checked(file ? 0 : -1, "cannot write " + path.string());
-            }
+Records::Records(const Request& request) try
+    : sides_(request.job.commands.size() == 1 ? std::vector{lone_side}
+                                              : std::vector{server_side, client_side}),
+      folder_(request.out.value(), shared_folders(request.machine), files_of_unlisted_run) {
+    for (const Side& side : sides_) {
+        for (const Stream stream : streams) {
+            folder_.start(file_name(side.name, stream));
+        }
+        if (request.captures) {
+            captures_[side.name] = folder_.start_for_other(std::string(side.name) + ".pcap");
         }
     }
-} catch (const std::system_error& error) {
+} catch (const std::runtime_error& error) {
     throw UsageError(fmt::format("--out: {}", error.what()));
 }
 
-fs::path Records::path_of(const Side& side, Stream stream) const {
-    return folder_ / fmt::format("{}.{}", side.name, name_of(stream));
-}
-
-// The folder may be shared, so a command may have removed it, or left a link under our names.
-fs::path Records::vacated(fs::path path) const {
-    if (fs::weakly_canonical(folder_) != folder_) {
-        throw std::runtime_error(fmt::format("--out: {} now leads through a link, so no records "
-                                             "were written; remove that before the next run",
-                                             folder_.native()));
-    }
-    fs::create_directories(folder_);
-    fs::remove(path);
-    return path;
-}
-
 void Records::write(const Side& side, Stream stream, std::string_view bytes) {
-    std::ofstream& file = files_.at({side.name, stream});
-    if (!(file << bytes << std::flush)) {
-        checked(-1, "cannot write " + path_of(side, stream).string());
-    }
+    folder_.append(file_name(side.name, stream), bytes);
 }
 
 void Records::start_next_seed() {
-    for (const Side& side : all_sides) {
-        for (const Stream stream : {Stream::standard_output, Stream::standard_error}) {
-            if (const auto file = files_.find({side.name, stream}); file != files_.end()) {
-                file->second = std::ofstream(vacated(path_of(side, stream)));
-            }
-        }
+    for (const Side& side : sides_) {
+        folder_.start(file_name(side.name, Stream::standard_output));
+        folder_.start(file_name(side.name, Stream::standard_error));
     }
 }
 
-void Records::finish(const Request& request, const RunReport& report) const {
+Words Records::finish(const Request& request, const RunReport& report) try {
     const Outcome outcome = report.runs.empty() ? Outcome{} : report.runs.back().outcome;
     Json guests = Json::object();
     for (size_t index = 0; index < outcome.guests.size(); index++) {
@@ -138,15 +178,32 @@ void Records::finish(const Request& request, const RunReport& report) const {
         {"suppressions",
          request.suppressions.empty() ? fs::path() : fs::absolute(request.suppressions)},
         {"require_reordering", request.require_reordering},
+        {"stop_server", request.job.stops_server},
+        {"rerun", request.reruns},
         {"seeds_run", report.runs.size()},
         {"passes_under_strict", or_null(report.passes_under_strict)},
+        {"fails_again", or_null(report.fails_again)},
+        {"programs", report.programs},
         {"machine", machine_record(request.machine)},
         {"guests", guests},
     };
-    write_file(vacated(folder_ / record_name),
-               record.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
-    write_file(vacated(folder_ / junit_name), junit_xml(report));
-    write_file(vacated(folder_ / page_name), html_page(report));
+    for (const auto& [name, content] :
+         {std::pair{record_name, record.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"},
+          {junit_name, junit_xml(report)},
+          {page_name, html_page(report)}}) {
+        folder_.start(name);
+        folder_.append(name, content);
+    }
+    folder_.finish();
+    return folder_.take_remarks();
+} catch (const std::runtime_error& error) {
+    throw std::runtime_error(fmt::format("--out: the records are not whole: {}", error.what()));
+}
+
+fs::path record_in(const fs::path& folder) {
+    const fs::path spare = folder / (std::string(OutFolder::spare_prefix) + record_name);
+    std::error_code ignored;
+    return fs::exists(spare, ignored) ? spare : folder / record_name;
 }
 
 } // namespace rdma_ro

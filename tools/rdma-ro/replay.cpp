@@ -12,9 +12,8 @@ namespace {
 using nlohmann::json;
 
 std::string shell_quoted(const std::string& word) {
-    const bool plain = g_regex_match_simple(R"(\A[-a-zA-Z0-9_.,:=/+]+\z)", word.c_str(),
-                                            G_REGEX_RAW, G_REGEX_MATCH_DEFAULT) != FALSE;
-    return plain ? word : take_string(g_shell_quote(word.c_str()));
+    return match(R"(\A[-a-zA-Z0-9_.,:=/+]+\z)", word) ? word
+                                                      : take_string(g_shell_quote(word.c_str()));
 }
 
 Machine recorded_machine(const json& fields) {
@@ -35,6 +34,22 @@ Machine recorded_machine(const json& fields) {
     return machine;
 }
 
+RecordedRun recorded_run(const json& record) {
+    RecordedRun run{.exit_status = record.value("exit_status", 0),
+                    .programs = record.value("programs", Fingerprints{})};
+    for (const auto& [side, guest] : record.at("guests").items()) {
+        run.read_input |= guest.value("read_input", record.value("action", "") == "shell");
+        for (const json& finding : guest.value("findings", json::array())) {
+            if (const json& site = finding.at("site"); !finding.value("suppressed", false)) {
+                run.sites.push_back({side,
+                                     {site.at("function"), site.at("file"), site.at("line"),
+                                      site.at("object"), site.at("offset")}});
+            }
+        }
+    }
+    return run;
+}
+
 Request read_record(const json& record) {
     if (record.at("version") != record_version) {
         throw std::runtime_error("it is of version " + record.at("version").dump() +
@@ -42,8 +57,13 @@ Request read_record(const json& record) {
     }
     Request request{.machine = recorded_machine(record.at("machine")),
                     .suppressions = record.value("suppressions", ""),
-                    .require_reordering = record.value("require_reordering", false)};
-    // A shell's input is gone, so its command is run as any other.
+                    .require_reordering = record.value("require_reordering", false),
+                    .reruns = record.value("rerun", true),
+                    .replayed = recorded_run(record)};
+    // Before there was such an option, every server that outlived its client was stopped.
+    request.job.stops_server = record.value(
+        "stop_server", record.value("/guests/server/ending"_json_pointer, "") == "stopped");
+    // A shell's command is run as any other.
     for (const Action ours : {Action::demo, Action::litmus}) {
         if (record.value("action", "run") == name_of(ours)) {
             request.action = ours;
@@ -94,14 +114,14 @@ Words run_arguments(const Request& request) {
     add(!machine.kernel_arguments.empty(), "--append", machine.kernel_arguments);
     add(!machine.packages.empty(), "--install", fmt::to_string(fmt::join(machine.packages, ",")));
     add(!request.suppressions.empty(), "--suppressions", request.suppressions.native());
-    if (machine.iommu) {
-        words.emplace_back("--iommu");
-    }
-    if (!machine.detect) {
-        words.emplace_back("--no-detect");
-    }
-    if (request.require_reordering) {
-        words.emplace_back("--require-reordering");
+    for (const auto& [wanted, flag] : {std::pair{machine.iommu, "--iommu"},
+                                       {!machine.detect, "--no-detect"},
+                                       {request.require_reordering, "--require-reordering"},
+                                       {request.job.stops_server, "--stop-server"},
+                                       {!request.reruns, "--no-rerun"}}) {
+        if (wanted) {
+            words.emplace_back(flag);
+        }
     }
     const std::vector<Words>& commands = request.job.commands;
     if (commands.size() == 1) {
@@ -121,7 +141,7 @@ std::string shell_line(const Words& words) {
 }
 
 Request recorded_request(const std::filesystem::path& folder) {
-    const std::filesystem::path file = folder / record_name;
+    const std::filesystem::path file = record_in(folder);
     try {
         return read_record(json::parse(read_file(file)));
     } catch (const std::exception& error) {

@@ -11,7 +11,7 @@ namespace rdma_ro {
 namespace {
 
 constexpr unsigned longest_timeout = 30 * 24 * 60 * 60;
-constexpr unsigned litmus_rows = 31;
+constexpr unsigned litmus_rows = 32;
 constexpr unsigned most_litmus_tries = 1000000;
 
 CLI::Validator whole_number(uint64_t least, uint64_t most) {
@@ -22,14 +22,31 @@ CLI::Validator one_of(const Words& choices) {
     return CLI::IsMember(choices).description("");
 }
 
+// Three of the device's properties have options too. The rest of the program reads only those.
+// A bad value stays, for QEMU to refuse.
+void apply_own_properties(Machine& machine) {
+    std::erase_if(machine.properties, [&](const std::string& property) {
+        if (const auto profile = match("^profile=(strict|relaxed|force-ro)$", property)) {
+            machine.profile = profile->at(1);
+        } else if (const auto detect = match("^detect=(on|off|auto)$", property)) {
+            machine.detect = detect->at(1) != "off";
+        } else if (const auto seed = match(R"(^seed=(\d{1,19}|0x[[:xdigit:]]{1,16})$)", property)) {
+            machine.seed = g_ascii_strtoull(seed->at(1).c_str(), nullptr, 0);
+        } else {
+            return false;
+        }
+        return true;
+    });
+}
+
 class Parser {
 public:
     Parser() {
         app_.set_version_flag("--version", "rdma-ro " RDMA_RO_VERSION);
         app_.require_subcommand(0, 1);
-        app_.footer("Exit status: 0 success, 1 a command failed or timed out or a guest crashed,\n"
-                    "2 wrong usage, 3 a stale read was found, 4 nothing was reordered though\n"
-                    "that was required, 125 rdma-ro itself failed.");
+        app_.footer("Exit status: 0 success, 1 a command failed or timed out or a guest's kernel\n"
+                    "warned or crashed, 2 wrong usage, 3 a stale read was found, 4 nothing was\n"
+                    "reordered though that was required, 125 rdma-ro itself failed.");
         request_.machine.accelerator = "auto";
         add_job_options(add_action(Action::demo, "Show a program reading stale data"));
         add_litmus(add_action(Action::litmus, "Check the table of orderings"));
@@ -55,17 +72,16 @@ public:
         if (app_.get_subcommands().empty()) {
             throw UsageError("nothing to do\n" + app_.help());
         }
-        if (request_.replayed.empty()) {
+        if (replayed_.empty()) {
             request_.job = job();
             request_.job.timeout = timeout();
         } else {
             request_ = replay();
         }
-        if (captures_) {
-            request_.machine.capture_folder = std::filesystem::absolute(request_.out.value());
-        }
+        request_.captures = captures_;
         check_adapters();
         check_seeds();
+        apply_own_properties(request_.machine);
         return request_;
     }
 
@@ -101,17 +117,20 @@ private:
             ->transform(whole_number(1, 64))
             ->type_name("N")
             ->capture_default_str();
-        app.add_option("--memory", machine.memory_mib, "Memory of each guest, in MiB")
-            ->transform(whole_number(256, 1 << 18))
-            ->type_name("MIB")
+        app.add_option("--memory", machine.memory_mib, "Memory of each guest, as 4G or in MiB")
+            ->transform(CLI::Validator(
+                [](std::string& text) { return normalise_memory(text, 256, 1 << 18); }, ""))
+            ->type_name("SIZE")
             ->capture_default_str();
         add_kernel(app, machine);
         app.add_option("--append", machine.kernel_arguments, "More arguments for the guest kernel")
             ->check(check_kernel_arguments)
             ->type_name("'ARGS'");
-        app.add_option("--install", machine.packages, "More Debian 13 packages in the guest")
-            ->delimiter(',')
-            ->check(check_package)
+        const auto install = [&machine](const Words& lists) {
+            machine.packages = items_of(fmt::to_string(fmt::join(lists, ",")));
+        };
+        app.add_option_function<Words>("--install", install, "More Debian 13 packages in the guest")
+            ->check(check_packages)
             ->allow_extra_args(false)
             ->type_name("PACKAGE,...");
         app.add_flag("--iommu", machine.iommu, "Put the adapter behind a strict IOMMU");
@@ -138,11 +157,12 @@ private:
 
     void add_job_options(CLI::App& app) {
         app.add_option("--timeout", timeout_,
-                       fmt::format("Stop after this long, not counting the boot; 0 for never\n"
-                                   "(default: {}, but never for a shell)",
+                       fmt::format("Stop after this long, as 2m or in seconds, not counting the\n"
+                                   "boot; 0 for never (default: {}, but never for a shell)",
                                    default_timeout))
-            ->transform(whole_number(0, longest_timeout))
-            ->type_name("SECONDS");
+            ->transform(CLI::Validator(
+                [](std::string& text) { return normalise_duration(text, longest_timeout); }, ""))
+            ->type_name("TIME");
         app.add_option_function<std::string>(
                "--out", [this](const std::string& folder) { request_.out = folder; },
                "Keep the consoles, outputs, records and a report page here")
@@ -150,7 +170,7 @@ private:
             ->type_name("DIR");
         app.add_option_function<std::string>(
                "--suppressions", [this](const std::string& file) { request_.suppressions = file; },
-               "Known sites of stale reads, which do not count")
+               "Known stale reads and kernel reports, which do not count")
             ->check(check_not_empty)
             ->type_name("FILE");
     }
@@ -174,6 +194,12 @@ private:
             ->needs("--out");
     }
 
+    void add_no_rerun(CLI::App& app) {
+        app.add_flag_callback(
+            "--no-rerun", [this] { request_.reruns = false; },
+            "Do not try a failure again under strict");
+    }
+
     void add_run(CLI::App& app) {
         add_job_options(app);
         app.add_option("--seeds", request_.seeds,
@@ -181,12 +207,16 @@ private:
             ->transform(whole_number(1, 1'000'000))
             ->type_name("COUNT");
         app.add_flag("--require-reordering", request_.require_reordering,
-                     "Fail if nothing was reordered");
+                     "Fail if none of the program's writes was reordered");
+        add_no_rerun(app);
         add_link_options(app);
         auto* server = app.add_option("--server", server_line_, "The server guest's shell line");
         auto* client = app.add_option("--client", client_line_, "The client guest's shell line");
         server->needs(client)->check(check_not_empty)->type_name("'CMD'");
         client->needs(server)->check(check_not_empty)->type_name("'CMD'");
+        app.add_flag("--stop-server", stops_server_,
+                     "The server is a daemon: stop it when the client is done")
+            ->needs(server);
         app.footer("One guest:   rdma-ro run [OPTIONS] -- COMMAND...\n"
                    "Two guests:  rdma-ro run [OPTIONS] --server 'CMD' --client 'CMD {server}'\n"
                    "{server} is the server's address on the RDMA port, and {server-oob} its\n"
@@ -235,20 +265,22 @@ private:
     void add_replay() {
         CLI::App& app = *app_.add_subcommand("replay", "Run a recorded run again");
         app.add_option_function<std::string>(
-               "DIR", [this](const std::string& folder) { request_.replayed = folder; },
+               "DIR", [this](const std::string& folder) { replayed_ = folder; },
                "A folder that --out filled")
             ->check(check_not_empty)
             ->required();
         add_kernel(app, request_.machine);
         add_accelerator(app, request_.machine);
         add_job_options(app);
+        add_no_rerun(app);
         add_capture(app);
     }
 
     // A record goes through the same checks as a command line.
     Request replay() const {
         refuse_command();
-        Request recorded = recorded_request(request_.replayed);
+        Request recorded = recorded_request(replayed_);
+        recorded.reruns &= request_.reruns;
         recorded.job.timeout = timeout_ ? timeout() : recorded.job.timeout;
         recorded.suppressions =
             request_.suppressions.empty() ? recorded.suppressions : request_.suppressions;
@@ -260,11 +292,10 @@ private:
         const auto parsed = Parser().parse(static_cast<int>(words.size()), c_array(words).data());
         Request request = std::get<Request>(parsed);
         request.action = recorded.action;
-        request.job.server_gives_verdict = request.runs_our_program();
         request.machine.folder = recorded.machine.folder;
         request.machine.accelerator = request_.machine.accelerator;
         request.out = request_.out;
-        request.replayed = request_.replayed;
+        request.replayed = recorded.replayed;
         return request;
     }
 
@@ -296,9 +327,7 @@ private:
         if (request_.runs_our_program()) {
             const std::string line =
                 request_.action == Action::demo ? "rdma-ro-demo" : litmus_line_;
-            Job ours = Job::pair(line, line + " {server-oob}");
-            ours.server_gives_verdict = true;
-            return ours;
+            return Job::pair(line, line + " {server-oob}");
         }
         return request_.action == Action::shell ? shell_job() : Job{};
     }
@@ -308,11 +337,12 @@ private:
             throw UsageError("give either '-- COMMAND...', or --server and --client");
         }
         if (command_.empty()) {
-            return Job::pair(server_line_, client_line_);
+            Job pair = Job::pair(server_line_, client_line_);
+            pair.stops_server = stops_server_;
+            return pair;
         }
-        // The first of several runs would use the input up.
-        return {.commands = {command_},
-                .input = request_.seeds == 1 ? Input::forwarded : Input::none};
+        return {
+            .commands = {command_}, .input = Input::forwarded, .repeats_input = request_.seeds > 1};
     }
 
     static Job shell_job() {
@@ -359,7 +389,9 @@ private:
     std::string server_line_, client_line_;
     std::string litmus_line_ = "rdma-ro-litmus";
     std::optional<unsigned> timeout_;
+    std::filesystem::path replayed_;
     bool captures_ = false;
+    bool stops_server_ = false;
 };
 
 } // namespace

@@ -2,6 +2,7 @@
 // The command line.
 #pragma once
 
+#include "fingerprint.h"
 #include "job.h"
 #include "machine.h"
 #include "status.h"
@@ -21,6 +22,19 @@ constexpr const char* name_of(Action action) {
 
 inline constexpr unsigned default_timeout = 600; // seconds
 
+// What a replay is compared with.
+struct RecordedRun {
+    struct Site {
+        std::string side;
+        Frame frame;
+    };
+
+    int exit_status = 0;
+    std::vector<Site> sites; // of the findings that were not suppressed
+    Fingerprints programs;
+    bool read_input = false;
+};
+
 struct Request {
     Action action = Action::run;
     Machine machine; // without what depends on the host: runtime, images and "auto"
@@ -29,7 +43,9 @@ struct Request {
     uint64_t seeds = 1;
     std::filesystem::path suppressions;
     bool require_reordering = false;
-    std::filesystem::path replayed; // the folder of the record, if this is a replay
+    bool captures = false;
+    bool reruns = true; // after a failure, to look for its cause
+    std::optional<RecordedRun> replayed;
 
     // For qemu-args.
     Side side = lone_side;

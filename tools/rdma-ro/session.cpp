@@ -4,8 +4,9 @@
 #include "display.h"
 #include "records.h"
 #include "replay.h"
-#include "report/suppressions.h"
+#include "replay_check.h"
 #include "report/text.h"
+#include "rerun.h"
 #include "testbed.h"
 #include "verdict.h"
 
@@ -17,20 +18,16 @@
 namespace rdma_ro {
 namespace {
 
-class Silence : public Output {
-    void write(const Side&, Stream, std::string_view) override {}
-};
-
 class Session : Output {
 public:
     explicit Session(const Request& request)
         : request_(request), display_(request.runs_our_program() ? server_side : lone_side) {
         if (!request.suppressions.empty()) {
-            request_.job.suppresses =
-                std::bind_front(&Suppressions::cover, Suppressions(request.suppressions));
+            request_.job.suppressions = &suppressions_.emplace(request.suppressions);
         }
         if (request.out) {
-            records_.emplace(*request.out, request.job.commands.size());
+            request_.machine.captures = records_.emplace(request).captures();
+            request_.job.lists_programs = true;
         }
         std::signal(SIGPIPE, SIG_IGN);
         for (const int number : {SIGHUP, SIGINT, SIGTERM}) {
@@ -51,13 +48,15 @@ public:
         } catch (const std::exception& error) {
             give_up(Status::own_failure, error.what());
         }
-        wait_until([this] { return !display_.congested() || signal_ != 0; });
-        check_display();
+        flush_display();
         if (records_) {
             report_.title = title();
             report_.repeat = repeat_line();
             report_.exit_status = signal_ != 0 ? 128 + signal_ : static_cast<int>(status_);
-            records_->finish(request_, report_);
+            for (const std::string& remark : records_->finish(request_, report_)) {
+                display_.say(printable(remark));
+            }
+            flush_display();
         }
         if (signal_ != 0) {
             std::signal(signal_, SIG_DFL);
@@ -67,13 +66,10 @@ public:
     }
 
 private:
-    Testbed boot(const Machine& machine, Output& output) {
-        return {machine, request_.job.commands.size(), output, interruption_.get_token()};
-    }
-
     // Goes on until a seed finds something. The request's seed is then that one.
     void run_seeds() {
-        Testbed testbed = boot(request_.machine, *this);
+        Testbed testbed(request_.machine, request_.job.commands.size(), *this,
+                        interruption_.get_token());
         std::optional<RawTerminal> terminal;
         if (request_.job.input == Input::terminal) {
             terminal.emplace();
@@ -95,21 +91,21 @@ private:
                 fmt::format("seed {} ({} of {})", seed, report_.runs.size() + 1, request_.seeds));
         }
         // Should the run throw, its entry is there. Only the last keeps its outcome.
-        const Outcome earlier =
-            report_.runs.empty() ? Outcome{} : std::exchange(report_.runs.back().outcome, {});
-        SeedRun& run = report_.runs.emplace_back(SeedRun{seed});
-        for (const GuestOutcome& guest : earlier.guests) {
-            run.outcome.guests.push_back(
-                {.side = guest.side, .kernel_warnings = guest.kernel_warnings});
+        Outcome placeholder;
+        if (!report_.runs.empty()) {
+            for (const GuestOutcome& guest :
+                 std::exchange(report_.runs.back().outcome, {}).guests) {
+                placeholder.guests.push_back({.side = guest.side});
+            }
         }
-        if (!earlier.guests.empty()) {
+        SeedRun& run = report_.runs.emplace_back(SeedRun{seed, placeholder});
+        if (report_.runs.size() > 1) {
             testbed.set_seed(seed);
         }
         const auto start = std::chrono::steady_clock::now();
         run.outcome = testbed.run(request_.job);
         run.time = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start);
-        run.outcome.keep_kernel_warnings_of(earlier);
-        reordered_ |= run.outcome.counter("overtakes") > 0;
+        reordered_ |= run.outcome.counter("program_overtakes") > 0;
     }
 
     void report() {
@@ -117,69 +113,68 @@ private:
         for (const std::string& finding : finding_reports(last())) {
             display_.say(finding);
         }
-        std::ranges::for_each(remarks(request_.job, last()),
-                              [this](const auto& text) { remark(text); });
+        remark_on_outcome();
         if (!report_.error) {
             status_ = status;
         }
         report_.cause = cause_of_failure(request_.job, last());
-        if (status_ == Status::success && request_.require_reordering && !reordered_) {
-            status_ = Status::nothing_reordered;
-            report_.cause =
-                "nothing was reordered, and --require-reordering asks that something is";
-            remark(report_.cause);
+        if (status_ == Status::success) {
+            check_that_pass_counts();
         }
-        if (request_.action == Action::run && status_ == Status::command_failed &&
-            !last().interrupted) {
+        if (records_) {
+            report_.programs = programs_of(request_, last(), start_);
+        }
+        if (request_.action == Action::run && request_.reruns &&
+            status_ == Status::command_failed && !last().interrupted) {
             look_for_cause();
         }
         if (request_.action == Action::run &&
-            (status_ == Status::stale_read || report_.passes_under_strict == true)) {
+            (status_ == Status::stale_read || report_.fails_again == true)) {
             display_.say(printable("to repeat: " + repeat_line()));
         }
         report_.summary = summary(last());
         display_.say(report_.summary);
     }
 
-    // In new guests, since the failure may have left anything behind.
-    void look_for_cause() {
-        const auto device = std::ranges::find_if(
-            last().guests, [](const GuestOutcome& guest) { return guest.device.has_value(); });
-        if (device == last().guests.end() || device->device->profile == "strict") {
+    void remark_on_outcome() {
+        const auto remark_on_each = [this](const Words& texts) {
+            std::ranges::for_each(texts, std::bind_front(&Session::remark, this));
+        };
+        remark_on_each(remarks(request_.job, last()));
+        if (last().interrupted) {
             return;
         }
-        if (last().counter("tx_roce_packets") + last().counter("rx_roce_packets") == 0) {
-            remark("there was no RDMA traffic, so ordering is not the cause");
-            return;
+        if (request_.replayed) {
+            remark_on_each(differences_from_record(request_, last()));
         }
-        if (device->took_input) {
-            remark("its input is used up; run it with --profile strict to see whether ordering is "
-                   "the cause");
-            return;
-        }
-        if (report_.runs.size() > 1 && run_again("with that seed alone", {}).succeeded()) {
-            remark("it passes in new guests, so the cause is timing, or what earlier seeds left "
-                   "behind");
-            return;
-        }
-        const Outcome outcome = run_again("under --profile strict", {"profile=strict"});
-        if (!outcome.interrupted) {
-            report_.passes_under_strict = outcome.succeeded();
-            remark(outcome.succeeded()
-                       ? "it passes under strict, so ordering is the likely cause"
-                       : "it fails under strict too, so ordering is not the likely cause");
+        for (const std::string& rule : suppressions_ ? suppressions_->unmatched_rules() : Words{}) {
+            remark(printable(rule + " matched nothing"));
         }
     }
 
-    Outcome run_again(std::string_view how, const Words& properties) {
-        display_.say(fmt::format("running it once more, silently, {}", how));
-        Machine machine = request_.machine;
-        machine.properties.insert(machine.properties.end(), properties.begin(), properties.end());
-        machine.capture_folder.clear();
-        Job job = request_.job;
-        job.input = Input::none;
-        Silence silence;
-        return boot(machine, silence).run(job);
+    // Commands can succeed without having tested what they were meant to.
+    void check_that_pass_counts() {
+        if (request_.replayed && request_.replayed->read_input && !last().read_input()) {
+            status_ = Status::wrong_usage;
+            report_.cause = "the recorded run read its standard input, which no record keeps; give "
+                            "the replay the same";
+        } else if (request_.require_reordering && !reordered_) {
+            status_ = Status::nothing_reordered;
+            report_.cause =
+                "nothing was reordered, and --require-reordering asks that something is";
+        } else {
+            return;
+        }
+        remark(report_.cause);
+    }
+
+    void look_for_cause() {
+        const Diagnosis diagnosis = diagnose(request_, report_, *this, interruption_.get_token());
+        report_.passes_under_strict = diagnosis.passes_under_strict;
+        report_.fails_again = diagnosis.fails_again;
+        if (!diagnosis.remark.empty()) {
+            remark(printable(diagnosis.remark));
+        }
     }
 
     const Outcome& last() const { return report_.runs.back().outcome; }
@@ -215,6 +210,11 @@ private:
         interruption_.request_stop();
     }
 
+    void flush_display() {
+        wait_until([this] { return !display_.congested() || signal_ != 0; });
+        check_display();
+    }
+
     // A reader that has gone ends us as it ends any filter. Other lost output is a failure.
     void check_display() {
         if (display_.error() == EPIPE) {
@@ -234,11 +234,15 @@ private:
         check_display();
     }
 
+    void note(std::string_view message) override { display_.say(message); }
+
     bool congested() const override { return display_.congested(); }
 
     Request request_;
     Display display_;
+    std::optional<Suppressions> suppressions_;
     std::optional<Records> records_;
+    std::filesystem::file_time_type start_ = std::filesystem::file_time_type::clock::now();
     std::vector<Watch> signal_watches_;
     std::stop_source interruption_;
     int signal_ = 0;

@@ -57,7 +57,7 @@ Outcome Testbed::run(const Job& job) {
     timed_out_ = false;
     Watch timer = job.timeout ? Watch::every(*job.timeout, [this] { timed_out_ = true; }) : Watch();
     if (!cut_short()) {
-        guests_.front().start(job.commands.front(), job.input);
+        guests_.front().start(job.commands.front(), job.input, job.repeats_input);
     }
     if (guests_.size() == 1) {
         await([this] { return idle(); });
@@ -114,9 +114,15 @@ void Testbed::run_pair(const Job& job) {
     }
     client.start(job.commands.back(), Input::none);
     await([&] { return !client.running() || server.failed(); });
-    if (job.server_gives_verdict && !client.failed()) {
-        await([&] { return !server.running(); });
+    if (job.stops_server) {
+        return;
     }
+    Watch patience = Watch::every(end_grace, [&] {
+        output_.note("the client has ended; waiting for the server. If that is a daemon, add "
+                     "--stop-server");
+        patience = {};
+    });
+    await([&] { return !server.running() || client.failed(); });
 }
 
 // Time in which a slow reader of our output holds the command up is not taken from its grace.

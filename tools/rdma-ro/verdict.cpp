@@ -22,7 +22,9 @@ std::string remark_on_ending(const GuestOutcome& guest) {
                    ? ""
                    : fmt::format("{} failed with status {}", command, guest.exit_status.value());
     case Ending::stopped:
-        return command + " was still running, and was stopped";
+        return guest.command_failed() ? fmt::format("{} was stopped, and failed with status {}",
+                                                    command, guest.exit_status.value())
+                                      : command + " was still running, and was stopped";
     case Ending::hung:
         return fmt::format("{} could not be stopped; the console:\n{}", command, guest.last_words);
     case Ending::guest_down:
@@ -40,6 +42,37 @@ std::string remark_on_being_cut_short(const Job& job, const Outcome& outcome) {
     return outcome.timed_out ? fmt::format("timed out after {} s; --timeout sets the limit",
                                            job.timeout.value() / std::chrono::seconds(1))
                              : "";
+}
+
+std::string remark_on_overflow(const Outcome& outcome) {
+    return outcome.overflowed() ? "the detector had no room for all its sites, so stale reads may "
+                                  "have gone unreported; split the work into several runs"
+                                : "";
+}
+
+std::string kernel_headline(const GuestOutcome& guest, const KernelReport& report) {
+    return printable(fmt::format("the {}'s kernel reported: {}", guest.side.name, report.headline));
+}
+
+// The first few come whole, unless the console is shown anyway.
+Words remarks_on_kernel(const GuestOutcome& guest) {
+    constexpr size_t most_whole = 3, most = 100;
+    Words messages;
+    for (const KernelReport& report : guest.kernel_reports) {
+        if (!report.suppressed && messages.size() < most) {
+            const bool whole =
+                messages.size() < most_whole && guest.last_words.empty() && report.lines.size() > 1;
+            messages.push_back(
+                kernel_headline(guest, report) +
+                (whole ? printable(fmt::format("\n    {}", fmt::join(report.lines, "\n    ")))
+                       : ""));
+        }
+    }
+    if (const auto count = std::ranges::count_if(guest.kernel_reports, &KernelReport::suppressed)) {
+        messages.push_back(
+            fmt::format("kernel reports suppressed in the {}: {}", guest.side.name, count));
+    }
+    return messages;
 }
 
 // Those that are not zero, by the names that the device gives them.
@@ -63,17 +96,31 @@ Status status_of(const Outcome& outcome) {
     if (outcome.found_stale_read()) {
         return Status::stale_read;
     }
-    return outcome.succeeded() ? Status::success : Status::command_failed;
+    if (!outcome.succeeded()) {
+        return Status::command_failed;
+    }
+    return outcome.overflowed() ? Status::own_failure : Status::success;
 }
 
+// What was stopped is seldom the cause.
 std::string cause_of_failure(const Job& job, const Outcome& outcome) {
-    std::string cause = remark_on_being_cut_short(job, outcome);
+    Words causes{remark_on_being_cut_short(job, outcome)};
     for (const GuestOutcome& guest : outcome.guests) {
-        if (cause.empty() && guest.ending != Ending::stopped) {
-            cause = remark_on_ending(guest);
+        if (const KernelReport* report = guest.kernel_fault()) {
+            causes.push_back(kernel_headline(guest, *report));
         }
     }
-    return cause;
+    for (const bool stopped : {false, true}) {
+        for (const GuestOutcome& guest : outcome.guests) {
+            if ((guest.ending == Ending::stopped) == stopped &&
+                (!stopped || guest.command_failed())) {
+                causes.push_back(remark_on_ending(guest));
+            }
+        }
+    }
+    causes.push_back(remark_on_overflow(outcome));
+    std::erase(causes, "");
+    return causes.empty() ? "" : causes.front();
 }
 
 Words remarks(const Job& job, const Outcome& outcome) {
@@ -93,11 +140,9 @@ Words remarks(const Job& job, const Outcome& outcome) {
             messages.push_back(
                 fmt::format("sites suppressed in the {}: {}", guest.side.name, count));
         }
-        for (const std::string& warning : guest.kernel_warnings) {
-            messages.push_back(
-                fmt::format("the {}'s kernel reported: {}", guest.side.name, warning));
-        }
+        std::ranges::copy(remarks_on_kernel(guest), std::back_inserter(messages));
     }
+    messages.push_back(remark_on_overflow(outcome));
     messages.push_back(remark_on_link(outcome));
     std::erase(messages, "");
     return messages;
@@ -123,7 +168,7 @@ std::string summary(const Outcome& outcome) {
     }
     return fmt::format("{} writes landed ahead of an earlier one; {} were held; "
                        "{} relaxed and {} strict TLPs (profile {}, seed {})",
-                       outcome.counter("overtakes"), outcome.counter("held_writes"),
+                       outcome.counter("program_overtakes"), outcome.counter("held_writes"),
                        outcome.counter("relaxed_tlps"), outcome.counter("strict_tlps"),
                        guest->device->profile, guest->device->seed);
 }

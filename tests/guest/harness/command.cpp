@@ -81,8 +81,8 @@ void Program::close_input() {
     input_.reset();
 }
 
-void Program::await_output(std::string_view text) {
-    await("write " + std::string(text), [&] { return output_.find(text) != std::string::npos; });
+void Program::await_text(const std::string& stream, std::string_view text) {
+    await("write " + std::string(text), [&] { return stream.find(text) != std::string::npos; });
 }
 
 int Program::wait() {
@@ -128,9 +128,9 @@ Words qemu_from_arguments(const Words& options, const std::string& more) {
     return argv;
 }
 
-fs::path test_module() {
+fs::path test_module(const std::string& name) {
     if (kernel_tree().empty()) {
-        return guest_program("last_byte.ko");
+        return guest_program(name);
     }
     const fs::path folder = new_folder();
     fs::copy(source_path("tests/guest/module"), folder);
@@ -138,7 +138,7 @@ fs::path test_module() {
     Program make({"make", "-C", kernel_tree(), "M=" + folder.string(), "KCFLAGS=-g", "modules"},
                  folder);
     EXPECT_EQ(make.wait(), 0) << make.output() << make.error();
-    return folder / "last_byte.ko";
+    return folder / name;
 }
 
 } // namespace rdma_ro::test

@@ -28,12 +28,14 @@ public:
     void close_output() { output_reader_.reset(); }
 
     // Throws if the program ends without having written the text.
-    void await_output(std::string_view text);
+    void await_output(std::string_view text) { await_text(output_, text); }
+    void await_error(std::string_view text) { await_text(error_, text); }
 
     // The exit status, as shell_status gives it.
     int wait();
 
 private:
+    void await_text(const std::string& stream, std::string_view text);
     void await(const std::string& what, const std::function<bool()>& condition);
 
     GPid pid_ = 0;
@@ -77,7 +79,7 @@ CommandResult run_command(const Words& arguments, const CommandOptions& options 
 // A Program that runs what `rdma-ro qemu-args` prints for the options, with more for QEMU.
 Words qemu_from_arguments(const Words& options, const std::string& more = "");
 
-// tests/guest/module, built for the kernel that the tests run on.
-std::filesystem::path test_module();
+// One of tests/guest/module, built for the kernel that the tests run on.
+std::filesystem::path test_module(const std::string& name);
 
 } // namespace rdma_ro::test

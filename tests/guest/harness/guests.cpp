@@ -78,7 +78,6 @@ Step Guests::run(const std::string& line) {
 Step Guests::run(const std::string& server_line, const std::string& client_line) {
     Job job = Job::pair(server_line, client_line);
     job.timeout = step_limit;
-    job.server_gives_verdict = true;
     return run(job);
 }
 
@@ -89,6 +88,11 @@ Step Guests::run_on_both(const std::filesystem::path& program, const std::string
 
 Guests& Guests::expecting_stale_reads() {
     expects_stale_reads_ = true;
+    return *this;
+}
+
+Guests& Guests::expecting_kernel_reports() {
+    expects_kernel_reports_ = true;
     return *this;
 }
 
@@ -107,7 +111,8 @@ Step Guests::run(const Job& job) {
     step.transcript +=
         fmt::format("--- rdma-ro\n{}\n{}\n{}\n", fmt::join(finding_reports(step.outcome), "\n"),
                     fmt::join(remarks(job, step.outcome), "\n"), summary(step.outcome));
-    if (!step.server.kernel_warnings.empty() || !step.client.kernel_warnings.empty()) {
+    if (!std::exchange(expects_kernel_reports_, false) &&
+        !(step.server.kernel_reports.empty() && step.client.kernel_reports.empty())) {
         ADD_FAILURE() << "a guest's kernel warned\n" << step.transcript;
     }
     if (!std::exchange(expects_stale_reads_, false) && step.outcome.found_stale_read()) {

@@ -59,6 +59,7 @@ public:
 
     // For the next step alone.
     Guests& expecting_stale_reads();
+    Guests& expecting_kernel_reports();
 
     void set_seed(uint64_t seed) { testbed_.set_seed(seed); }
 
@@ -85,6 +86,7 @@ private:
     size_t count_;
     bool usable_ = true;
     bool expects_stale_reads_ = false;
+    bool expects_kernel_reports_ = false;
     std::map<std::pair<std::string_view, Stream>, std::string> written_;
     Testbed testbed_;
 };

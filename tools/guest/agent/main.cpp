@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The guest's first program: it sets the guest up, and then runs what the host asks for.
+#include "kernel_log.h"
 #include "mappings.h"
 #include "network.h"
 #include "process.h"
@@ -64,20 +65,22 @@ private:
         } else if (message == Message::stop) {
             processes_.back().stop();
         } else if (message == Message::list_mappings) {
-            send_mappings();
+            send_answer(mappings_.encoded());
+        } else if (message == Message::list_kernel_log) {
+            send_answer(kernel_log_.take_warnings());
         }
     }
 
-    void send_mappings() {
+    void send_answer(std::string_view list) {
         constexpr size_t piece = 64 << 10;
-        const std::string list = mappings_.encoded();
         for (size_t sent = 0; sent < list.size(); sent += piece) {
-            channel_.send(Message::answer, std::string_view(list).substr(sent, piece));
+            channel_.send(Message::answer, list.substr(sent, piece));
         }
         channel_.send(Message::answer);
     }
 
     Mappings mappings_;
+    KernelLog kernel_log_;
     Channel channel_;
     Words argv_;
     std::list<Process> processes_; // the last is the current one

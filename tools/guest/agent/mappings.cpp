@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t page_size = 4096;
 constexpr size_t ring_size = 64 * page_size;
-constexpr size_t max_processes = 512;
+constexpr size_t max_processes = 8192;
 constexpr size_t max_bytes_per_process = 256 << 10;
 
 struct MmapEvent {
@@ -66,15 +66,18 @@ void Mappings::drain(const Ring& ring) {
 void Mappings::add(std::string_view event) {
     const auto mapping = decode<MmapEvent>(event.substr(0, sizeof(MmapEvent)));
     const std::string path = event.substr(sizeof mapping).data();
-    auto process = std::ranges::find(processes_, mapping.pid, &Process::pid);
-    if (process == processes_.end()) {
+    // It is nearly always one of the newest.
+    auto process =
+        std::ranges::find(processes_.rbegin(), processes_.rend(), mapping.pid, &Process::pid);
+    if (process == processes_.rend()) {
         if (processes_.size() == max_processes) {
             const auto older_half = processes_.begin() + max_processes / 2;
             const auto plain =
                 std::ranges::find(processes_.begin(), older_half, false, &Process::uses_verbs);
             processes_.erase(plain != older_half ? plain : processes_.begin());
         }
-        process = processes_.insert(processes_.end(), {mapping.pid});
+        processes_.push_back({mapping.pid});
+        process = processes_.rbegin();
     }
     if (path.starts_with('/') && !path.starts_with("//") &&
         process->records.size() < max_bytes_per_process) {

@@ -2,7 +2,7 @@
 #include "network.h"
 
 #include "interface.h"
-#include "root.h"
+#include "modules.h"
 #include "setup.h"
 #include "shared/layout.h"
 

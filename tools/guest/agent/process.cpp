@@ -44,6 +44,7 @@ Process::ChildStreams Process::open_pipes() {
     auto [error, child_error] = pipe_ends();
     g_unix_set_fd_nonblocking(input.get(), TRUE, nullptr);
     input_.emplace(std::move(input));
+    input_pipe_ = child_input.duplicate();
     if (is_query_) {
         forward(std::move(output), Message::answer);
         child_error = Fd(checked(open("/dev/null", O_WRONLY | O_CLOEXEC), "/dev/null"));
@@ -99,6 +100,13 @@ void Process::await_listener() {
     });
 }
 
+// A terminal does not tell, so all that was typed on it counts.
+bool Process::has_read_input() const {
+    int in_pipe = 0;
+    ioctl(input_pipe_.get(), FIONREAD, &in_pipe);
+    return input_size_ > in_pipe + (input_ ? input_->backlog() : 0);
+}
+
 void Process::report_exit(int status) {
     for (Reader& output : outputs_) {
         output.drain();
@@ -110,7 +118,11 @@ void Process::report_exit(int status) {
     running_ = false;
     listener_watch_ = {};
     kill_timer_ = {};
+    if (has_read_input()) {
+        channel_.send(Message::input_read);
+    }
     input_.reset();
+    input_pipe_ = {};
     if (is_query_) {
         channel_.send(Message::answer);
     } else {
@@ -123,6 +135,7 @@ void Process::write_input(std::string_view bytes) {
         input_.reset();
     } else if (input_) {
         input_->write(bytes);
+        input_size_ += bytes.size();
         input_pending_ = true;
     }
 }
@@ -139,7 +152,6 @@ void Process::stop() {
 }
 
 void Process::regulate() {
-    // Input that nobody reads any more is not asked for again.
     if (input_pending_ && input_ && input_->idle() && input_->error() == 0) {
         input_pending_ = false;
         channel_.send(Message::input_taken);

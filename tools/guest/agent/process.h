@@ -34,6 +34,7 @@ private:
     void forward(Fd fd, Message message);
     void spawn(const Words& argv, const ChildStreams& streams, bool on_terminal);
     void await_listener();
+    bool has_read_input() const;
     void report_exit(int status);
 
     Channel& channel_;
@@ -42,6 +43,8 @@ private:
     bool running_ = true;
     Fd terminal_;
     std::optional<Writer> input_;
+    Fd input_pipe_; // the end that the command reads
+    size_t input_size_ = 0;
     bool input_pending_ = false;
     std::list<Reader> outputs_;
     Watch exit_watch_, listener_watch_, kill_timer_;

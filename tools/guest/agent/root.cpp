@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "root.h"
 
+#include "modules.h"
 #include "setup.h"
 
-#include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/reboot.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <set>
@@ -15,13 +14,8 @@ namespace rdma_ro {
 
 namespace fs = std::filesystem;
 
-void load_module(const fs::path& file) {
-    const Fd module(checked(open(file.c_str(), O_RDONLY | O_CLOEXEC), file));
-    checked(static_cast<int>(syscall(SYS_finit_module, module.get(), "", 0)),
-            "cannot load " + file.string());
-}
-
 void enter_root() {
+    mount_at("/proc", "proc");
     for (const fs::path& module : std::set<fs::path>(fs::directory_iterator("/modules"), {})) {
         load_module(module);
     }

@@ -2,11 +2,7 @@
 // The agent's first steps, as the initramfs's init.
 #pragma once
 
-#include <filesystem>
-
 namespace rdma_ro {
-
-void load_module(const std::filesystem::path& file);
 
 // Stacks the guest's root, and makes it ours.
 void enter_root();

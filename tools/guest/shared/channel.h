@@ -20,14 +20,16 @@ enum class Message : uint32_t {
     resize,   // a winsize
     stop,     // end the command
     list_mappings,
+    list_kernel_log, // what is new in it, from warnings up, as the console would show it
     // From the agent.
     ready,   // the guest is set up
     serving, // a bool: the command listens, or else has had its time to
     input_taken,
+    input_read, // before exited, if the command itself read any
     standard_output,
     standard_error,
     exited, // an int, as shell_status gives it
-    answer, // a piece of the mappings or of a query's output, or nothing at the end
+    answer, // a piece of a list or of a query's output, or nothing at the end
 };
 
 // Code that a process has mapped.

@@ -39,6 +39,7 @@ public:
 
     void write(std::string_view bytes);
     bool idle() const { return backlog_.empty(); }
+    size_t backlog() const { return backlog_.size(); }
 
     // The errno of the write that failed, or 0. What is written after that is dropped.
     int error() const { return error_; }

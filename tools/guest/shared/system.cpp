@@ -7,11 +7,28 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <fstream>
+#include <map>
 #include <system_error>
 
 namespace rdma_ro {
+namespace {
+
+GRegex* compiled(const char* pattern) {
+    static std::map<std::string, Owned<GRegex, g_regex_unref>, std::less<>> known;
+    auto entry = known.find(pattern);
+    if (entry == known.end()) {
+        GError* error = nullptr;
+        GRegex* regex = g_regex_new(pattern, G_REGEX_RAW, G_REGEX_MATCH_DEFAULT, &error);
+        throw_if(error);
+        entry = known.emplace(pattern, regex).first;
+    }
+    return entry->second.get();
+}
+
+} // namespace
 
 Fd Fd::copy_of(int fd) {
     return Fd(checked(fcntl(fd, F_DUPFD_CLOEXEC, 0), "dup"));
@@ -33,6 +50,26 @@ void throw_if(GError* error) {
 std::string take_string(char* text) {
     const Owned<char, g_free> owned(text);
     return text != nullptr ? text : "";
+}
+
+std::optional<Words> match(const char* pattern, const std::string& text) {
+    GRegex* regex = compiled(pattern);
+    GMatchInfo* found = nullptr;
+    const bool matches = g_regex_match(regex, text.c_str(), G_REGEX_MATCH_DEFAULT, &found) != FALSE;
+    const Owned<GMatchInfo, g_match_info_free> owner(found);
+    if (!matches) {
+        return std::nullopt;
+    }
+    Words groups;
+    for (int group = 0; group <= g_regex_get_capture_count(regex); group++) {
+        groups.push_back(take_string(g_match_info_fetch(found, group)));
+    }
+    return groups;
+}
+
+std::string replaced(const char* pattern, const std::string& text, const std::string& replacement) {
+    return take_string(g_regex_replace(compiled(pattern), text.c_str(), -1, 0, replacement.c_str(),
+                                       G_REGEX_MATCH_DEFAULT, nullptr));
 }
 
 std::vector<char*> c_array(const Words& words) {
@@ -59,6 +96,10 @@ void write_file(const std::filesystem::path& path, std::string_view content) {
     std::ofstream file(path);
     file << content << std::flush;
     checked(file ? 0 : -1, "cannot write " + path.string());
+}
+
+bool is_within(const std::filesystem::path& inner, const std::filesystem::path& outer) {
+    return std::ranges::mismatch(inner, outer).in2 == outer.end();
 }
 
 std::pair<Fd, Fd> socket_pair() {

@@ -8,6 +8,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -52,11 +53,21 @@ void throw_if(GError* error);
 // Takes over a string that GLib allocated.
 std::string take_string(char* text);
 
+// Nothing if the pattern, a Perl-style regular expression, is not in the text. Else its groups,
+// from the whole match on; one that took no part is empty.
+std::optional<Words> match(const char* pattern, const std::string& text);
+
+// The replacement may name groups, as \1.
+std::string replaced(const char* pattern, const std::string& text, const std::string& replacement);
+
 // The words as execve takes them. They must outlive the result.
 std::vector<char*> c_array(const Words& words);
 
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view content);
+
+// By their names alone. A folder is within itself.
+bool is_within(const std::filesystem::path& inner, const std::filesystem::path& outer);
 
 std::pair<Fd, Fd> socket_pair();
 

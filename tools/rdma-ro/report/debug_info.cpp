@@ -49,17 +49,11 @@ std::string text(const char* characters) {
     return characters != nullptr ? characters : "";
 }
 
-// Without its parameters and template arguments, which drown a report.
 std::string plain_name(const char* symbol) {
     const Owned<char, free> demangled(text(symbol).starts_with("_Z")
                                           ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
                                           : nullptr);
-    static GRegex* const noise = g_regex_new(
-        R"(\(anonymous namespace\)::|(?<!operator)(?:(\((?:[^()]++|(?1))*\))|(<(?:[^<>]++|(?2))*>)))",
-        G_REGEX_RAW, G_REGEX_MATCH_DEFAULT, nullptr);
-    return take_string(g_regex_replace_literal(noise,
-                                               text(demangled ? demangled.get() : symbol).c_str(),
-                                               -1, 0, "", G_REGEX_MATCH_DEFAULT, nullptr));
+    return plain_function_name(text(demangled ? demangled.get() : symbol));
 }
 
 Dwarf_Word number(Dwarf_Die* die, unsigned name) {
@@ -148,6 +142,12 @@ int note_frame(Dwfl_Frame* frame, void* context) {
 }
 
 } // namespace
+
+std::string plain_function_name(const std::string& name) {
+    return replaced(
+        R"(\(anonymous namespace\)::|(?<!operator)(?:(\((?:[^()]++|(?1))*\))|(<(?:[^<>]++|(?2))*>)))",
+        name, "");
+}
 
 std::vector<uint64_t> stack_words(const LoadRecord& load) {
     constexpr size_t digits = 2 * sizeof(uint64_t);

@@ -36,6 +36,9 @@ private:
     std::vector<Dwfl_Module*> modules_;
 };
 
+// Without its parameters and template arguments, which drown a report.
+std::string plain_function_name(const std::string& name);
+
 // The 8-byte words of a load's stack.
 std::vector<uint64_t> stack_words(const LoadRecord& load);
 

@@ -11,13 +11,6 @@ namespace {
 
 using Ordered = nlohmann::ordered_json;
 
-bool is_runtime_library(const Frame& frame) {
-    const std::string name = frame.object.substr(frame.object.rfind('/') + 1);
-    return frame.file.starts_with("/usr/include/") || frame.file.starts_with("/usr/lib/gcc/") ||
-           frame.file.starts_with("/usr/src/linux-headers") || name.starts_with("libc.so") ||
-           name.starts_with("libstdc++.so") || name == "kernel";
-}
-
 Ordered describe(const WriteRecord& write) {
     if (write.operation.empty()) {
         return nullptr;
@@ -62,8 +55,15 @@ std::string Frame::place() const {
     return object.empty() ? fmt::format("{:#x}", offset) : fmt::format("{}+{:#x}", object, offset);
 }
 
+bool Frame::is_runtime() const {
+    const std::string name = object.substr(object.rfind('/') + 1);
+    return file.starts_with("/usr/include/") || file.starts_with("/usr/lib/gcc/") ||
+           file.starts_with("/usr/src/linux-headers") || name.starts_with("libc.so") ||
+           name.starts_with("libstdc++.so") || name == "kernel";
+}
+
 const Frame& Finding::site() const {
-    const auto own = std::ranges::find_if_not(frames, is_runtime_library);
+    const auto own = std::ranges::find_if_not(frames, &Frame::is_runtime);
     // In the kernel proper, the caller of a copying function says more than that does.
     return own != frames.end()                 ? *own
            : frames.front().object == "kernel" ? frames.back()

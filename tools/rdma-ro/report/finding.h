@@ -46,6 +46,9 @@ struct Frame {
     bool operator==(const Frame&) const = default;
     // As file:line, or as object+offset.
     std::string place() const;
+
+    // Whether it is in the C or C++ library, or in the kernel proper.
+    bool is_runtime() const;
 };
 
 struct Finding {

@@ -118,7 +118,7 @@ std::string guest_sections(const GuestOutcome& guest) {
 }
 
 std::string_view verdict_of(const RunReport& report) {
-    constexpr std::array verdicts{"Nothing found", "A command failed", "Wrong usage",
+    constexpr std::array verdicts{"Nothing found", "The run failed", "Wrong usage",
                                   "Stale read found", "Nothing was reordered"};
     return static_cast<size_t>(report.exit_status) < verdicts.size()
                ? verdicts.at(report.exit_status)

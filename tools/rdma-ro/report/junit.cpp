@@ -27,6 +27,14 @@ std::string trouble(const RunReport& report) {
                                fmt::join(report.remarks, "\n"), report.repeat));
 }
 
+// A run that passed may still have something to say, such as a finding that did not come back.
+std::string notes(const RunReport& report) {
+    return report.remarks.empty()
+               ? ""
+               : fmt::format("      <system-err>{}</system-err>\n",
+                             markup(fmt::format("{}", fmt::join(report.remarks, "\n"))));
+}
+
 std::string test_case(const RunReport& report, std::string_view name, Duration time,
                       std::string_view content) {
     return fmt::format(
@@ -40,8 +48,9 @@ std::string junit_xml(const RunReport& report) {
     const bool failed = report.exit_status != 0;
     std::string cases = report.runs.empty() ? test_case(report, "boot", {}, trouble(report)) : "";
     for (const SeedRun& run : report.runs) {
+        const bool is_last = &run == &report.runs.back();
         cases += test_case(report, fmt::format("seed {}", run.seed), run.time,
-                           failed && &run == &report.runs.back() ? trouble(report) : "");
+                           is_last ? (failed ? trouble : notes)(report) : "");
     }
     return fmt::format(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <sstream>
 
 namespace rdma_ro {
@@ -56,6 +57,14 @@ const std::vector<Locator::Process>& Locator::processes() {
     return *processes_;
 }
 
+Words Locator::mapped_files() {
+    std::set<std::string> paths;
+    for (const Mapping& mapping : std::views::join(processes())) {
+        paths.insert(mapping.path);
+    }
+    return {paths.begin(), paths.end()};
+}
+
 // The device knows no process ids. But addresses are randomised, so the right process is the one
 // whose mappings explain the instruction and the most words on the stack.
 std::vector<Frame> Locator::frames_in_process(const LoadRecord& load) {
@@ -63,15 +72,16 @@ std::vector<Frame> Locator::frames_in_process(const LoadRecord& load) {
     words.push_back(load.pc);
     std::vector<const Mapping*> best;
     for (const Process& process : processes()) {
+        if (std::ranges::none_of(process, [&](const Mapping& m) { return m.contains(load.pc); })) {
+            continue;
+        }
         std::vector<const Mapping*> used;
-        bool has_pc = false;
         for (const Mapping& mapping : std::views::reverse(process)) {
-            has_pc |= mapping.contains(load.pc);
             if (std::ranges::any_of(words, [&](uint64_t word) { return mapping.contains(word); })) {
                 used.push_back(&mapping);
             }
         }
-        if (has_pc && used.size() >= best.size()) {
+        if (used.size() >= best.size()) {
             best = used;
         }
     }

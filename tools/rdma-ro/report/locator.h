@@ -25,6 +25,9 @@ public:
 
     void locate(Finding& finding);
 
+    // The files of code that any process has mapped.
+    Words mapped_files();
+
 private:
     struct Mapping {
         uint64_t address, length, file_offset;

@@ -2,6 +2,7 @@
 // All the runs of one invocation, and the two documents that present them.
 #pragma once
 
+#include "fingerprint.h"
 #include "job.h"
 
 namespace rdma_ro {
@@ -20,6 +21,8 @@ struct RunReport {
     std::string cause; // the one of them that says why it failed
     std::string summary;
     std::optional<bool> passes_under_strict; // if that was tried
+    std::optional<bool> fails_again;         // with the same settings, if that was tried
+    Fingerprints programs;
     int exit_status = 0;
     std::optional<std::string> error;
 };

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "suppressions.h"
 
-#include "shared/system.h"
+#include "debug_info.h"
 #include "status.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 namespace rdma_ro {
@@ -17,19 +16,34 @@ std::string stripped(std::string text) {
     return g_strstrip(text.data());
 }
 
-// A pattern may leave out the folders of a path, and the scope of a function.
-bool matches(const std::string& pattern, const std::string& text) {
-    return std::ranges::any_of(
-        std::array{pattern, "*/" + pattern, "*::" + pattern}, [&](const std::string& whole) {
-            return g_pattern_match_simple(whole.c_str(), text.c_str()) != FALSE;
-        });
+bool fits(const std::string& pattern, const std::string& text) {
+    return g_pattern_match_simple(pattern.c_str(), text.c_str()) != FALSE;
+}
+
+// Without the ./ and ../ that depend on where a compiler or a user stood.
+std::string plain_path(const std::string& path) {
+    return replaced(R"(^(\.\.?/)+)", std::filesystem::path(path).lexically_normal(), "");
+}
+
+// A pattern may leave out the folders. Then it is for the name alone: libc* is not to match all
+// that lies in a folder named libcache.
+bool fits_path(const std::string& pattern, const std::string& path) {
+    const std::string plain = plain_path(path);
+    if (pattern.find('/') == std::string::npos && !pattern.starts_with('*')) {
+        return fits(pattern, plain.substr(plain.rfind('/') + 1));
+    }
+    return fits(pattern, plain) || fits("*/" + pattern, plain);
+}
+
+// Without parameters, template arguments or the suffix of a clone that the compiler made.
+std::string bare_function(const std::string& name) {
+    const std::string bare = plain_function_name(name);
+    return replaced(R"(( +const|(\.(isra|part|constprop|cold|lto_priv)(\.\d+)?)+)$)", bare, "");
 }
 
 } // namespace
 
 Suppressions::Suppressions(const std::filesystem::path& file) {
-    const std::map<std::string, std::string Frame::*> fields{
-        {"function", &Frame::function}, {"file", &Frame::file}, {"object", &Frame::object}};
     std::string content;
     try {
         content = read_file(file);
@@ -43,30 +57,90 @@ Suppressions::Suppressions(const std::filesystem::path& file) {
     const Owned<char*, g_strfreev> lines(g_regex_split_simple(
         R"(\R)", &content[byte_order_mark], G_REGEX_DEFAULT, G_REGEX_MATCH_DEFAULT));
     for (size_t index = 0; lines.get()[index] != nullptr; index++) {
-        const std::string line = stripped(lines.get()[index]);
-        if (line.empty() || line.starts_with('#')) {
-            continue;
+        const std::string line = stripped(replaced(R"((^|\s)#.*)", lines.get()[index], ""));
+        if (!line.empty()) {
+            add_rule(line, fmt::format("{}:{}", file.native(), index + 1));
         }
-        const size_t colon = line.find(':');
-        const auto field = fields.find(stripped(line.substr(0, colon)));
-        const std::string pattern =
-            colon == std::string::npos ? "" : stripped(line.substr(colon + 1));
-        if (field == fields.end() || pattern.empty()) {
-            throw UsageError(
-                fmt::format("{}:{}: '{}' is not function:PATTERN, file:PATTERN or object:PATTERN",
-                            file.native(), index + 1, line));
-        }
-        rules_.push_back({field->second, pattern});
     }
 }
 
-bool Suppressions::cover(const Finding& finding) const {
-    return std::ranges::any_of(rules_, [&](const Rule& rule) {
+void Suppressions::add_rule(const std::string& line, const std::string& place) {
+    static const std::map<std::string, Kind> kinds{{"function", Kind::function},
+                                                   {"file", Kind::file},
+                                                   {"object", Kind::object},
+                                                   {"kernel", Kind::kernel}};
+    const std::string source = fmt::format("{}: '{}'", place, line);
+    const auto parts = match(R"-(^(\w+)\s*:\s*(?|"(.+)"|'(.+)'|(.+))$)-", line);
+    const auto kind = parts ? kinds.find(parts->at(1)) : kinds.end();
+    if (kind == kinds.end()) {
+        throw UsageError(
+            source + " is not function:PATTERN, file:PATTERN, object:PATTERN or kernel:PATTERN");
+    }
+    std::string pattern = parts->at(2);
+    if (kind->second == Kind::function) {
+        pattern = stripped(bare_function(pattern));
+    } else if (kind->second == Kind::kernel) {
+        pattern = "*" + pattern + "*";
+    } else {
+        // A folder stands for all that is in it, and frames have no columns.
+        pattern = replaced(R"((:\d+):\d+$)", plain_path(pattern), R"(\1)");
+        pattern += pattern.ends_with('/') ? "*" : "";
+    }
+    rules_.push_back({kind->second, pattern, source});
+}
+
+bool Suppressions::Rule::matches(const Frame& frame) const {
+    if (kind == Kind::function) {
+        const std::string name = bare_function(frame.function);
+        return !name.empty() && (fits(pattern, name) || fits("*::" + pattern, name));
+    }
+    if (kind == Kind::file) {
+        return fits_path(pattern, frame.place()) ||
+               (!frame.file.empty() && fits_path(pattern, frame.file));
+    }
+    return kind == Kind::object && fits_path(pattern, frame.object);
+}
+
+template <typename Matches>
+bool Suppressions::mark_rules(Matches matches) {
+    bool any = false;
+    for (Rule& rule : rules_) {
+        if (matches(rule)) {
+            any = rule.has_matched = true;
+        }
+    }
+    return any;
+}
+
+// The runtime calls main and starts every thread, so beyond the site its frames say nothing.
+bool Suppressions::cover(const Finding& finding) {
+    const Frame* const site = &finding.site();
+    return mark_rules([&](const Rule& rule) {
         return std::ranges::any_of(finding.frames, [&](const Frame& frame) {
-            return matches(rule.pattern, frame.*rule.field) ||
-                   (rule.field == &Frame::file && matches(rule.pattern, frame.place()));
+            return (&frame <= site || !frame.is_runtime()) && rule.matches(frame);
         });
     });
+}
+
+// A line that starts with "?" is a stale word on the stack, and every report names every module.
+bool Suppressions::cover(const KernelReport& report) {
+    return mark_rules([&](const Rule& rule) {
+        return rule.kind == Kind::kernel &&
+               std::ranges::any_of(report.lines, [&](const std::string& line) {
+                   return fits(rule.pattern, line) &&
+                          !match(R"(^\s*(\? |Modules linked in))", line);
+               });
+    });
+}
+
+Words Suppressions::unmatched_rules() const {
+    Words sources;
+    for (const Rule& rule : rules_) {
+        if (!rule.has_matched) {
+            sources.push_back(rule.source);
+        }
+    }
+    return sources;
 }
 
 } // namespace rdma_ro

@@ -2,24 +2,40 @@
 #pragma once
 
 #include "finding.h"
+#include "kernel_reports.h"
 
 #include <filesystem>
 
 namespace rdma_ro {
 
-// Known sites. Each line of their file is function:PATTERN, file:PATTERN or object:PATTERN.
+// Known stale reads and kernel reports. docs/detector.md has the format of their file.
 class Suppressions {
 public:
     // Throws UsageError, naming the line.
     explicit Suppressions(const std::filesystem::path& file);
 
-    bool cover(const Finding& finding) const;
+    // Both remember which rules have matched.
+    bool cover(const Finding& finding);
+    bool cover(const KernelReport& report);
+
+    // Each as FILE:LINE: 'RULE'.
+    Words unmatched_rules() const;
 
 private:
+    enum class Kind { function, file, object, kernel };
+
     struct Rule {
-        std::string Frame::* field;
+        Kind kind;
         std::string pattern;
+        std::string source;
+        bool has_matched = false;
+
+        bool matches(const Frame& frame) const;
     };
+
+    void add_rule(const std::string& line, const std::string& place);
+    template <typename Matches>
+    bool mark_rules(Matches matches);
 
     std::vector<Rule> rules_;
 };

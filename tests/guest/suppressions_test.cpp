@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What counts as a kernel's report, and what a rule covers. Nothing here boots.
+#include "report/suppressions.h"
+
+#include "harness/environment.h"
+#include "harness/text.h"
+#include "shared/streams.h"
+
+namespace rdma_ro::test {
+namespace {
+
+Suppressions rules(const std::string& text) {
+    const std::filesystem::path file = new_folder() / "known";
+    write_file(file, text);
+    return Suppressions(file);
+}
+
+const std::string libc = "/usr/lib/x86_64-linux-gnu/libc.so.6";
+const Frame copying{.function = "memcpy", .object = libc, .offset = 1};
+const Finding in_a_loop{
+    .frames = {
+        {"ring::Reader::take", "/home/libcache/build/../src/ring.cpp", 88, "/home/libcache/app"},
+        {"main", "/home/libcache/src/main.cpp", 7, "/home/libcache/app"},
+        {.function = "__libc_start_main", .object = libc, .offset = 1},
+        {.function = "_start", .object = "/home/libcache/app", .offset = 1}}};
+
+TEST(Suppressions, TakeRulesAsPeopleWriteThem) {
+    for (const char* rule :
+         {"function:take", "function:take # torn is fine", "function:take()", "function:main",
+          "function: Reader::take(char*, int) const", "function:\"take\"", "function:take.isra.0",
+          "file:ring.cpp", "file:./src/ring.cpp", "file:../src/ring.cpp:88", "file:ring.cpp:88:12",
+          "file:/home/libcache/src/ring.cpp", "file:src/", "file:src/*", "object:./app"}) {
+        EXPECT_TRUE(rules(rule).cover(in_a_loop)) << rule;
+    }
+    for (const char* rule :
+         {"function:tak", "file:ring.cpp:8", "file:other/ring.cpp", "kernel:take"}) {
+        EXPECT_FALSE(rules(rule).cover(in_a_loop)) << rule;
+    }
+}
+
+TEST(Suppressions, CountTheCLibraryOnlyWhereItDoesTheReading) {
+    Suppressions known = rules("object:libc*\nfunction:__libc*");
+    EXPECT_FALSE(known.cover(in_a_loop));
+    Finding in_memcpy = in_a_loop;
+    in_memcpy.frames.insert(in_memcpy.frames.begin(), copying);
+    EXPECT_TRUE(known.cover(in_memcpy));
+}
+
+TEST(Suppressions, NameTheRulesThatMatchedNothing) {
+    Suppressions known = rules("function:take\n\nfunction:gone\nfile:ring.cpp\n");
+    EXPECT_TRUE(known.cover(in_a_loop));
+    ASSERT_EQ(known.unmatched_rules().size(), 1U);
+    EXPECT_TRUE(known.unmatched_rules()[0].ends_with("known:3: 'function:gone'"));
+}
+
+std::vector<KernelReport> reports_in(const std::string& console) {
+    KernelReports reports;
+    LineSplitter(std::bind_front(&KernelReports::add_line, &reports)).add(console);
+    return reports.take();
+}
+
+TEST(KernelReports, AreKnownByTheirHeadlines) {
+    for (const std::string line :
+         {"WARNING: CPU: 0 PID: 1 at lib/refcount.c:28 refcount_warn_saturate+0xba/0x110",
+          "WARNING: possible circular locking dependency detected",
+          "BUG: KASAN: slab-use-after-free in take+0x1/0x2",
+          "BUG kmalloc-64 (Tainted: G E): Poison overwritten",
+          "INFO: trying to register non-static key.",
+          "Out of memory: Killed process 80 (app) total-vm:1kB",
+          "Memory cgroup out of memory: Killed process 80 (app) total-vm:1kB"}) {
+        EXPECT_EQ(reports_in("[    2.000001] " + line + "\r\n").size(), 1U) << line;
+        EXPECT_EQ(reports_in("[    2.000001][   T80] " + line + "\r\n").size(), 1U) << line;
+        EXPECT_TRUE(reports_in(line + "\n").empty()) << "a program wrote that";
+    }
+    EXPECT_TRUE(reports_in("[    2.000001] nvme nvme0: WARNING: slow\n").empty());
+}
+
+TEST(KernelReports, AreSuppressedByTheirOwnLinesAlone) {
+    const std::vector<KernelReport> reports =
+        reports_in(R"([    2.0] ------------[ cut here ]------------
+[    2.0] refcount_t: underflow
+[    2.1] WARNING: CPU: 0 PID: 1 at a.c:1 first+0x1/0x2
+[    2.1] Modules linked in: nvme_rdma
+[    2.1]  ? stale_word+0x1/0x2
+[    2.1]  its_caller+0x1/0x2
+[    2.2] ---[ end trace 0000000000000000 ]---
+[    2.2] afterwards
+[    3.0] BUG: second
+[    9.0] much later
+)");
+    ASSERT_EQ(reports.size(), 2U);
+    for (const char* rule : {"kernel:underflow", "kernel:WARNING*first", "kernel:its_caller"}) {
+        EXPECT_TRUE(rules(rule).cover(reports[0])) << rule;
+        EXPECT_FALSE(rules(rule).cover(reports[1])) << rule;
+    }
+    Suppressions others = rules("kernel:nvme\nkernel:stale_word\nkernel:afterwards\nkernel:later");
+    EXPECT_FALSE(others.cover(reports[0]));
+    EXPECT_FALSE(others.cover(reports[1]));
+}
+
+TEST(KernelReports, AFloodCannotBeSuppressedWhole) {
+    std::string console;
+    for (int n = 0; n < 17'000; n++) {
+        console += "[ " + std::to_string(n) + ".0] WARNING: " + std::string(1000, 'x') + "\n";
+    }
+    const std::vector<KernelReport> reports = reports_in(console);
+    EXPECT_LT(reports.size(), 17'000U);
+    EXPECT_TRUE(rules("kernel:*").cover(reports.front()));
+    EXPECT_FALSE(rules("kernel:*").cover(reports.back()));
+}
+
+} // namespace
+} // namespace rdma_ro::test

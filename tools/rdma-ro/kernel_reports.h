@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The warnings, oopses and panics in a guest kernel's messages.
+#pragma once
+
+#include "shared/system.h"
+
+#include <set>
+
+namespace rdma_ro {
+
+struct KernelReport {
+    std::string headline; // with its timestamp
+    Words lines;          // the whole report, without timestamps
+    bool suppressed = false;
+};
+
+// Whether some text of a console has the headline of a report.
+bool has_kernel_report(const std::string& text);
+
+// Cuts reports out of a kernel's messages, in bounded memory.
+class KernelReports {
+public:
+    // A report that is given twice, by the console and by the kernel's log, counts once.
+    void add_line(std::string_view line);
+
+    // Those since the last call. If there were too many, the last has no lines and says so.
+    std::vector<KernelReport> take();
+
+private:
+    void begin_report(std::string headline);
+
+    std::vector<KernelReport> reports_;
+    std::set<std::string> headlines_;
+    size_t bytes_ = 0;
+    bool in_report_ = false;
+    double last_time_ = 0;
+    Words preamble_; // since "cut here", where the cause may come before the headline
+};
+
+} // namespace rdma_ro

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "replay_check.h"
+
+#include "report/text.h"
+#include "verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rdma_ro {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The words of the commands, and all that could be a word in a shell line among them.
+std::set<std::string> words_of(const Job& job) {
+    std::set<std::string> words;
+    for (const Words& command : job.commands) {
+        for (const std::string& word : command) {
+            words.insert(word);
+            const Owned<char*, g_strfreev> parts(
+                g_strsplit_set(word.c_str(), " \t\n;&|()<>='\"", -1));
+            words.insert(parts.get(), parts.get() + g_strv_length(parts.get()));
+        }
+    }
+    return words;
+}
+
+// Lines move when a program is edited, so a function that is known counts for its site.
+bool came_back(const RecordedRun::Site& site, const Outcome& outcome) {
+    const auto is_there = [&](const Finding& finding) {
+        return site.frame.function.empty() ? finding.site().offset == site.frame.offset
+                                           : finding.site().function == site.frame.function;
+    };
+    return std::ranges::any_of(outcome.guests, [&](const GuestOutcome& guest) {
+        return guest.side.name == site.side && std::ranges::any_of(guest.findings(), is_there);
+    });
+}
+
+} // namespace
+
+Fingerprints programs_of(const Request& request, const Outcome& outcome, fs::file_time_type start) {
+    Fingerprints programs;
+    const Machine& machine = request.machine;
+    if (!machine.kernel_tree.empty()) {
+        const fs::path image = machine.kernel_tree / "arch/x86/boot/bzImage";
+        programs[image] = fingerprint_of(image);
+    }
+    const auto add = [&](const std::string& name, fs::file_time_type written_before) {
+        std::error_code error;
+        const fs::path file = fs::canonical(*machine.folder / name, error);
+        if (error || !is_within(file, *machine.folder) || !fs::is_regular_file(file, error) ||
+            fs::last_write_time(file, error) >= written_before) {
+            return;
+        }
+        // By the name that was used, since a link may come to lead elsewhere.
+        const fs::path key =
+            (*machine.folder / name).lexically_normal().lexically_relative(*machine.folder);
+        if (!programs.contains(key)) {
+            programs[key] = fingerprint_of(file);
+        }
+    };
+    if (machine.folder) {
+        for (const std::string& word : words_of(request.job)) {
+            add(word, start);
+        }
+        for (const GuestOutcome& guest : outcome.guests) {
+            for (const std::string& file : guest.mapped_files) {
+                add(file, fs::file_time_type::max());
+            }
+        }
+    }
+    return programs;
+}
+
+Words differences_from_record(const Request& request, const Outcome& outcome) {
+    const RecordedRun& recorded = request.replayed.value();
+    Words messages;
+    for (const auto& [name, then] : recorded.programs) {
+        const std::string now = fingerprint_of(request.machine.folder.value_or("") / name);
+        if (now != then) {
+            messages.push_back(fmt::format("{} {} since the recorded run", name,
+                                           now.empty() ? "has gone" : "has changed"));
+        }
+    }
+    const char* caution = messages.empty() && !recorded.programs.empty()
+                              ? ", though the program is the same, so it is not fixed"
+                              : "";
+    for (const RecordedRun::Site& site : recorded.sites) {
+        if (!came_back(site, outcome)) {
+            messages.push_back(fmt::format(
+                "the recorded stale read at {} in the {} did not come back{}", site.frame.place(),
+                site.side, outcome.succeeded() && request.machine.detect ? caution : ""));
+        }
+    }
+    if (recorded.exit_status == static_cast<int>(Status::command_failed) &&
+        status_of(outcome) == Status::success) {
+        messages.emplace_back("the recorded failure did not come back");
+    }
+    std::ranges::transform(messages, messages.begin(), printable);
+    return messages;
+}
+
+} // namespace rdma_ro
