@@ -59,29 +59,26 @@ TEST(Storage, Nfs) {
     check_nfs(Pair());
 }
 
-TEST(Storage, ABrokenRootComplexBreaksNvmeUntilRelaxedOrderingIsOff) {
+TEST(Storage, ABrokenRootComplexBreaksNvmeUnlessRelaxedOrderingIsOff) {
     const std::string set_relaxed_ordering = "setpci -d 1af4:10f0 CAP_EXP+8.w=";
     Pair pair;
+    pair.guests().set_property(client_side, "broken-root-complex", true);
     pair.on_target("scripts/nvme-target start");
-    pair.on_host("scripts/nvme-host connect {server}");
-    pair.guests().expecting_stale_reads().set_property(client_side, "broken-root-complex", true);
-    const Step broken = pair.try_on_host("fio scripts/verify.fio");
-    EXPECT_FALSE(broken.succeeded());
-    EXPECT_TRUE(std::regex_search(broken.client.error, std::regex("verify|io_u error")))
-        << broken.transcript;
-    expect_counted(broken.client, {"overtakes"});
-    pair.on_host("scripts/nvme-host disconnect && scripts/await-idle");
-
-    pair.on_target("scripts/nvme-target stop && scripts/nvme-target start");
     pair.on_host(set_relaxed_ordering + "0:10 && scripts/nvme-host connect {server}");
     const Step cured = pair.transfer("ib_map_mr_sg", "fio scripts/verify.fio");
     EXPECT_EQ(cured.client.counter("relaxed_tlps"), 0U);
     expect_counted(cured.client, {"rx_write_requests", "held_writes"});
-    pair.disconnect("scripts/nvme-host");
 
-    pair.guests().set_property(client_side, "broken-root-complex", false);
-    pair.on_host(set_relaxed_ordering + "10:10");
-    pair.on_target("scripts/nvme-target stop");
+    // A write may now land in a buffer that the kernel has freed, so it can crash at any later
+    // time.
+    pair.guests().expecting_stale_reads().expecting_kernel_reports();
+    const Step broken = pair.try_on_host(set_relaxed_ordering + "10:10 && fio scripts/verify.fio");
+    pair.guests().discard();
+    EXPECT_FALSE(broken.succeeded());
+    EXPECT_TRUE(std::regex_search(broken.client.error, std::regex("verify|io_u error")) ||
+                broken.client.ending == Ending::guest_down)
+        << broken.transcript;
+    expect_counted(broken.client, {"overtakes"});
 }
 
 TEST(StorageWithSoftRoce, NvmeHost) {

@@ -61,6 +61,9 @@ public:
     Guests& expecting_stale_reads();
     Guests& expecting_kernel_reports();
 
+    // The next test gets new guests.
+    void discard() { usable_ = false; }
+
     void set_seed(uint64_t seed) { testbed_.set_seed(seed); }
 
     // Through QMP, as in set_property(client_side, "profile", "strict"). It holds until it is set
