@@ -18,6 +18,7 @@ if get_option('side') == 'host'
   # In the order that they run in, which lets most of them share a boot.
   executable('guest-tests',
     'usage_test.cpp',
+    'locator_test.cpp',
     'out_folder_test.cpp',
     'suppressions_test.cpp',
     'command_test.cpp',

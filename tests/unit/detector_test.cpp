@@ -28,7 +28,7 @@ struct Detection : testing::Test, PageWatch, Cpu {
 
     void watch(uint64_t page) override { EXPECT_TRUE(watched.insert(page).second); }
     void unwatch(uint64_t page) override { EXPECT_EQ(watched.erase(page), 1U); }
-    Site site() const override { return {process, pc}; }
+    Site site() const override { return {process, pc, caller}; }
     Snapshot snapshot() const override { return {}; }
     Time now() const override { return 1; }
 
@@ -107,7 +107,7 @@ struct Detection : testing::Test, PageWatch, Cpu {
     std::vector<uint8_t> memory = std::vector<uint8_t>(3 * page_size);
     std::set<uint64_t> watched;
     std::vector<Held> held;
-    uint64_t serial = 0, message = 0, process = 1, pc = 0, loads_seen = 0;
+    uint64_t serial = 0, message = 0, process = 1, pc = 0, caller = 0, loads_seen = 0;
     std::optional<Detector> detector{std::in_place, *this};
 };
 
@@ -231,6 +231,23 @@ TEST_F(Detection, SitesWithManyOpenSuspicionsLeaveRoomForAnother) {
     ASSERT_EQ(found.size(), sites + 1);
     EXPECT_EQ(found[0]["load"]["pc"], read_site);
     EXPECT_LT(found[1]["count"], 700) << "the table was full";
+    EXPECT_FALSE(overflowed());
+}
+
+TEST_F(Detection, TheInstructionsOfOneCallTakeTheRoomOfOne) {
+    caller = 0x9000;
+    for (process = 1; process <= 600; ++process) {
+        read_stale_on_new_page(read_site);
+        for (uint64_t n = 1; n < 8; ++n) {
+            read(read_site + n, memory.size() - page_size, memory.size() - page_size + 8);
+        }
+        land_all();
+    }
+    std::set<uint64_t> processes;
+    for (const nlohmann::json& finding : findings()) {
+        processes.insert(finding["load"]["address_space"].get<uint64_t>());
+    }
+    EXPECT_EQ(processes.size(), 600U);
     EXPECT_FALSE(overflowed());
 }
 

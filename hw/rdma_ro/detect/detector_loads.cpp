@@ -16,8 +16,8 @@ constexpr size_t own_suspicions = 4;
 // If either of these is too small, the report says so.
 constexpr size_t max_sites = 65536;
 constexpr size_t max_examples = 4096;
-// A timeline is large, so later examples keep only its end.
-constexpr size_t examples_with_whole_timelines = 128;
+// After so many, an example keeps only the end of its timeline, and stands for its whole call.
+constexpr size_t full_examples = 128;
 constexpr size_t short_timeline = 16;
 
 } // namespace
@@ -92,9 +92,7 @@ Example Detector::example_of(Example::Kind kind, const Load& load, Range range,
             .loaded = {got.begin(), got.end()},
             .expected = {expected.begin(), expected.end()},
             .snapshot = load.cpu.snapshot(),
-            .timeline = examples_ <= examples_with_whole_timelines
-                            ? timeline_
-                            : timeline_.last(short_timeline)};
+            .timeline = examples_ <= full_examples ? timeline_ : timeline_.last(short_timeline)};
 }
 
 void Detector::check_reversals(Page& page, const Load& load) {
@@ -184,7 +182,9 @@ void Detector::suspect(Page& page, const Tracked& held, Range stale, const Load&
         return;
     }
     suspicion->relied_on = true;
-    if (may_add_example(*record)) {
+    const bool has_stand_in = !record->example && examples_ >= full_examples &&
+                              !siblings_with_examples(sites_, site).empty();
+    if (!has_stand_in && may_add_example(*record)) {
         record->example = example_of(Example::Kind::held, load, stale, held);
         record->example->write = held.write;
         record->example->overtaker = overtaken ? std::optional(seen->second) : std::nullopt;

@@ -85,18 +85,42 @@ Timeline Timeline::last(size_t count) const {
     return end;
 }
 
+bool SiteRecord::is_finding() const {
+    return count >= (certain ? 1 : messages_beyond_doubt);
+}
+
+std::vector<Sites::const_iterator> siblings_with_examples(const Sites& sites, const Site& site) {
+    constexpr uint64_t reach = 4096; // of one function's code
+    const Site last{site.address_space, site.pc + reach};
+    std::vector<Sites::const_iterator> siblings;
+    for (auto other = sites.lower_bound({site.address_space, site.pc - std::min(site.pc, reach)});
+         site.caller != 0 && other != sites.end() && other->first < last; ++other) {
+        if (other->first.caller == site.caller && other->second.example) {
+            siblings.push_back(other);
+        }
+    }
+    return siblings;
+}
+
 std::string to_json(const Sites& sites, const Timeline& timeline, bool out_of_sites) {
-    std::string findings;
+    std::map<Site, uint64_t> counts; // by the site whose example is shown
     bool overflowed = out_of_sites;
     for (const auto& [site, record] : sites) {
-        if (record.count < (record.certain ? 1 : messages_beyond_doubt)) {
+        if (!record.is_finding()) {
             continue;
         }
         if (record.example) {
-            findings += "\n" + describe(site, record.count, *record.example).dump();
+            counts[site] = std::max(counts[site], record.count);
+        } else if (const auto siblings = siblings_with_examples(sites, site); !siblings.empty()) {
+            uint64_t& count = counts[siblings.front()->first];
+            count = std::max(count, record.count);
         } else {
             overflowed = true;
         }
+    }
+    std::string findings;
+    for (const auto& [site, count] : counts) {
+        findings += "\n" + describe(site, count, *sites.at(site).example).dump();
     }
     return json{{"timeline", describe(timeline)}, {"overflowed", overflowed}}.dump() + findings;
 }

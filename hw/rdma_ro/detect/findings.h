@@ -55,6 +55,8 @@ struct SiteRecord {
     // Not so if the site always went on to read the next version, as a retry may have to.
     bool certain = false;
 
+    bool is_finding() const;
+
     void count_in(const Message& message) {
         count += last_counted != message ? 1 : 0;
         last_counted = message;
@@ -62,6 +64,9 @@ struct SiteRecord {
 };
 
 using Sites = std::map<Site, SiteRecord>;
+
+// Other instructions of the same call, as of memcpy, whose examples can stand for this site too.
+std::vector<Sites::const_iterator> siblings_with_examples(const Sites& sites, const Site& site);
 
 // docs/detector.md has the format. It comes as lines of JSON, the first with all but the findings
 // and then one for each, because QEMU cannot parse them all at once.

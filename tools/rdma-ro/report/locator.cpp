@@ -66,10 +66,17 @@ Words Locator::mapped_files() {
 }
 
 // The device knows no process ids. But addresses are randomised, so the right process is the one
-// whose mappings explain the instruction and the most words on the stack.
+// whose mappings explain the instruction and the most words on the stack. Among hundreds of
+// processes the libraries of two often overlap, so a word in the program itself counts first.
 std::vector<Frame> Locator::frames_in_process(const LoadRecord& load) {
     std::vector<uint64_t> words = stack_words(load);
     words.push_back(load.pc);
+    const auto score = [](const std::vector<const Mapping*>& used) {
+        const auto is_program = [](const Mapping* mapping) {
+            return !match(R"(\.so($|\.))", mapping->path);
+        };
+        return std::pair(std::ranges::any_of(used, is_program), used.size());
+    };
     std::vector<const Mapping*> best;
     for (const Process& process : processes()) {
         if (std::ranges::none_of(process, [&](const Mapping& m) { return m.contains(load.pc); })) {
@@ -81,10 +88,11 @@ std::vector<Frame> Locator::frames_in_process(const LoadRecord& load) {
                 used.push_back(&mapping);
             }
         }
-        if (used.size() >= best.size()) {
+        if (score(used) >= score(best)) {
             best = used;
         }
     }
+
     DebugInfo info;
     for (const Mapping* mapping : best) {
         info.add_mapped(mapping->path,

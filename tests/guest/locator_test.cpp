@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Finding the process that a load came from. Nothing here boots.
+#include "report/locator.h"
+
+#include "shared/channel.h"
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+namespace rdma_ro::test {
+namespace {
+
+struct ScriptedGuest : GuestFiles {
+    void map(uint64_t pid, uint64_t address, const std::string& path) {
+        records += std::string(encode(MappingRecord{pid, address, 0x1000, 0})) + path + '\0';
+    }
+    std::string mappings() override { return records; }
+    std::string output_of(const Words& argv) override {
+        fetched.insert(argv.back());
+        return "";
+    }
+
+    std::string records;
+    std::set<std::string> fetched;
+};
+
+// Or a suppressed site would be reported, at a place in some other library.
+TEST(Locator, IsNotMisledByAProcessWhoseLibrariesLieAtTheSameAddresses) {
+    ScriptedGuest guest;
+    guest.map(1, 0x5000, "/app");
+    guest.map(1, 0x7000, "/libc.so.6");
+    guest.map(2, 0x7000, "/libnl.so.200");
+    guest.map(2, 0x8000, "/libibverbs.so.1");
+    guest.map(2, 0x9000, "/ld.so");
+    Finding finding{.load = {.address_space = 1,
+                             .pc = 0x7010,
+                             .registers = std::vector<uint64_t>(16),
+                             .stack = "1050000000000000"
+                                      "1080000000000000"
+                                      "1090000000000000"}};
+    Locator(guest).locate(finding);
+    EXPECT_EQ(guest.fetched, (std::set<std::string>{"/app", "/libc.so.6"}));
+}
+
+} // namespace
+} // namespace rdma_ro::test
