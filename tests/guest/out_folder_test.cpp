@@ -43,7 +43,7 @@ TEST_F(Out, ReplacesAllThatAnEarlierRunWroteEvenIfThatWasKilled) {
     {
         OutFolder killed = open();
         put(killed, "log", "first");
-        write_file(killed.start_for_other("capture"), "frames");
+        put(killed, "capture", "frames");
     }
     run("second");
     run("third");

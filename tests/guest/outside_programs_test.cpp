@@ -73,6 +73,21 @@ TEST(OutsidePrograms, PerftestLatencyWithEvents) {
     expect_requests("ib_read_lat -e -n 200", "rx_read_requests", 200);
 }
 
+// Each of these works on Soft-RoCE too.
+TEST(OutsidePrograms, PerftestSwitches) {
+    for (const std::string line :
+         {"ib_send_bw -e", "ib_send_bw -b -e", "ib_send_bw -c UD -e", "ib_send_bw -c UC",
+          "ib_send_bw --use-srq -q 4", "ib_send_lat -c UD -e",
+          "ib_send_lat -I 128 --use_old_post_send", "ib_write_bw -l 4 -m 1024",
+          "ib_write_bw --write_with_imm", "ib_write_lat -c UC", "ib_read_bw -e -o 1",
+          "ib_read_bw -b -Q 1", "ib_atomic_bw -e -q 4", "ib_atomic_lat -e"}) {
+        const Step step = two_guests().run_on_both(
+            line + (line.starts_with("ib_atomic") ? " -n 100" : " -n 100 -s 100"));
+        EXPECT_TRUE(step.succeeded()) << line;
+        EXPECT_GE(step.server.counter("rx_roce_packets"), 100U) << line;
+    }
+}
+
 TEST(OutsidePrograms, IbWriteLat) {
     expect_requests("ib_write_lat -n 200", "rx_write_requests", 200);
 }

@@ -4,7 +4,7 @@
 
 #include "harness/environment.h"
 #include "harness/text.h"
-#include "shared/streams.h"
+#include "job.h"
 
 namespace rdma_ro::test {
 namespace {
@@ -75,6 +75,17 @@ TEST(KernelReports, AreKnownByTheirHeadlines) {
     EXPECT_TRUE(reports_in("[    2.000001] nvme nvme0: WARNING: slow\n").empty());
 }
 
+TEST(KernelReports, ThatAPausedHostCanCauseFailNoRun) {
+    GuestOutcome guest{.kernel_reports = reports_in(
+                           "[ 30.0] watchdog: BUG: soft lockup - CPU#0 stuck for 28s! [dd:9]\n"
+                           "[ 31.0] rcu: INFO: rcu_preempt self-detected stall on CPU\n"
+                           "[ 32.0] INFO: task fio:9 blocked for more than 120 seconds.\n")};
+    EXPECT_EQ(guest.kernel_reports.size(), 3U);
+    EXPECT_EQ(guest.kernel_fault(), nullptr);
+    guest.kernel_reports.push_back(reports_in("[ 33.0] BUG: scheduling while atomic\n").at(0));
+    EXPECT_NE(guest.kernel_fault(), nullptr);
+}
+
 TEST(KernelReports, AreSuppressedByTheirOwnLinesAlone) {
     const std::vector<KernelReport> reports =
         reports_in(R"([    2.0] ------------[ cut here ]------------
@@ -86,16 +97,21 @@ TEST(KernelReports, AreSuppressedByTheirOwnLinesAlone) {
 [    2.2] ---[ end trace 0000000000000000 ]---
 [    2.2] afterwards
 [    3.0] BUG: second
-[    9.0] much later
+[    3.0] an unrelated line
+[    4.0] Out of memory: Killed process 80 (app)
+[    4.0] another unrelated line
+[    4.0]  </TASK>
 )");
-    ASSERT_EQ(reports.size(), 2U);
+    ASSERT_EQ(reports.size(), 3U);
     for (const char* rule : {"kernel:underflow", "kernel:WARNING*first", "kernel:its_caller"}) {
         EXPECT_TRUE(rules(rule).cover(reports[0])) << rule;
         EXPECT_FALSE(rules(rule).cover(reports[1])) << rule;
     }
-    Suppressions others = rules("kernel:nvme\nkernel:stale_word\nkernel:afterwards\nkernel:later");
-    EXPECT_FALSE(others.cover(reports[0]));
-    EXPECT_FALSE(others.cover(reports[1]));
+    Suppressions others =
+        rules("kernel:nvme\nkernel:stale_word\nkernel:afterwards\nkernel:unrelated");
+    for (const KernelReport& report : reports) {
+        EXPECT_FALSE(others.cover(report)) << report.headline;
+    }
 }
 
 TEST(KernelReports, AFloodCannotBeSuppressedWhole) {

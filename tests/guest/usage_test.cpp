@@ -107,6 +107,17 @@ TEST(Usage, TakesTimesAsPeopleTypeThem) {
     }
 }
 
+TEST(Usage, ReplacesItsRecordsThoughTheHiddenListIsLost) {
+    const CommandOptions options;
+    for (const char* seed : {"1", "2", "3"}) {
+        const auto run =
+            run_command({"run", "--seed", seed, "--set", "granule=3", "--", "true"}, options);
+        EXPECT_EQ(run.record.at("machine").at("seed"), std::stoi(seed));
+        EXPECT_FALSE(contains(run.error, "is not rdma-ro's"));
+        EXPECT_TRUE(std::filesystem::remove(options.out / ".rdma-ro"));
+    }
+}
+
 TEST(Usage, HelpsOnStandardOutput) {
     Program program(command_with({"run", "--help"}), new_folder());
     EXPECT_EQ(program.wait(), 0);

@@ -21,6 +21,13 @@ Fd connect(Fd& qemu_end) {
     return std::move(ours);
 }
 
+// The same for a file that QEMU opens by its name, which a socket does not allow.
+Fd pipe_from(Fd& qemu_end) {
+    Fd ours;
+    std::tie(ours, qemu_end) = pipe_ends();
+    return ours;
+}
+
 winsize window_size() {
     winsize window{};
     ioctl(STDIN_FILENO, TIOCGWINSZ, &window);
@@ -34,6 +41,9 @@ Guest::Guest(const Machine& machine, const Side& side, Qemu::Sockets sockets, Ou
       console_(connect(sockets.console), copy_to_output(Stream::console),
                std::bind_front(&KernelReports::add_line, &kernel_reports_)),
       qemu_log_(connect(sockets.messages), copy_to_output(Stream::qemu)),
+      capture_(machine.captures ? std::optional<Reader>(std::in_place, pipe_from(sockets.capture),
+                                                        copy_to_output(Stream::capture))
+                                : std::nullopt),
       agent_(connect(sockets.agent), std::bind_front(&Guest::handle, this)),
       monitor_(connect(sockets.monitor)), qemu_(machine, side, sockets) {}
 
@@ -219,6 +229,9 @@ GuestOutcome Guest::take_outcome(const Job& job) {
     outcome.missing_library = std::exchange(missing_library_, {});
     outcome.read_input = std::exchange(read_input_, false);
     locate(outcome, job);
+    if (capture_) {
+        capture_->drain();
+    }
     return outcome;
 }
 

@@ -57,6 +57,7 @@ private:
     Output& output_;
     KernelReports kernel_reports_;
     Log console_, qemu_log_;
+    std::optional<Reader> capture_;
     Channel agent_;
     Monitor monitor_;
     Qemu qemu_;

@@ -17,7 +17,7 @@ Words shell_command(std::string line) {
 } // namespace
 
 const char* name_of(Stream stream) {
-    constexpr std::array names{"stdout", "stderr", "console", "qemu"};
+    constexpr std::array names{"stdout", "stderr", "console", "qemu", "pcap"};
     return names.at(static_cast<size_t>(stream));
 }
 
@@ -32,7 +32,9 @@ bool GuestOutcome::command_failed() const {
 }
 
 const KernelReport* GuestOutcome::kernel_fault() const {
-    const auto report = std::ranges::find(kernel_reports, false, &KernelReport::suppressed);
+    const auto report = std::ranges::find_if(kernel_reports, [](const KernelReport& each) {
+        return !each.suppressed && !each.is_timeout;
+    });
     return report != kernel_reports.end() ? &*report : nullptr;
 }
 

@@ -14,7 +14,7 @@
 
 namespace rdma_ro {
 
-enum class Stream { standard_output, standard_error, console, qemu };
+enum class Stream { standard_output, standard_error, console, qemu, capture };
 
 const char* name_of(Stream stream);
 
@@ -73,7 +73,7 @@ struct GuestOutcome {
 
     // Its status was not 0, nor that of the signals by which it was stopped.
     bool command_failed() const;
-    // The first that is not suppressed, or null.
+    // The first that fails the run, or null.
     const KernelReport* kernel_fault() const;
 
     std::span<const Finding> findings() const {

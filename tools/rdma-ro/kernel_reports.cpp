@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "kernel_reports.h"
 
+#include <algorithm>
+
 namespace rdma_ro {
 namespace {
 
@@ -8,17 +10,28 @@ constexpr size_t most_bytes = 16 << 20;
 constexpr size_t longest_line = 1024;
 constexpr size_t longest_report = 200; // lines
 constexpr size_t longest_preamble = 4;
-// Not every report marks its end, but none pauses for this many seconds.
-constexpr double longest_pause = 1;
+constexpr double longest_pause = 5; // seconds, within one report
 
 // Only lines with the kernel's timestamp count, and not a program's words on the console.
 // CONFIG_PRINTK_CALLER adds a second bracket.
 #define TIMESTAMP R"((\[ *(\d+\.\d+)\])(?:\[ *[TC]\d+\])? )"
+
+#define TIMEOUTS                                                                                   \
+    R"((watchdog: )?BUG: (soft|workqueue) lockup|INFO: task .* blocked |rcu: INFO: .* stall|)"     \
+    R"(unregister_netdevice: waiting|.*NETDEV WATCHDOG: )"
+#define ONE_LINERS R"(.*: Killed process \d+|kmemleak: \d+ new suspected|DMAR: \[DMA (Read|Write))"
 #define HEADLINE                                                                                   \
-    R"((WARNING: |(watchdog: )?BUG: |BUG \S+ \(|kernel BUG at |Oops: |UBSAN: |Kernel panic |)"     \
-    R"(INFO: task .* blocked |INFO: trying to register non-static key|rcu: INFO: .* stall|)"       \
-    R"(irq \d+: nobody cared|unregister_netdevice: waiting|.*NETDEV WATCHDOG: |)"                  \
-    R"(.*: Killed process \d+|kmemleak: \d+ new suspected|DMAR: \[DMA (Read|Write)))"
+    R"((WARNING: |BUG: |BUG \S+ \(|kernel BUG at |Oops: |UBSAN: |Kernel panic |)"                  \
+    R"(INFO: trying to register non-static key|irq \d+: nobody cared|)" TIMEOUTS "|" ONE_LINERS    \
+    ")"
+
+// A sanitizer's report has several stacks, and any other ends with its first.
+const char* end_of(const std::string& headline) {
+    if (match("^(" ONE_LINERS ")", headline)) {
+        return nullptr;
+    }
+    return match("^BUG: K(ASAN|CSAN|FENCE)", headline) ? "^={20}" : R"(</TASK>|^---\[ end )";
+}
 
 } // namespace
 
@@ -26,17 +39,32 @@ bool has_kernel_report(const std::string& text) {
     return match(TIMESTAMP HEADLINE, text).has_value();
 }
 
-void KernelReports::begin_report(std::string headline) {
+void KernelReports::begin_report(const std::string& timestamp, const std::string& headline) {
+    end_ = nullptr;
+    body_.clear();
+    Words lines = std::exchange(preamble_, {});
     if (bytes_ >= most_bytes) {
-        in_report_ = false;
         if (!reports_.back().lines.empty()) {
             reports_.push_back({"more reports than rdma-ro can keep"});
         }
-        return;
+    } else if (const auto [stamped, is_new] = headlines_.insert(timestamp + " " + headline);
+               is_new) {
+        lines.push_back(headline);
+        reports_.push_back({*stamped, lines, match("^(" TIMEOUTS ")", headline).has_value()});
+        bytes_ += headline.size();
+        end_ = end_of(headline);
     }
-    in_report_ = headlines_.insert(headline).second;
-    if (in_report_) {
-        reports_.push_back({std::move(headline), preamble_});
+}
+
+// Lines join a report only once its end is seen, or a rule could match an unrelated message.
+void KernelReports::continue_report(const std::string& text) {
+    if (body_.size() < longest_report) {
+        body_.push_back(text);
+        bytes_ += text.size();
+    }
+    if (match(end_, text)) {
+        std::ranges::copy(body_, std::back_inserter(reports_.back().lines));
+        end_ = nullptr;
     }
 }
 
@@ -49,26 +77,22 @@ void KernelReports::add_line(std::string_view line) {
     const double time = g_ascii_strtod(parts->at(2).c_str(), nullptr);
     const double pause = time - std::exchange(last_time_, time);
     const bool is_cut = text.find("[ cut here ]") != std::string::npos;
-    if (pause < 0 || pause > longest_pause || is_cut || text.starts_with("---[ end ")) {
-        in_report_ = false;
+    if (pause < 0 || pause > longest_pause || is_cut) {
+        end_ = nullptr;
         preamble_.clear();
     }
-    const bool is_headline = match("^" HEADLINE, text).has_value();
-    if (is_headline) {
-        begin_report(parts->at(1) + " " + text);
-        preamble_.clear();
+    if (match("^" HEADLINE, text)) {
+        begin_report(parts->at(1), text);
+    } else if (end_ != nullptr) {
+        continue_report(text);
     } else if (is_cut || (!preamble_.empty() && preamble_.size() < longest_preamble)) {
         preamble_.push_back(text);
-    }
-    if (in_report_ && reports_.back().lines.size() < longest_report) {
-        reports_.back().lines.push_back(text);
-        bytes_ += text.size();
     }
 }
 
 std::vector<KernelReport> KernelReports::take() {
     bytes_ = 0;
-    in_report_ = false;
+    end_ = nullptr;
     return std::exchange(reports_, {});
 }
 

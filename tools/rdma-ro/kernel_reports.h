@@ -10,7 +10,9 @@ namespace rdma_ro {
 
 struct KernelReport {
     std::string headline; // with its timestamp
-    Words lines;          // the whole report, without timestamps
+    Words lines;          // without timestamps; up to the headline, if no end was seen
+    // That something took too long, as it also does when the host pauses the guest.
+    bool is_timeout = false;
     bool suppressed = false;
 };
 
@@ -27,12 +29,14 @@ public:
     std::vector<KernelReport> take();
 
 private:
-    void begin_report(std::string headline);
+    void begin_report(const std::string& timestamp, const std::string& headline);
+    void continue_report(const std::string& text);
 
     std::vector<KernelReport> reports_;
     std::set<std::string> headlines_;
     size_t bytes_ = 0;
-    bool in_report_ = false;
+    const char* end_ = nullptr; // matches the last line of the report that is still open
+    Words body_;                // of that report
     double last_time_ = 0;
     Words preamble_; // since "cut here", where the cause may come before the headline
 };

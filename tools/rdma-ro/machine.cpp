@@ -15,6 +15,8 @@ constexpr std::string_view kernel_arguments =
     "cryptomgr.notests no_timer_check tsc=reliable noreplace-smp thash_entries=4096 "
     "initcall_blacklist=jent_mod_init,amd_pstate_init";
 
+constexpr const char* mac_property = "^mac=((?:[[:xdigit:]]{2}[:-]){5})([[:xdigit:]]{2})$";
+
 class CommandLine {
 public:
     CommandLine(const Machine& machine, const Side& side, const Wiring& wiring)
@@ -90,10 +92,13 @@ private:
         add_setting(adapter_setting, machine_.adapter(side_));
     }
 
+    std::string default_mac(int network) const {
+        return fmt::format("52:54:00:00:{:02x}:{:02x}", network, side_.number);
+    }
+
     // Adds the link, if there is one, and returns the properties of a NIC on it.
-    std::string plug(std::string_view id, int network, const std::string& link) {
-        std::string properties =
-            fmt::format("mac=52:54:00:00:{:02x}:{:02x}", network, side_.number);
+    std::string plug(std::string_view id, const std::string& mac, const std::string& link) {
+        std::string properties = "mac=" + mac;
         if (!link.empty()) {
             add("-netdev", fmt::format("{},id={}", link, id));
             properties += fmt::format(",netdev={}", id);
@@ -101,21 +106,26 @@ private:
         return properties;
     }
 
-    // Two devices cannot share an address, so the client's gets the next.
-    std::string for_this_side(const std::string& property) const {
-        const auto mac = match("^(mac=.*[:-])([[:xdigit:]]{2})$", property);
-        if (!mac || side_ != client_side || !machine_.has_device(server_side)) {
-            return property;
+    // The two ports cannot share an address, so the one that was set is the server's if that has
+    // the device, and the other port gets the next.
+    std::string rdma_port_mac() const {
+        std::string mac = default_mac(0);
+        const Side& owner = machine_.has_device(server_side) ? server_side : client_side;
+        for (const std::string& property : machine_.properties) {
+            if (const auto set = match(mac_property, property)) {
+                const int step = side_ == owner || side_ == lone_side ? 0 : 1;
+                mac = fmt::format("{}{:02x}", set->at(1),
+                                  (std::stoi(set->at(2), nullptr, 16) + step) % 256);
+            }
         }
-        return fmt::format("{}{:02x}", mac->at(1), (std::stoi(mac->at(2), nullptr, 16) + 1) % 256);
+        return mac;
     }
 
     void add_rdma_port() {
         add("-device", fmt::format("pcie-root-port,id=port0,chassis=1,addr={}", root_port_slot));
-        const std::string nic = plug("roce", 0, wiring_.rdma_link);
-        if (const auto file = machine_.captures.find(side_.name); file != machine_.captures.end()) {
-            add("-object",
-                "filter-dump,id=capture,netdev=roce,file=" + qemu_escaped(file->second.native()));
+        const std::string nic = plug("roce", rdma_port_mac(), wiring_.rdma_link);
+        if (!wiring_.capture.empty()) {
+            add("-object", "filter-dump,id=capture,netdev=roce,file=" + wiring_.capture);
         }
         if (!machine_.has_device(side_)) {
             add("-device", "virtio-net-pci,bus=port0,romfile=," + nic);
@@ -127,7 +137,7 @@ private:
         // Soft-RoCE has no link model for what it sends.
         device += machine_.rxe.empty() ? "" : ",link-direction=both";
         for (const std::string& property : machine_.properties) {
-            device += "," + qemu_escaped(for_this_side(property));
+            device += match(mac_property, property) ? "" : "," + qemu_escaped(property);
         }
         add("-device", device);
     }
@@ -135,7 +145,7 @@ private:
     void add_oob_port() {
         if (!side_.oob_ipv4.empty()) {
             add("-device", fmt::format("virtio-net-pci,addr={},romfile=,{}", oob_slot,
-                                       plug("oob", 1, wiring_.oob_link)));
+                                       plug("oob", default_mac(1), wiring_.oob_link)));
         }
     }
 

@@ -7,7 +7,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <optional>
 
 namespace rdma_ro {
@@ -33,7 +32,7 @@ struct Machine {
     std::filesystem::path kernel_tree;   // the user's own, if any
     std::filesystem::path kernel_files;  // the folder of what is made from it
     std::filesystem::path folder_copy;   // shared in the folder's place, if there is one
-    std::map<std::string_view, std::filesystem::path> captures; // by side, if they are wanted
+    bool captures = false;               // the frames of the RDMA port
 
     bool operator==(const Machine&) const = default;
     bool has_device(const Side& side) const { return rxe != "all" && rxe != side.name; }
@@ -46,6 +45,7 @@ struct Machine {
 struct Wiring {
     std::string rdma_link, oob_link;     // -netdev
     std::string console, agent, monitor; // -chardev
+    std::string capture;                 // the name of a file
 };
 
 Words qemu_arguments(const Machine& machine, const Side& side, const Wiring& wiring);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "out_folder.h"
 
-#include "fingerprint.h"
-
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -39,13 +37,21 @@ void write_all(const Fd& fd, std::string_view bytes, const fs::path& file) {
     }
 }
 
+void read_pieces(const Fd& fd, const std::function<void(std::string_view)>& take) {
+    std::array<char, 64 << 10> piece;
+    checked(static_cast<int>(lseek(fd.get(), 0, SEEK_SET)), "lseek");
+    while (const size_t size =
+               checked(static_cast<int>(read(fd.get(), piece.data(), piece.size())), "read")) {
+        take({piece.data(), size});
+    }
+}
+
 } // namespace
 
 bool OutFolder::File::is_untouched() const {
     const struct stat now = status_of(fd);
-    return !left_as ||
-           (now.st_size == left_as->st_size && now.st_mtim.tv_sec == left_as->st_mtim.tv_sec &&
-            now.st_mtim.tv_nsec == left_as->st_mtim.tv_nsec);
+    return now.st_size == left_as.st_size && now.st_mtim.tv_sec == left_as.st_mtim.tv_sec &&
+           now.st_mtim.tv_nsec == left_as.st_mtim.tv_nsec;
 }
 
 OutFolder::OutFolder(const fs::path& path, Paths shared, const Unlisted& unlisted)
@@ -164,19 +170,13 @@ void OutFolder::start(const std::string& name) {
     known->second.left_as = status_of(known->second.fd);
 }
 
-fs::path OutFolder::start_for_other(const std::string& name) {
-    File& file = create(name);
-    file.left_as.reset();
-    return folder_ / file.name;
-}
-
 void OutFolder::append(const std::string& name, std::string_view bytes) {
     File& file = files_.at(name).is_untouched() ? files_.at(name) : create(name);
     write_all(file.fd, bytes, folder_ / file.name);
     file.left_as = status_of(file.fd);
 }
 
-void OutFolder::finish() {
+Fingerprints OutFolder::finish() {
     attach();
     for (auto& [name, file] : files_) {
         if (!file.is_untouched()) {
@@ -184,21 +184,14 @@ void OutFolder::finish() {
         } else if (!is_in_place(file.name, file.fd)) {
             const Fd removed = std::move(file.fd);
             create(name);
-            std::array<char, 64 << 10> piece;
-            for (off_t done = 0;
-                 const int size = checked(
-                     static_cast<int>(pread(removed.get(), piece.data(), piece.size(), done)),
-                     name);
-                 done += size) {
-                append(name, {piece.data(), static_cast<size_t>(size)});
-            }
+            read_pieces(removed, [&](std::string_view piece) { append(name, piece); });
         }
     }
-    write_list(true);
+    return write_list(true);
 }
 
-void OutFolder::write_list(bool finished) const {
-    nlohmann::json marks = nlohmann::json::object();
+Fingerprints OutFolder::write_list(bool finished) const {
+    Fingerprints marks;
     for (const auto& [wanted, file] : files_) {
         if (is_in_place(file.name, file.fd) && file.is_untouched()) {
             marks[file.name] = (finished ? fingerprint_of : birth_of)(folder_ / file.name);
@@ -206,6 +199,7 @@ void OutFolder::write_list(bool finished) const {
     }
     checked(ftruncate(list_.get(), 0), list_name);
     write_all(list_, nlohmann::json{{list_field, marks}}.dump(2) + "\n", folder_ / list_name);
+    return marks;
 }
 
 } // namespace rdma_ro

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "fingerprint.h"
 #include "shared/system.h"
 
 #include <sys/stat.h>
@@ -28,11 +29,9 @@ public:
 
     // Makes the file, or empties it.
     void start(const std::string& name);
-    // The same, for another program of ours to fill.
-    std::filesystem::path start_for_other(const std::string& name);
     void append(const std::string& name, std::string_view bytes);
-    // Puts back the files that a command has removed, and notes what each holds.
-    void finish();
+    // Puts back the files that a command has removed, and notes and returns what each holds.
+    Fingerprints finish();
 
     // One for each file that got another name since the last call.
     Words take_remarks() { return std::exchange(remarks_, {}); }
@@ -41,8 +40,7 @@ private:
     struct File {
         std::string name; // as it is in the folder
         Fd fd;
-        std::optional<struct stat>
-            left_as; // after our last write; unknown if another program writes
+        struct stat left_as; // after our last write
 
         bool is_untouched() const;
     };
@@ -52,7 +50,7 @@ private:
     void remove_listed(const std::string& list) const;
     bool is_in_place(const std::string& name, const Fd& fd) const;
     File& create(const std::string& name);
-    void write_list(bool finished) const;
+    Fingerprints write_list(bool finished) const;
 
     std::filesystem::path path_, folder_; // as it was given, and where that leads
     Paths shared_;

@@ -26,7 +26,8 @@ Qemu::Qemu(const Machine& machine, const Side& side, const Sockets& sockets) {
                                        .oob_link = backend(link, sockets.oob_link),
                                        .console = backend(character_device, sockets.console),
                                        .agent = backend(character_device, sockets.agent),
-                                       .monitor = backend(character_device, sockets.monitor)});
+                                       .monitor = backend(character_device, sockets.monitor),
+                                       .capture = backend("/dev/fd/", sockets.capture)});
     pid_t parent = getpid();
     GError* error = nullptr;
     g_spawn_async_with_pipes_and_fds(

@@ -11,7 +11,7 @@ class Qemu {
 public:
     // QEMU's ends of its connections. A guest that is alone has no links.
     struct Sockets {
-        Fd rdma_link, oob_link, console, agent, monitor, messages;
+        Fd rdma_link, oob_link, console, agent, monitor, messages, capture;
     };
 
     Qemu(const Machine& machine, const Side& side, const Sockets& sockets);

@@ -24,21 +24,16 @@ std::string file_name(std::string_view side, Stream stream) {
     return fmt::format("{}.{}", side, name_of(stream));
 }
 
-// Release 0.1.0 kept no list of its files, but they can be told by their content and their age.
-Words files_of_unlisted_run(const fs::path& folder) {
-    const auto content = [&](const std::string& name) {
-        return fs::is_regular_file(fs::symlink_status(folder / name)) ? read_file(folder / name)
-                                                                      : "";
-    };
-    const Json record = Json::parse(content(record_name), nullptr, false);
-    if (!record.contains("passes_under_strict") || !record.contains("guests") ||
-        record.contains("programs")) {
-        return {};
-    }
-    Words names{record_name};
+std::string content_of(const fs::path& file) {
+    return fs::is_regular_file(fs::symlink_status(file)) ? read_file(file) : "";
+}
+
+// A record of release 0.1.0 does not name its files, but their content and their age tell.
+Words files_of_first_release(const fs::path& folder, const Json& record) {
+    Words names;
     for (const auto& [name, mark] :
          {std::pair{junit_name, "<testsuite name=\"rdma-ro\""}, {page_name, "<title>rdma-ro: "}}) {
-        if (content(name).find(mark) != std::string::npos) {
+        if (content_of(folder / name).find(mark) != std::string::npos) {
             names.emplace_back(name);
         }
     }
@@ -52,6 +47,24 @@ Words files_of_unlisted_run(const fs::path& folder) {
             }
         }
     }
+    return names;
+}
+
+// A copy of the folder may have lost the hidden list.
+Words files_by_record(const fs::path& folder) {
+    const fs::path file = record_in(folder);
+    const Json record = Json::parse(content_of(file), nullptr, false);
+    if (!record.contains("passes_under_strict") || !record.contains("guests")) {
+        return {};
+    }
+    Words names = record.contains("files") ? Words{} : files_of_first_release(folder, record);
+    const Json files = record.value("files", Json::object());
+    for (const auto& [name, fingerprint] : files.items()) {
+        if (name.find('/') == std::string::npos && fingerprint == fingerprint_of(folder / name)) {
+            names.push_back(name);
+        }
+    }
+    names.push_back(file.filename());
     return names;
 }
 
@@ -135,13 +148,13 @@ Json machine_record(const Machine& machine) {
 Records::Records(const Request& request) try
     : sides_(request.job.commands.size() == 1 ? std::vector{lone_side}
                                               : std::vector{server_side, client_side}),
-      folder_(request.out.value(), shared_folders(request.machine), files_of_unlisted_run) {
+      folder_(request.out.value(), shared_folders(request.machine), files_by_record) {
     for (const Side& side : sides_) {
         for (const Stream stream : streams) {
             folder_.start(file_name(side.name, stream));
         }
-        if (request.captures) {
-            captures_[side.name] = folder_.start_for_other(std::string(side.name) + ".pcap");
+        if (request.machine.captures) {
+            folder_.start(file_name(side.name, Stream::capture));
         }
     }
 } catch (const std::runtime_error& error) {
@@ -160,6 +173,12 @@ void Records::start_next_seed() {
 }
 
 Words Records::finish(const Request& request, const RunReport& report) try {
+    const auto put = [this](const char* name, const std::string& content) {
+        folder_.start(name);
+        folder_.append(name, content);
+    };
+    put(junit_name, junit_xml(report));
+    put(page_name, html_page(report));
     const Outcome outcome = report.runs.empty() ? Outcome{} : report.runs.back().outcome;
     Json guests = Json::object();
     for (size_t index = 0; index < outcome.guests.size(); index++) {
@@ -186,14 +205,9 @@ Words Records::finish(const Request& request, const RunReport& report) try {
         {"programs", report.programs},
         {"machine", machine_record(request.machine)},
         {"guests", guests},
+        {"files", folder_.finish()},
     };
-    for (const auto& [name, content] :
-         {std::pair{record_name, record.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"},
-          {junit_name, junit_xml(report)},
-          {page_name, html_page(report)}}) {
-        folder_.start(name);
-        folder_.append(name, content);
-    }
+    put(record_name, record.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
     folder_.finish();
     return folder_.take_remarks();
 } catch (const std::runtime_error& error) {

@@ -16,9 +16,6 @@ public:
     // Makes the folder, and removes an earlier run's records from it. Throws UsageError.
     explicit Records(const Request& request);
 
-    // Where QEMU is to write them, if the request asks for any.
-    const std::map<std::string_view, std::filesystem::path>& captures() const { return captures_; }
-
     void write(const Side& side, Stream stream, std::string_view bytes);
 
     // Drops the commands' output of the run before.
@@ -30,7 +27,6 @@ public:
 private:
     std::vector<Side> sides_;
     OutFolder folder_;
-    std::map<std::string_view, std::filesystem::path> captures_;
 };
 
 // Where a folder of --out has its record.

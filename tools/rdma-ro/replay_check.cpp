@@ -84,14 +84,11 @@ Words differences_from_record(const Request& request, const Outcome& outcome) {
                                            now.empty() ? "has gone" : "has changed"));
         }
     }
-    const char* caution = messages.empty() && !recorded.programs.empty()
-                              ? ", though the program is the same, so it is not fixed"
-                              : "";
     for (const RecordedRun::Site& site : recorded.sites) {
         if (!came_back(site, outcome)) {
-            messages.push_back(fmt::format(
-                "the recorded stale read at {} in the {} did not come back{}", site.frame.place(),
-                site.side, outcome.succeeded() && request.machine.detect ? caution : ""));
+            messages.push_back(
+                fmt::format("the recorded stale read at {} in the {} did not come back",
+                            site.frame.place(), site.side));
         }
     }
     if (recorded.exit_status == static_cast<int>(Status::command_failed) &&

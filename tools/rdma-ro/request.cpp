@@ -22,6 +22,18 @@ CLI::Validator one_of(const Words& choices) {
     return CLI::IsMember(choices).description("");
 }
 
+// As QEMU reads it.
+std::optional<uint64_t> seed_in(const std::string& property) {
+    const auto digits = match(R"(^seed=(\d\w*)$)", property);
+    if (!digits) {
+        return std::nullopt;
+    }
+    char* end = nullptr;
+    errno = 0;
+    const uint64_t seed = std::strtoull(digits->at(1).c_str(), &end, 0);
+    return errno == 0 && *end == 0 ? std::optional(seed) : std::nullopt;
+}
+
 // Three of the device's properties have options too. The rest of the program reads only those.
 // A bad value stays, for QEMU to refuse.
 void apply_own_properties(Machine& machine) {
@@ -30,8 +42,8 @@ void apply_own_properties(Machine& machine) {
             machine.profile = profile->at(1);
         } else if (const auto detect = match("^detect=(on|off|auto)$", property)) {
             machine.detect = detect->at(1) != "off";
-        } else if (const auto seed = match(R"(^seed=(\d{1,19}|0x[[:xdigit:]]{1,16})$)", property)) {
-            machine.seed = g_ascii_strtoull(seed->at(1).c_str(), nullptr, 0);
+        } else if (const auto seed = seed_in(property)) {
+            machine.seed = *seed;
         } else {
             return false;
         }
@@ -78,7 +90,7 @@ public:
         } else {
             request_ = replay();
         }
-        request_.captures = captures_;
+        request_.machine.captures = captures_;
         check_adapters();
         check_seeds();
         apply_own_properties(request_.machine);

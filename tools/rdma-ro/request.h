@@ -43,7 +43,6 @@ struct Request {
     uint64_t seeds = 1;
     std::filesystem::path suppressions;
     bool require_reordering = false;
-    bool captures = false;
     bool reruns = true; // after a failure, to look for its cause
     std::optional<RecordedRun> replayed;
 

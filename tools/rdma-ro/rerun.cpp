@@ -23,7 +23,7 @@ public:
     Reruns(const Request& request, Duration spent, Output& output, std::stop_token interruption)
         : machine_(request.machine), job_(request.job), output_(output),
           interruption_(std::move(interruption)) {
-        machine_.captures.clear();
+        machine_.captures = false;
         job_.input = Input::none;
         job_.lists_programs = false;
         spend(spent);
@@ -77,6 +77,11 @@ std::string reason_not_to_rerun(const Outcome& failure) {
     return failure.read_input() ? fmt::format("its input is used up; {}", advice) : "";
 }
 
+// Without a kernel's timestamp, or the console that may follow.
+std::string brief_cause(const Job& job, const Outcome& outcome) {
+    return replaced(R"((?s)\[ *\d+\.\d+\] |[;\n].*)", cause_of_failure(job, outcome), "");
+}
+
 // One pass under strict proves little: a flaky test gives the same. So the failure must also
 // repeat.
 void compare_profiles(Diagnosis& diagnosis, const Request& request, const RunReport& report,
@@ -85,9 +90,13 @@ void compare_profiles(Diagnosis& diagnosis, const Request& request, const RunRep
     const Outcome strict = reruns.run("strict");
     diagnosis.passes_under_strict = status_of(strict) == Status::success;
     if (!*diagnosis.passes_under_strict) {
-        const std::string cause = cause_of_failure(request.job, strict);
+        const std::string cause = brief_cause(request.job, strict);
         diagnosis.remark =
-            "it fails under strict too: " + cause.substr(0, cause.find_first_of(";\n"));
+            cause == brief_cause(request.job, report.runs.back().outcome)
+                ? "it fails under strict too: " + cause
+                : fmt::format("it fails in another way under strict ({}), so the cause is not "
+                              "known. That run met what the first had left in the folder",
+                              cause);
         return;
     }
     diagnosis.fails_again = status_of(reruns.run(profile)) != Status::success;

@@ -26,7 +26,7 @@ public:
             request_.job.suppressions = &suppressions_.emplace(request.suppressions);
         }
         if (request.out) {
-            request_.machine.captures = records_.emplace(request).captures();
+            records_.emplace(request);
             request_.job.lists_programs = true;
         }
         std::signal(SIGPIPE, SIG_IGN);

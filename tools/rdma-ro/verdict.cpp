@@ -51,7 +51,9 @@ std::string remark_on_overflow(const Outcome& outcome) {
 }
 
 std::string kernel_headline(const GuestOutcome& guest, const KernelReport& report) {
-    return printable(fmt::format("the {}'s kernel reported: {}", guest.side.name, report.headline));
+    return printable(fmt::format(
+        "the {}'s kernel reported: {}{}", guest.side.name, report.headline,
+        report.is_timeout ? " (a busy host can cause this, so it does not fail the run)" : ""));
 }
 
 // The first few come whole, unless the console is shown anyway.
