@@ -133,6 +133,16 @@ TEST(Run, FailsWhenTheKernelKillsForMemoryUnlessThatIsSuppressed) {
     EXPECT_TRUE(contains(again.error, "the recorded failure did not come back"));
 }
 
+TEST(Run, KeepsACommandsOwnCapture) {
+    const auto run = run_command({"run", "--rxe", "all", "--pcap", "--server",
+                                  "echo mine >server.pcap", "--client", "ping -c 1 {server}"},
+                                 {.out = "."});
+    EXPECT_EQ(read_file(run.out / "server.pcap"), "mine\n");
+    const std::string ours = read_file(run.out / "rdma-ro.server.pcap");
+    EXPECT_GT(ours.size(), 24U);
+    EXPECT_EQ(ours.substr(0, 24), read_file(run.out / "client.pcap").substr(0, 24));
+}
+
 TEST(Run, KeepsACommandsOwnJunitFile) {
     const CommandOptions options{.out = "results"};
     const auto run = run_command(

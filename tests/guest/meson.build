@@ -25,6 +25,7 @@ if get_option('side') == 'host'
     'own_kernel_test.cpp',
     'cleanup_test.cpp',
     'install_test.cpp',
+    'proxy_test.cpp',
     'reports_test.cpp',
     'testbed_test.cpp',
     'outside_programs_test.cpp',

@@ -171,7 +171,7 @@ void OutFolder::start(const std::string& name) {
 }
 
 void OutFolder::append(const std::string& name, std::string_view bytes) {
-    File& file = files_.at(name).is_untouched() ? files_.at(name) : create(name);
+    File& file = was_taken(name) ? create(name) : files_.at(name);
     write_all(file.fd, bytes, folder_ / file.name);
     file.left_as = status_of(file.fd);
 }

@@ -29,6 +29,8 @@ public:
 
     // Makes the file, or empties it.
     void start(const std::string& name);
+    // Whether another has written to it. It is theirs then, and we go on in a new one.
+    bool was_taken(const std::string& name) const { return !files_.at(name).is_untouched(); }
     void append(const std::string& name, std::string_view bytes);
     // Puts back the files that a command has removed, and notes and returns what each holds.
     Fingerprints finish();

@@ -162,7 +162,16 @@ Records::Records(const Request& request) try
 }
 
 void Records::write(const Side& side, Stream stream, std::string_view bytes) {
-    folder_.append(file_name(side.name, stream), bytes);
+    constexpr size_t pcap_header_size = 24;
+    const std::string name = file_name(side.name, stream);
+    if (stream == Stream::capture) {
+        const auto [header, is_new] =
+            capture_headers_.try_emplace(name, bytes.substr(0, pcap_header_size));
+        if (!is_new && folder_.was_taken(name)) {
+            folder_.append(name, header->second);
+        }
+    }
+    folder_.append(name, bytes);
 }
 
 void Records::start_next_seed() {

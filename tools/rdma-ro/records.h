@@ -27,6 +27,7 @@ public:
 private:
     std::vector<Side> sides_;
     OutFolder folder_;
+    std::map<std::string, std::string> capture_headers_; // by file
 };
 
 // Where a folder of --out has its record.
