@@ -142,10 +142,13 @@ OutFolder::File& OutFolder::create(const std::string& name) {
     for (const std::string& candidate : {name, spare}) {
         const fs::path file = folder_ / candidate;
         Fd fd(open(file.c_str(), O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-        if (fd.get() < 0 && errno == EEXIST) {
-            continue;
+        if (fd.get() < 0) {
+            if (errno == EEXIST) {
+                continue;
+            }
+            throw std::system_error(errno, std::generic_category(),
+                                    "cannot write " + file.string());
         }
-        checked(fd.get(), "cannot write " + file.string());
         if (candidate == spare) {
             remarks_.push_back(fmt::format("{} is not rdma-ro's, and stays; see {} beside it",
                                            (folder_ / name).native(), spare));

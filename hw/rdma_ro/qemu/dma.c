@@ -113,6 +113,7 @@ void rdma_ro_load_whole(uint8_t *to, const uint8_t *from, size_t len)
 {
     switch (QEMU_PTR_IS_ALIGNED(from, len) ? len : 0) {
     case 16:
+        /* volatile, so that it stays one load */
         *(Unaligned *)to = *(const volatile Vector *)from;
         break;
     case 8:
