@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The link model, through a pair of devices.
 #include <gtest/gtest.h>
+#include <set>
 
 #include "sim/verbs.h"
+#include "wire/frame.h"
 
 namespace rdma_ro::sim {
 namespace {
@@ -101,6 +103,78 @@ TEST(Link, AnAtomicWhoseResponseIsDroppedIsAnsweredAgainAndNotExecutedAgain) {
     EXPECT_EQ(linked.server_node.counters().duplicate_request, 1U);
     EXPECT_EQ(linked.local.load<uint64_t>(0), 0U);
     EXPECT_EQ(linked.remote.load<uint64_t>(0), 5U);
+}
+
+// Soft-RoCE would complete the READ on such an ACK, whether or not all its data had come.
+TEST(Link, TheAckOfARepeatNeverNamesARead) {
+    Linked linked({.loss = 0.05, .duplication = 0.1, .reordering = 0.1}, {.timeout = 10});
+    const Work read{
+        RDMA_RO_OP_READ, {linked.local.sge(page_size, 3 * page_size)}, linked.remote.whole()};
+    std::set<uint32_t> acknowledged;
+    unsigned repeated_acks = 0;
+    linked.network.filter = [&](const Node&, Bytes frame) {
+        wire::Packet packet;
+        wire::decode_frame(frame, packet);
+        if (packet.header.opcode.operation == wire::Operation::acknowledge &&
+            packet.header.syndrome == wire::syndrome::ack) {
+            EXPECT_EQ(packet.header.psn % 4, 0U); // each WRITE's, since a READ takes three
+            repeated_acks += acknowledged.insert(packet.header.psn).second ? 0 : 1;
+        }
+        return true;
+    };
+    for (int round = 0; round < 300; ++round) {
+        linked.client.post_all({linked.small_write, read});
+        ASSERT_EQ(linked.client.sends.wait(linked.network).status, RDMA_RO_WC_SUCCESS);
+        ASSERT_EQ(linked.client.sends.wait(linked.network).status, RDMA_RO_WC_SUCCESS);
+    }
+    EXPECT_GT(repeated_acks, 0U);
+}
+
+TEST(Link, NoAckFollowsTheResponseToALaterRepeat) {
+    Linked linked({});
+    const Work read{RDMA_RO_OP_READ, {linked.local.sge(page_size, 8)}, linked.remote.whole()};
+    std::vector<wire::Operation> answers;
+    linked.network.filter = [&](const Node& from, Bytes frame) {
+        if (&from == &linked.client_node) {
+            return true;
+        }
+        wire::Packet packet;
+        wire::decode_frame(frame, packet);
+        answers.push_back(packet.header.opcode.operation);
+        return linked.server_node.counters().duplicate_request > 0;
+    };
+    linked.client.post_all({linked.small_write, read});
+    linked.network.settle();
+    EXPECT_EQ(linked.server_node.counters().duplicate_request, 2U);
+    ASSERT_FALSE(answers.empty());
+    EXPECT_EQ(answers.back(), wire::Operation::read_response);
+}
+
+TEST(Link, ARepeatIsAcknowledgedEvenIfTheReadBehindItNeverComesAgain) {
+    Linked linked({});
+    const Work read{RDMA_RO_OP_READ, {linked.local.sge(page_size, 8)}, linked.remote.whole()};
+    linked.network.filter = [&](const Node&, Bytes frame) {
+        wire::Packet packet;
+        wire::decode_frame(frame, packet);
+        if (packet.header.opcode.operation == wire::Operation::read) {
+            return linked.server_node.counters().rx_read_requests == 0;
+        }
+        return packet.header.opcode.operation == wire::Operation::write ||
+               linked.server_node.counters().duplicate_request > 0;
+    };
+    linked.client.post_all({linked.small_write, read});
+    EXPECT_EQ(linked.client.sends.wait(linked.network).status, RDMA_RO_WC_SUCCESS);
+    EXPECT_EQ(linked.server_node.counters().duplicate_request, 2U);
+    EXPECT_EQ(linked.client.sends.wait(linked.network).status, RDMA_RO_WC_RETRY_EXCEEDED);
+}
+
+TEST(Link, ARepeatedReadWhoseKeyHasGoneIsRefusedOnlyWhenAskedForAgain) {
+    Linked linked({.drop = RDMA_RO_PACKET_RESPONSE, .drop_nth = 1});
+    linked.client.post({RDMA_RO_OP_READ, {linked.local.sge(0, 8)}, linked.remote.whole()});
+    linked.network.run_for(millisecond);
+    linked.remote.deregister();
+    EXPECT_EQ(linked.client.sends.wait(linked.network).status, RDMA_RO_WC_REMOTE_ACCESS);
+    EXPECT_EQ(linked.server_node.counters().duplicate_request, 2U);
 }
 
 TEST(Link, AStallHoldsResponsesOnceFromTheChosenOne) {

@@ -65,6 +65,10 @@ void Responder::receive_reliable(const wire::Packet& request) {
     }
     state_.nak_outstanding = false;
     const Outcome outcome = execute(request);
+    if (outcome == Outcome::done) {
+        state_.latest_carried_data = carries_data(header.opcode.operation);
+        state_.unanswered_since.reset();
+    }
     if (outcome == Outcome::not_ready) {
         acknowledge(psn, syndrome::rnr | qp_.attributes.rnr_timer);
     } else if (outcome != Outcome::done) {
@@ -103,10 +107,7 @@ void Responder::receive_repeat(const wire::Header& header, Psn psn) {
     ++counters().duplicate_request;
     const Operation operation = header.opcode.operation;
     if (carries_data(operation)) {
-        if (!state_.acknowledgement) {
-            state_.acknowledgement = {state_.expected_psn - 1, syndrome::ack};
-            adapter_.scheduler.wake(qp_);
-        }
+        acknowledge_repeat(psn);
         return;
     }
     Response response = response_to(header, psn);
@@ -119,8 +120,36 @@ void Responder::receive_repeat(const wire::Header& header, Psn psn) {
         }
     }
     if (answerable) {
+        if (std::exchange(state_.unanswered_since, std::nullopt) && state_.acknowledgement &&
+            state_.acknowledgement->psn < psn) {
+            state_.acknowledgement.reset(); // the response says as much
+        }
         ResponseSender(adapter_, qp_).restart_from(std::move(response));
     }
+}
+
+// The ACK names the latest request, unless that has a response of its own. Soft-RoCE takes an ACK
+// of a READ's last PSN for its end, and completes it without the lost data. An older ACK in the
+// middle of a READ breaks its connection. So the answer is left to the READ, which is repeated too,
+// unless the requester times out without having reached it.
+void Responder::acknowledge_repeat(Psn psn) {
+    if (state_.acknowledgement) {
+        return;
+    }
+    const Time now = adapter_.environment.now;
+    if (state_.latest_carried_data) {
+        acknowledge_again(state_.expected_psn - 1);
+    } else if (!state_.unanswered_since) {
+        state_.unanswered_since = now;
+    } else if (now - *state_.unanswered_since > ResponseSender(adapter_, qp_).longest_delay()) {
+        acknowledge_again(psn);
+    }
+}
+
+// Unlike a new ACK, this does not allow another NAK for the same gap.
+void Responder::acknowledge_again(Psn psn) {
+    state_.acknowledgement = {psn, syndrome::ack};
+    adapter_.scheduler.wake(qp_);
 }
 
 void Responder::refuse(Outcome outcome) {

@@ -21,6 +21,8 @@ private:
     void abandon_message();
     void receive_repeat(const wire::Header& header, Psn psn);
     void acknowledge(Psn psn, uint8_t syndrome);
+    void acknowledge_repeat(Psn psn);
+    void acknowledge_again(Psn psn);
     void refuse(Outcome outcome);
 
     Outcome execute(const wire::Packet& request);

@@ -71,6 +71,16 @@ void ResponseSender::fail(Psn psn, uint8_t syndrome) {
     enter_error_state(adapter_, qp_);
 }
 
+// The repeat may be a stray whose key has rightly gone since, and Soft-RoCE takes even a stale NAK
+// as fatal. A requester that does need the data asks once more.
+void ResponseSender::refuse_repeat(Psn psn) {
+    if (state_.refused_repeat && psn <= *state_.refused_repeat) {
+        send_acknowledgement({psn, wire::syndrome::access_error});
+    } else {
+        state_.refused_repeat = psn;
+    }
+}
+
 // Every response acknowledges the requests before it, and so does a NAK.
 void ResponseSender::flush_if_asked() {
     if (adapter_.environment.settings.flush_before_ack) {
@@ -174,8 +184,7 @@ bool ResponseSender::send_next_packet(bool urgent, bool may_delay) {
         return false;
     }
     if (!sent) {
-        // The repeat may be a stray whose key has rightly gone since. If not, this ends it.
-        send_acknowledgement({response.psn, wire::syndrome::access_error});
+        refuse_repeat(response.psn);
     }
     congestion.note_sent(header, size);
     response.sent += size;

@@ -19,6 +19,7 @@ public:
     // Sends as much as the link will bear, now.
     void send_without_delay();
     void end_with_nak(Psn psn, uint8_t syndrome);
+    Time longest_delay() const;
 
 private:
     bool send_next_packet(bool urgent, bool may_delay);
@@ -28,7 +29,7 @@ private:
     void flush_if_asked();
     void send_acknowledgement(Acknowledgement acknowledgement);
     void fail(Psn psn, uint8_t syndrome);
-    Time longest_delay() const;
+    void refuse_repeat(Psn psn);
 
     Adapter& adapter_;
     verbs::QueuePair& qp_;

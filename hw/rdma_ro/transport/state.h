@@ -100,6 +100,10 @@ struct ResponderState {
     Fifo<Response> responses;
     std::optional<Acknowledgement> acknowledgement; // follows the responses
     Fifo<AtomicResult> atomic_results;              // to answer a repeat without executing it
+    // These three are not migrated, which costs one retry at most.
+    bool latest_carried_data = false;
+    std::optional<Time> unanswered_since; // of a repeated SEND or WRITE
+    std::optional<Psn> refused_repeat;    // the latest of a READ that has lost its key
 };
 
 struct CongestionState {
