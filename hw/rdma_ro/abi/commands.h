@@ -5,6 +5,10 @@
 
 #include <linux/types.h>
 
+#include "layout.h"
+#include "registers.h"
+
+/* The comment beside an opcode names the member of struct rdma_ro_command that it takes. */
 enum rdma_ro_command_opcode {
 	RDMA_RO_CMD_QUERY_DEVICE = 1,
 	RDMA_RO_CMD_QUERY_COUNTERS,	/* counters */
@@ -15,17 +19,17 @@ enum rdma_ro_command_opcode {
 	RDMA_RO_CMD_SET_GID,		/* gid */
 	RDMA_RO_CMD_CLEAR_GID,
 	RDMA_RO_CMD_CREATE_KEY,		/* key */
-	RDMA_RO_CMD_MODIFY_KEY,		/* key; a region's pages stay if it names none */
+	RDMA_RO_CMD_MODIFY_KEY,		/* key; with no pages, the region keeps its range */
 	RDMA_RO_CMD_DESTROY_KEY,
 	RDMA_RO_CMD_CREATE_CQ,		/* cq */
-	RDMA_RO_CMD_RESIZE_CQ,		/* ring; indexes go on, and software moves old entries */
+	RDMA_RO_CMD_RESIZE_CQ,		/* ring; software copies unread entries afterwards */
 	RDMA_RO_CMD_DESTROY_CQ,
 	RDMA_RO_CMD_CREATE_QP,		/* qp */
 	RDMA_RO_CMD_MODIFY_QP,		/* modify_qp */
 	RDMA_RO_CMD_QUERY_QP,
 	RDMA_RO_CMD_DESTROY_QP,
 	RDMA_RO_CMD_CREATE_SRQ,		/* srq */
-	RDMA_RO_CMD_RESIZE_SRQ,		/* ring; indexes go on, and software moved the entries */
+	RDMA_RO_CMD_RESIZE_SRQ,		/* ring; software copies posted entries beforehand */
 	RDMA_RO_CMD_ARM_SRQ,		/* srq_limit */
 	RDMA_RO_CMD_QUERY_SRQ,
 	RDMA_RO_CMD_DESTROY_SRQ,
@@ -65,8 +69,9 @@ struct rdma_ro_pages {
 };
 
 /*
- * Depth and stride are powers of two, and the pages are just enough for their product. The stride
- * is 64 to 1024 for send requests, 16 to 512 for receive requests, and else the entry's size.
+ * A ring has depth entries of stride bytes. Both are powers of two, and the ring has exactly as
+ * many pages as it needs. The stride is 64 to 1024 for a send queue, 16 to 512 for a receive queue,
+ * and the size of an entry for any other ring. Resizing a ring does not change its indexes.
  */
 struct rdma_ro_ring {
 	struct rdma_ro_pages pages;
@@ -74,7 +79,7 @@ struct rdma_ro_ring {
 	__le32 stride;
 };
 
-/* Where the device writes one __le64 for each of RDMA_RO_COUNTERS, as far as there is room. */
+/* The device writes the first count of RDMA_RO_COUNTERS to the address, as an array of __le64. */
 struct rdma_ro_cmd_counters {
 	__le64 address;
 	__le64 count;
@@ -105,10 +110,10 @@ struct rdma_ro_cmd_gid {
 };
 
 enum rdma_ro_key_kind {
-	RDMA_RO_KEY_REGION = 1,	/* the given pages, from the page offset of the address */
-	RDMA_RO_KEY_PHYSICAL,	/* addresses are bus addresses */
-	RDMA_RO_KEY_FAST,	/* invalid until a FAST_REGISTER work request */
-	RDMA_RO_KEY_WINDOW_1,	/* invalid until a BIND work request */
+	RDMA_RO_KEY_REGION = 1,	/* a memory region; starts at the address's page offset */
+	RDMA_RO_KEY_PHYSICAL,	/* a DMA key: its addresses are bus addresses */
+	RDMA_RO_KEY_FAST,	/* unusable until a FAST_REGISTER work request */
+	RDMA_RO_KEY_WINDOW_1,	/* a memory window: unusable until a BIND work request */
 	RDMA_RO_KEY_WINDOW_2,
 };
 
@@ -136,8 +141,8 @@ enum rdma_ro_qp_type {
 };
 
 enum rdma_ro_qp_flag {
-	RDMA_RO_QP_PRIVILEGED = 1 << 0,
-	RDMA_RO_QP_USES_SRQ = 1 << 1,	/* and has no receive ring */
+	RDMA_RO_QP_PRIVILEGED = 1 << 0,	/* the kernel's: it may post FAST_REGISTER */
+	RDMA_RO_QP_USES_SRQ = 1 << 1,	/* then the queue pair has no receive ring */
 };
 
 struct rdma_ro_cmd_qp {
@@ -164,7 +169,7 @@ struct rdma_ro_address {
 	__u8 service_level;	/* the priority in a VLAN tag */
 };
 
-/* The numbers are those of the verbs interface. A move to RESET sets both rings' indexes to 0. */
+/* The values are those of enum ibv_qp_state. A move to RESET sets both rings' indexes to 0. */
 enum rdma_ro_qp_state {
 	RDMA_RO_QPS_RESET,
 	RDMA_RO_QPS_INIT,
@@ -175,6 +180,7 @@ enum rdma_ro_qp_state {
 	RDMA_RO_QPS_ERROR,
 };
 
+/* Which fields of struct rdma_ro_cmd_modify_qp to set, like the mask of ibv_modify_qp(). */
 enum rdma_ro_qp_field {
 	RDMA_RO_QPF_STATE = 1 << 0,
 	RDMA_RO_QPF_ACCESS = 1 << 1,
@@ -190,10 +196,10 @@ enum rdma_ro_qp_field {
 	RDMA_RO_QPF_RNR_TIMER = 1 << 11,
 	RDMA_RO_QPF_READS_OUT = 1 << 12,
 	RDMA_RO_QPF_READS_IN = 1 << 13,
-	RDMA_RO_QPF_DRAINED_EVENT = 1 << 14,	/* no field: asks for the event, in a move to SQD */
+	RDMA_RO_QPF_DRAINED_EVENT = 1 << 14,	/* with a move to SQD: raise QP_DRAINED */
 };
 
-/* Timeouts and retries are coded as in the verbs interface. */
+/* Timeouts and retry counts are encoded as in struct ibv_qp_attr. */
 struct rdma_ro_cmd_modify_qp {
 	struct rdma_ro_address address;
 	__le32 fields;
@@ -208,8 +214,8 @@ struct rdma_ro_cmd_modify_qp {
 	__u8 retries;
 	__u8 rnr_retries;
 	__u8 rnr_timer;
-	__u8 reads_out;
-	__u8 reads_in;
+	__u8 reads_out;		/* max_rd_atomic */
+	__u8 reads_in;		/* max_dest_rd_atomic */
 	__u8 reserved;
 };
 
@@ -227,7 +233,7 @@ struct rdma_ro_cmd_ah {
 
 struct rdma_ro_command {
 	__le32 opcode;
-	__le32 object;
+	__le32 object;		/* the number of the object that the command is about */
 	union {
 		__u8 bytes[120];
 		struct rdma_ro_cmd_counters counters;
@@ -240,9 +246,9 @@ struct rdma_ro_command {
 		struct rdma_ro_cmd_qp qp;
 		struct rdma_ro_cmd_modify_qp modify_qp;
 		struct rdma_ro_cmd_srq srq;
-		__le32 srq_limit;	/* one event when fewer are posted; 0 disarms */
+		__le32 srq_limit;	/* one event when fewer receives remain; 0 disarms */
 		struct rdma_ro_cmd_ah ah;
-		__u8 group[16];
+		__u8 group[16];		/* a multicast GID */
 	};
 };
 
@@ -266,8 +272,8 @@ struct rdma_ro_reply {
 		struct rdma_ro_reply_qp qp;
 		__le32 srq_limit;
 	};
-	__le32 result;
-	__le32 mark;
+	__le32 result;		/* enum rdma_ro_result */
+	__le32 mark;		/* see RDMA_RO_MARK() */
 };
 
 /* The command ring is one page of these. Commands run in order, and raise no interrupt. */
@@ -277,5 +283,29 @@ struct rdma_ro_command_slot {
 };
 
 #define RDMA_RO_COMMAND_SLOTS	16
+
+RDMA_RO_ASSERT_SIZE(rdma_ro_page_chunk, RDMA_RO_PAGE_SIZE);
+RDMA_RO_ASSERT_SIZE(rdma_ro_pages, 16);
+RDMA_RO_ASSERT_SIZE(rdma_ro_ring, 24);
+RDMA_RO_ASSERT_SIZE(rdma_ro_address, 32);
+RDMA_RO_ASSERT_SIZE(rdma_ro_cmd_counters, 16);
+RDMA_RO_ASSERT_SIZE(rdma_ro_cmd_port, 8);
+RDMA_RO_ASSERT_SIZE(rdma_ro_cmd_ethernet, 48);
+RDMA_RO_ASSERT_SIZE(rdma_ro_cmd_gid, 24);
+RDMA_RO_ASSERT_SIZE(rdma_ro_cmd_key, 40);
+RDMA_RO_ASSERT_SIZE(rdma_ro_cmd_cq, 32);
+RDMA_RO_ASSERT_SIZE(rdma_ro_cmd_qp, 72);
+RDMA_RO_ASSERT_SIZE(rdma_ro_cmd_modify_qp, 64);
+RDMA_RO_ASSERT_SIZE(rdma_ro_cmd_srq, 32);
+RDMA_RO_ASSERT_SIZE(rdma_ro_cmd_ah, 40);
+
+RDMA_RO_ASSERT_SIZE(rdma_ro_command, 128);
+RDMA_RO_ASSERT_OFFSET(rdma_ro_command, bytes, 8);
+RDMA_RO_ASSERT_SIZE(rdma_ro_reply_qp, 12);
+RDMA_RO_ASSERT_SIZE(rdma_ro_reply, 128);
+RDMA_RO_ASSERT_OFFSET(rdma_ro_reply, result, 120);
+RDMA_RO_ASSERT_MARK_IS_LAST(rdma_ro_reply);
+RDMA_RO_ASSERT_SIZE(rdma_ro_command_slot, RDMA_RO_PAGE_SIZE / RDMA_RO_COMMAND_SLOTS);
+RDMA_RO_ASSERT_OFFSET(rdma_ro_command_slot, reply, 128);
 
 #endif

@@ -8,13 +8,17 @@
 
 #include <linux/types.h>
 
+#include "layout.h"
+
 /*
- * What the device writes ends in a mark, which lands last. The entry with a given index is there
- * once its mark equals this. No mark is zero, so a ring starts out zeroed.
+ * Each entry that the device writes ends in a mark, which does the job of other adapters' owner or
+ * phase bit. The mark lands (becomes visible to the CPUs) after the rest of the entry, so the entry
+ * with a given index is valid once its mark has this value. No mark is zero, so a zeroed ring is
+ * empty.
  */
 #define RDMA_RO_MARK(index)	((index) | 0x80000000U)
 
-/* A key is its number in the table, then 8 bits that software chooses. */
+/* An lkey or rkey is number << 8 | tag: its index in the key table, and 8 bits from software. */
 #define RDMA_RO_KEY_TAG_BITS	8
 
 enum rdma_ro_access {
@@ -79,7 +83,7 @@ struct rdma_ro_wqe_datagram {
 	__u8 reserved[36];
 };
 
-/* FAST_REGISTER and BIND. The key's number names the object, and its tag is the new one. */
+/* For FAST_REGISTER and BIND. The key has the number of the region or window, and its new tag. */
 struct rdma_ro_wqe_map {
 	__le64 address;
 	__le64 length;		/* a BIND of length 0 unbinds a type 1 window */
@@ -115,7 +119,7 @@ struct rdma_ro_receive_wqe {
 	__u8 reserved[6];
 };
 
-/* The numbers are those of the verbs interface. */
+/* The values are those of enum ibv_wc_status. */
 enum rdma_ro_status {
 	RDMA_RO_WC_SUCCESS = 0,
 	RDMA_RO_WC_LOCAL_LENGTH = 1,
@@ -135,12 +139,12 @@ enum rdma_ro_status {
 enum rdma_ro_cqe_flag {
 	RDMA_RO_CQE_IMMEDIATE = 1 << 0,
 	RDMA_RO_CQE_INVALIDATED = 1 << 1,
-	/* The buffer starts with 40 bytes that end in the IP header. The source fields are set. */
+	/* The buffer starts with the 40-byte GRH, which ends in the IP header. source_* are set. */
 	RDMA_RO_CQE_DATAGRAM = 1 << 2,
 	RDMA_RO_CQE_VLAN = 1 << 3,
 };
 
-/* The numbers are those that programs expect in the service level of a RoCE datagram. */
+/* Programs expect these values in the sl field of a RoCE datagram's work completion. */
 enum rdma_ro_network {
 	RDMA_RO_NETWORK_IPV6 = 1,
 	RDMA_RO_NETWORK_IPV4 = 2,
@@ -157,7 +161,7 @@ struct rdma_ro_cqe {
 		__le32 invalidated_key;
 	};
 	__le32 source_qpn;
-	__u8 opcode;		/* tells the queue, even when the status is an error */
+	__u8 opcode;		/* valid in errors too, to tell sends from receives */
 	__u8 status;
 	__u8 flags;
 	__u8 network;
@@ -177,7 +181,7 @@ enum rdma_ro_event_type {
 	RDMA_RO_EVENT_QP_DRAINED,
 	RDMA_RO_EVENT_QP_LAST_WQE,
 	RDMA_RO_EVENT_SRQ_LIMIT,
-	RDMA_RO_EVENT_LINK,	/* it changed; QUERY_DEVICE says how */
+	RDMA_RO_EVENT_LINK,	/* the link went up or down; QUERY_DEVICE says which */
 };
 
 /* Events wait inside the device while their ring is full. */
@@ -197,5 +201,28 @@ struct rdma_ro_frame_descriptor {
 	__le32 length;
 	__le32 mark;
 };
+
+RDMA_RO_ASSERT_SIZE(rdma_ro_sge, 16);
+RDMA_RO_ASSERT_SIZE(rdma_ro_wqe_remote, 48);
+RDMA_RO_ASSERT_SIZE(rdma_ro_wqe_datagram, 48);
+RDMA_RO_ASSERT_SIZE(rdma_ro_wqe_map, 48);
+RDMA_RO_ASSERT_SIZE(rdma_ro_send_wqe, 64);
+RDMA_RO_ASSERT_OFFSET(rdma_ro_send_wqe, opcode, 8);
+RDMA_RO_ASSERT_OFFSET(rdma_ro_send_wqe, immediate, 12);
+RDMA_RO_ASSERT_OFFSET(rdma_ro_send_wqe, remote, 16);
+RDMA_RO_ASSERT_SIZE(rdma_ro_receive_wqe, 16);
+RDMA_RO_ASSERT_OFFSET(rdma_ro_receive_wqe, count, 8);
+
+RDMA_RO_ASSERT_SIZE(rdma_ro_cqe, 64);
+RDMA_RO_ASSERT_OFFSET(rdma_ro_cqe, qpn, 16);
+RDMA_RO_ASSERT_OFFSET(rdma_ro_cqe, immediate, 28);
+RDMA_RO_ASSERT_OFFSET(rdma_ro_cqe, opcode, 36);
+RDMA_RO_ASSERT_OFFSET(rdma_ro_cqe, source_mac, 40);
+RDMA_RO_ASSERT_MARK_IS_LAST(rdma_ro_cqe);
+RDMA_RO_ASSERT_SIZE(rdma_ro_event, 16);
+RDMA_RO_ASSERT_MARK_IS_LAST(rdma_ro_event);
+RDMA_RO_ASSERT_SIZE(rdma_ro_frame_descriptor, 16);
+RDMA_RO_ASSERT_OFFSET(rdma_ro_frame_descriptor, length, 8);
+RDMA_RO_ASSERT_MARK_IS_LAST(rdma_ro_frame_descriptor);
 
 #endif

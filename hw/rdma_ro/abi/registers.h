@@ -22,7 +22,10 @@ enum rdma_ro_vector {
 	RDMA_RO_VECTORS,
 };
 
-/* 32 bits each. A read lands every held write, so no data path reads one. */
+/*
+ * 32 bits each. Reading one makes all of the device's pending writes visible, as on real PCIe. That
+ * would hide the reordering that this device exists to show, so no data path may read a register.
+ */
 enum rdma_ro_register {
 	RDMA_RO_REG_ABI_VERSION = 0x00,
 	RDMA_RO_REG_MAC_LOW = 0x04,	/* bytes 0 to 3, byte 0 lowest */
@@ -32,27 +35,28 @@ enum rdma_ro_register {
 	RDMA_RO_REG_COMMAND_RING_HIGH = 0x14,
 };
 
-/* Set, the device takes commands. Clearing it destroys every object, at once. */
+/* While this is set, the device takes commands. Clearing it destroys every object at once. */
 #define RDMA_RO_CONTROL_ENABLE	1
 
 /*
  * Offsets in a doorbell page. A doorbell is one 64-bit write of RDMA_RO_DOORBELL(). Indexes count
- * entries from 0 and wrap at 2^32. An object answers only to the page that it was created with.
+ * entries from 0 and wrap at 2^32. The device takes an object's doorbells only from the page that
+ * was named when the object was created, so that no process can ring another's.
  */
 enum rdma_ro_doorbell {
 	RDMA_RO_DB_SEND = 0x00,			/* queue pair, producer index */
 	RDMA_RO_DB_RECEIVE = 0x08,		/* queue pair, producer index */
 	RDMA_RO_DB_SRQ = 0x10,			/* shared receive queue, producer index */
 	RDMA_RO_DB_CQ = 0x18,			/* completion queue, consumer index */
-	RDMA_RO_DB_CQ_ARM = 0x20,		/* the same; an event for the next completion */
-	RDMA_RO_DB_CQ_ARM_SOLICITED = 0x28,	/* ... for the next solicited or failed one */
+	RDMA_RO_DB_CQ_ARM = 0x20,		/* the same, and arms for any completion */
+	RDMA_RO_DB_CQ_ARM_SOLICITED = 0x28,	/* ... or for a solicited or failed one */
 	/* The driver's page only, with object 0. */
 	RDMA_RO_DB_COMMAND = 0x30,		/* producer index */
 	RDMA_RO_DB_EVENT = 0x38,		/* consumer index */
 	RDMA_RO_DB_ETHERNET_SEND = 0x40,	/* producer index */
 	RDMA_RO_DB_ETHERNET_RECEIVE = 0x48,	/* producer index */
-	/* Any page, with value 0. */
-	RDMA_RO_DB_IDLE = 0x50,			/* the CPU only waits, so the device may use it */
+	/* Any page, with value 0. A hint that this CPU only polls, so the device may work on it. */
+	RDMA_RO_DB_IDLE = 0x50,
 };
 
 #define RDMA_RO_DOORBELL(object, index)	(((unsigned long long)(object) << 32) | (index))
@@ -60,7 +64,7 @@ enum rdma_ro_doorbell {
 #define RDMA_RO_DOORBELL_PAGES		1024
 #define RDMA_RO_DRIVER_DOORBELL_PAGE	0
 
-/* The driver numbers the objects. Each number is below its table's size. */
+/* The driver chooses each object's number, which must be below the size of its table. */
 #define RDMA_RO_QP_TABLE_SIZE	32768	/* 0 is unused, and 1 is the GSI queue pair */
 #define RDMA_RO_CQ_TABLE_SIZE	65536
 #define RDMA_RO_SRQ_TABLE_SIZE	16384

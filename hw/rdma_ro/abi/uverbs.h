@@ -5,12 +5,15 @@
 
 #include <linux/types.h>
 
+#include "layout.h"
+
 #define RDMA_RO_UVERBS_ABI_VERSION	1
 
 /*
- * Each byte of a work completion's field that the verbs leave undefined. Real adapters leave old
- * bytes there, so a program that reads one must not work here. The opcode of a failed request is
- * no opcode at all, and its receive bit is wrong.
+ * The fields of a work completion that the verbs leave undefined are filled with this byte. Real
+ * adapters leave stale data there, so a program that relies on such a field must fail here too.
+ * The opcode of a failed request is undefined as well. It gets a value that is no valid opcode,
+ * with IBV_WC_RECV set for a send and clear for a receive.
  */
 #define RDMA_RO_POISON			0xa5
 #define RDMA_RO_POISON_SEND_OPCODE	0xa5
@@ -47,5 +50,12 @@ struct rdma_ro_create_qp_req {
 	struct rdma_ro_user_ring send;
 	struct rdma_ro_user_ring receive;	/* zero with a shared receive queue */
 };
+
+RDMA_RO_ASSERT_SIZE(rdma_ro_user_ring, 16);
+RDMA_RO_ASSERT_SIZE(rdma_ro_alloc_context_resp, 8);
+RDMA_RO_ASSERT_SIZE(rdma_ro_query_device_resp, 8);
+RDMA_RO_ASSERT_SIZE(rdma_ro_ring_req, 16);
+RDMA_RO_ASSERT_SIZE(rdma_ro_number_resp, 8);
+RDMA_RO_ASSERT_SIZE(rdma_ro_create_qp_req, 32);
 
 #endif
