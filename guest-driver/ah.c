@@ -59,7 +59,7 @@ int rdma_ro_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct
 
 	ah->attr = *init->ah_attr;
 	ah->attr.grh.sgid_attr = NULL; /* the copy holds no reference */
-	err = rdma_ro_take_number(&dev->ah_numbers, udata, &ah->number, gfp);
+	err = rdma_ro_alloc_number(&dev->ah_numbers, udata, &ah->number, gfp);
 	if (err)
 		return err;
 
@@ -68,7 +68,7 @@ int rdma_ro_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct
 		err = rdma_ro_execute(dev->adapter, RDMA_RO_CMD_CREATE_AH, ah->number, &command,
 				      sizeof(command));
 	if (err)
-		rdma_ro_put_number(&dev->ah_numbers, ah->number);
+		rdma_ro_free_number(&dev->ah_numbers, ah->number);
 	return err;
 }
 
@@ -86,6 +86,6 @@ int rdma_ro_destroy_ah(struct ib_ah *ibah, u32 flags)
 
 	err = rdma_ro_destroy(dev->adapter, RDMA_RO_CMD_DESTROY_AH, ah->number);
 	if (!err)
-		rdma_ro_put_number(&dev->ah_numbers, ah->number);
+		rdma_ro_free_number(&dev->ah_numbers, ah->number);
 	return err;
 }

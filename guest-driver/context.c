@@ -70,19 +70,19 @@ static int rdma_ro_alloc_doorbell_page(struct rdma_ro_context *context)
 	if (!page)
 		return -ENOMEM;
 
-	err = rdma_ro_take_number(&dev->doorbell_pages, false, &page->number, GFP_KERNEL);
+	err = rdma_ro_alloc_number(&dev->doorbell_pages, false, &page->number, GFP_KERNEL);
 	if (err)
 		goto free;
 
 	err = rdma_user_mmap_entry_insert(&context->ibcontext, &page->entry, PAGE_SIZE);
 	if (err)
-		goto put_number;
+		goto free_number;
 
 	context->doorbells = page;
 	return 0;
 
-put_number:
-	rdma_ro_put_number(&dev->doorbell_pages, page->number);
+free_number:
+	rdma_ro_free_number(&dev->doorbell_pages, page->number);
 free:
 	kfree(page);
 	return err;
@@ -137,18 +137,18 @@ void rdma_ro_mmap_free(struct rdma_user_mmap_entry *entry)
 {
 	struct rdma_ro_doorbell_page *page = to_rdma_ro_doorbell_page(entry);
 
-	rdma_ro_put_number(&to_rdma_ro_dev(entry->ucontext->device)->doorbell_pages, page->number);
+	rdma_ro_free_number(&to_rdma_ro_dev(entry->ucontext->device)->doorbell_pages, page->number);
 	kfree(page);
 }
 
 int rdma_ro_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	return rdma_ro_take_number(&to_rdma_ro_dev(ibpd->device)->pd_numbers, udata,
-				   &to_rdma_ro_pd(ibpd)->number, GFP_KERNEL);
+	return rdma_ro_alloc_number(&to_rdma_ro_dev(ibpd->device)->pd_numbers, udata,
+				    &to_rdma_ro_pd(ibpd)->number, GFP_KERNEL);
 }
 
 int rdma_ro_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	rdma_ro_put_number(&to_rdma_ro_dev(ibpd->device)->pd_numbers, to_rdma_ro_pd(ibpd)->number);
+	rdma_ro_free_number(&to_rdma_ro_dev(ibpd->device)->pd_numbers, to_rdma_ro_pd(ibpd)->number);
 	return 0;
 }

@@ -34,7 +34,7 @@ static int rdma_ro_start_cq(struct rdma_ro_dev *dev, struct rdma_ro_cq *cq, stru
 static void rdma_ro_free_cq(struct rdma_ro_dev *dev, struct rdma_ro_cq *cq)
 {
 	rdma_ro_stop_events(dev, &dev->cqs, cq->number);
-	rdma_ro_put_number(&dev->cq_numbers, cq->number);
+	rdma_ro_free_number(&dev->cq_numbers, cq->number);
 	rdma_ro_ring_free(&cq->ring);
 }
 
@@ -52,7 +52,7 @@ int rdma_ro_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 
 	spin_lock_init(&cq->lock);
 	INIT_LIST_HEAD(&cq->work_queues);
-	err = rdma_ro_take_number(&dev->cq_numbers, udata, &cq->number, GFP_KERNEL);
+	err = rdma_ro_alloc_number(&dev->cq_numbers, udata, &cq->number, GFP_KERNEL);
 	if (err)
 		return err;
 

@@ -73,40 +73,6 @@ static const struct ib_device_ops rdma_ro_device_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, rdma_ro_context, ibcontext),
 };
 
-static void rdma_ro_numbers_init(struct rdma_ro_numbers *numbers, u32 first, u32 table_size)
-{
-	ida_init(&numbers->used);
-	numbers->first = first;
-	numbers->last = table_size - 1;
-	numbers->last_for_users = numbers->last - table_size / 8;
-	numbers->next = first;
-}
-
-int rdma_ro_take_number(struct rdma_ro_numbers *numbers, bool for_user, u32 *number, gfp_t gfp)
-{
-	u32 last = for_user ? numbers->last_for_users : numbers->last;
-	int id = ida_alloc_range(&numbers->used, READ_ONCE(numbers->next), last, gfp);
-
-	if (id == -ENOSPC)
-		id = ida_alloc_range(&numbers->used, numbers->first, last, gfp);
-	if (id < 0)
-		return -ENOMEM;
-
-	WRITE_ONCE(numbers->next, id + 1);
-	*number = id;
-	return 0;
-}
-
-void rdma_ro_put_number(struct rdma_ro_numbers *numbers, u32 number)
-{
-	ida_free(&numbers->used, number);
-}
-
-static void rdma_ro_numbers_start_at(struct rdma_ro_numbers *numbers, u32 hash)
-{
-	numbers->next += reciprocal_scale(hash, numbers->last_for_users - numbers->first + 1);
-}
-
 /*
  * If two adapters handed out the same numbers, a program that took its own key or queue pair for
  * its peer's would work. This hash puts neighbouring addresses far apart, the same in every run.
@@ -115,22 +81,22 @@ static void rdma_ro_vary_numbers(struct rdma_ro_dev *dev)
 {
 	u32 hash = hash_64(ether_addr_to_u64(dev->adapter->netdev->perm_addr), 32);
 
-	rdma_ro_numbers_start_at(&dev->qp_numbers, hash);
-	rdma_ro_numbers_start_at(&dev->key_numbers, hash);
+	rdma_ro_pool_set_start(&dev->qp_numbers, hash);
+	rdma_ro_pool_set_start(&dev->key_numbers, hash);
 	atomic_set(&dev->key_tag, hash >> (32 - RDMA_RO_KEY_TAG_BITS));
 }
 
-/* These hold no memory once they are empty, and ib_core destroys every object in the end. */
+/* These need no cleanup: they hold no memory when empty, and ib_core destroys every object. */
 static void rdma_ro_tables_init(struct rdma_ro_dev *dev)
 {
-	rdma_ro_numbers_init(&dev->doorbell_pages, RDMA_RO_DRIVER_DOORBELL_PAGE + 1,
-			     RDMA_RO_DOORBELL_PAGES);
-	rdma_ro_numbers_init(&dev->pd_numbers, 0, RDMA_RO_MAX_PDS);
-	rdma_ro_numbers_init(&dev->key_numbers, 1, RDMA_RO_KEY_TABLE_SIZE);
-	rdma_ro_numbers_init(&dev->ah_numbers, 0, RDMA_RO_AH_TABLE_SIZE);
-	rdma_ro_numbers_init(&dev->cq_numbers, 0, RDMA_RO_CQ_TABLE_SIZE);
-	rdma_ro_numbers_init(&dev->qp_numbers, RDMA_RO_GSI_QPN + 1, RDMA_RO_QP_TABLE_SIZE);
-	rdma_ro_numbers_init(&dev->srq_numbers, 0, RDMA_RO_SRQ_TABLE_SIZE);
+	rdma_ro_pool_init(&dev->doorbell_pages, RDMA_RO_DRIVER_DOORBELL_PAGE + 1,
+			  RDMA_RO_DOORBELL_PAGES);
+	rdma_ro_pool_init(&dev->pd_numbers, 0, RDMA_RO_MAX_PDS);
+	rdma_ro_pool_init(&dev->key_numbers, 1, RDMA_RO_KEY_TABLE_SIZE);
+	rdma_ro_pool_init(&dev->ah_numbers, 0, RDMA_RO_AH_TABLE_SIZE);
+	rdma_ro_pool_init(&dev->cq_numbers, 0, RDMA_RO_CQ_TABLE_SIZE);
+	rdma_ro_pool_init(&dev->qp_numbers, RDMA_RO_GSI_QPN + 1, RDMA_RO_QP_TABLE_SIZE);
+	rdma_ro_pool_init(&dev->srq_numbers, 0, RDMA_RO_SRQ_TABLE_SIZE);
 	xa_init(&dev->cqs);
 	xa_init(&dev->qps);
 	xa_init(&dev->srqs);

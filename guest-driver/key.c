@@ -32,7 +32,7 @@ static int rdma_ro_create_key(struct ib_pd *ibpd, struct rdma_ro_cmd_key *comman
 	u32 number;
 	int err;
 
-	err = rdma_ro_take_number(&dev->key_numbers, ibpd->uobject, &number, GFP_KERNEL);
+	err = rdma_ro_alloc_number(&dev->key_numbers, ibpd->uobject, &number, GFP_KERNEL);
 	if (err)
 		return err;
 
@@ -41,7 +41,7 @@ static int rdma_ro_create_key(struct ib_pd *ibpd, struct rdma_ro_cmd_key *comman
 	err = rdma_ro_execute(dev->adapter, RDMA_RO_CMD_CREATE_KEY, number, command,
 			      sizeof(*command));
 	if (err) {
-		rdma_ro_put_number(&dev->key_numbers, number);
+		rdma_ro_free_number(&dev->key_numbers, number);
 		return err;
 	}
 
@@ -57,7 +57,7 @@ static int rdma_ro_destroy_key(struct rdma_ro_dev *dev, u32 key)
 
 	err = rdma_ro_destroy(dev->adapter, RDMA_RO_CMD_DESTROY_KEY, number);
 	if (!err)
-		rdma_ro_put_number(&dev->key_numbers, number);
+		rdma_ro_free_number(&dev->key_numbers, number);
 	return err;
 }
 

@@ -158,8 +158,8 @@ static int rdma_ro_init_qp(struct rdma_ro_dev *dev, struct rdma_ro_qp *qp,
 	qp->signaling = signaling;
 
 	if (qp->ibqp.qp_type != IB_QPT_GSI)
-		return rdma_ro_take_number(&dev->qp_numbers, qp->ibqp.pd->uobject, &qp->ibqp.qp_num,
-					   GFP_KERNEL);
+		return rdma_ro_alloc_number(&dev->qp_numbers, qp->ibqp.pd->uobject,
+					    &qp->ibqp.qp_num, GFP_KERNEL);
 
 	qp->ibqp.qp_num = RDMA_RO_GSI_QPN;
 	return 0;
@@ -168,7 +168,7 @@ static int rdma_ro_init_qp(struct rdma_ro_dev *dev, struct rdma_ro_qp *qp,
 static void rdma_ro_free_qp(struct rdma_ro_dev *dev, struct rdma_ro_qp *qp)
 {
 	if (qp->ibqp.qp_type != IB_QPT_GSI)
-		rdma_ro_put_number(&dev->qp_numbers, qp->ibqp.qp_num);
+		rdma_ro_free_number(&dev->qp_numbers, qp->ibqp.qp_num);
 	rdma_ro_ring_free(&qp->send.ring);
 	rdma_ro_ring_free(&qp->receive.ring);
 	mutex_destroy(&qp->mutex);

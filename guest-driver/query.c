@@ -15,30 +15,25 @@
 
 static const struct rdma_stat_desc rdma_ro_counters[] = { RDMA_RO_COUNTERS(RDMA_RO_NAME) };
 
-static int rdma_ro_count(const struct rdma_ro_numbers *numbers)
-{
-	return numbers->last_for_users - numbers->first + 1;
-}
-
 static void rdma_ro_report_limits(struct rdma_ro_dev *dev, struct ib_device_attr *attr)
 {
 	size_t mappable_pages = dma_max_mapping_size(&dev->adapter->pdev->dev) / PAGE_SIZE;
 
-	attr->max_pd = rdma_ro_count(&dev->pd_numbers);
-	attr->max_ah = rdma_ro_count(&dev->ah_numbers);
+	attr->max_pd = rdma_ro_pool_user_size(&dev->pd_numbers);
+	attr->max_ah = rdma_ro_pool_user_size(&dev->ah_numbers);
 	attr->max_pkeys = 1;
 
-	attr->max_mr = rdma_ro_count(&dev->key_numbers);
+	attr->max_mr = rdma_ro_pool_user_size(&dev->key_numbers);
 	attr->max_mw = attr->max_mr;
 	attr->max_mr_size = RDMA_RO_MAX_REGION;
 	/* Storage drivers size their requests by this, and one may be a single bounce buffer. */
 	attr->max_fast_reg_page_list_len = min_t(size_t, RDMA_RO_MAX_FAST_PAGES, mappable_pages);
 	attr->page_size_cap = RDMA_RO_PAGE_SIZE;
 
-	attr->max_cq = rdma_ro_count(&dev->cq_numbers);
+	attr->max_cq = rdma_ro_pool_user_size(&dev->cq_numbers);
 	attr->max_cqe = RDMA_RO_MAX_CQ_DEPTH;
 
-	attr->max_qp = rdma_ro_count(&dev->qp_numbers);
+	attr->max_qp = rdma_ro_pool_user_size(&dev->qp_numbers);
 	attr->max_qp_wr = RDMA_RO_MAX_QUEUE_DEPTH;
 	attr->max_send_sge = RDMA_RO_MAX_SGES;
 	attr->max_recv_sge = RDMA_RO_MAX_SGES;
@@ -47,7 +42,7 @@ static void rdma_ro_report_limits(struct rdma_ro_dev *dev, struct ib_device_attr
 	attr->max_qp_init_rd_atom = RDMA_RO_MAX_READS;
 	attr->max_res_rd_atom = RDMA_RO_MAX_READS * attr->max_qp;
 
-	attr->max_srq = rdma_ro_count(&dev->srq_numbers);
+	attr->max_srq = rdma_ro_pool_user_size(&dev->srq_numbers);
 	attr->max_srq_wr = RDMA_RO_MAX_QUEUE_DEPTH;
 	attr->max_srq_sge = RDMA_RO_MAX_SGES;
 

@@ -37,7 +37,7 @@ static int rdma_ro_start_srq(struct rdma_ro_dev *dev, struct rdma_ro_srq *srq,
 static void rdma_ro_free_srq(struct rdma_ro_dev *dev, struct rdma_ro_srq *srq)
 {
 	rdma_ro_stop_events(dev, &dev->srqs, srq->number);
-	rdma_ro_put_number(&dev->srq_numbers, srq->number);
+	rdma_ro_free_number(&dev->srq_numbers, srq->number);
 	rdma_ro_ring_free(&srq->queue.ring);
 }
 
@@ -52,7 +52,7 @@ int rdma_ro_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, stru
 
 	spin_lock_init(&srq->queue.lock);
 	srq->queue.max_sge = init->attr.max_sge;
-	err = rdma_ro_take_number(&dev->srq_numbers, udata, &srq->number, GFP_KERNEL);
+	err = rdma_ro_alloc_number(&dev->srq_numbers, udata, &srq->number, GFP_KERNEL);
 	if (err)
 		return err;
 

@@ -3,25 +3,16 @@
 #ifndef RDMA_RO_VERBS_H
 #define RDMA_RO_VERBS_H
 
-#include <linux/idr.h>
 #include <linux/xarray.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/uverbs_ioctl.h>
 
 #include "adapter.h"
+#include "number.h"
 
 #define RDMA_RO_PORT 1
 #define RDMA_RO_GSI_QPN 1
 #define RDMA_RO_MAX_PDS 1048576
-
-/* Numbers are handed out in turn, so that a stale packet or key seldom meets a new owner. */
-struct rdma_ro_numbers {
-	struct ida used;
-	u32 first;
-	u32 last;
-	u32 last_for_users; /* so that no process can leave the kernel without */
-	u32 next;
-};
 
 struct rdma_ro_dev {
 	struct ib_device ibdev;
@@ -33,13 +24,13 @@ struct rdma_ro_dev {
 	dma_addr_t counters_bus;
 	atomic_t key_tag;
 
-	struct rdma_ro_numbers doorbell_pages;
-	struct rdma_ro_numbers pd_numbers;
-	struct rdma_ro_numbers key_numbers;
-	struct rdma_ro_numbers ah_numbers;
-	struct rdma_ro_numbers cq_numbers;
-	struct rdma_ro_numbers qp_numbers;
-	struct rdma_ro_numbers srq_numbers;
+	struct rdma_ro_number_pool doorbell_pages;
+	struct rdma_ro_number_pool pd_numbers;
+	struct rdma_ro_number_pool key_numbers;
+	struct rdma_ro_number_pool ah_numbers;
+	struct rdma_ro_number_pool cq_numbers;
+	struct rdma_ro_number_pool qp_numbers;
+	struct rdma_ro_number_pool srq_numbers;
 
 	/* By number. What is found here stays alive while the adapter's event_lock is held. */
 	struct xarray cqs;
@@ -174,10 +165,6 @@ static inline u32 rdma_ro_receive_size(u32 sges)
 
 /* event.c */
 void rdma_ro_stop_events(struct rdma_ro_dev *dev, struct xarray *objects, u32 number);
-
-/* device.c */
-int rdma_ro_take_number(struct rdma_ro_numbers *numbers, bool for_user, u32 *number, gfp_t gfp);
-void rdma_ro_put_number(struct rdma_ro_numbers *numbers, u32 number);
 
 /* query.c */
 enum ib_port_state rdma_ro_port_state(struct rdma_ro_dev *dev);
