@@ -36,7 +36,7 @@ TEST(Footprint, AnIdleQueuePairTakesUnder4KiBAndNoTime) {
         node.require({RDMA_RO_CMD_DESTROY_QP, qp.number});
     }
     const size_t each = (before - allocated()) / count;
-    EXPECT_GT(each, sizeof(verbs::QueuePair));
+    EXPECT_GT(each, sizeof(objects::QueuePair));
     EXPECT_LT(each, 4096U);
     std::cout << each << " bytes for each idle queue pair\n";
 }
@@ -58,12 +58,12 @@ TEST(Footprint, AQueuePairWithEveryQueueFullTakesUnder320KiB) {
     const size_t before = allocated();
     pair.client_node.require({RDMA_RO_CMD_DESTROY_QP, pair.client.number});
     const size_t taken = before - allocated();
-    EXPECT_GT(taken, transport::max_requests * RDMA_RO_MAX_INLINE);
+    EXPECT_GT(taken, objects::max_requests * RDMA_RO_MAX_INLINE);
     // What that does not reach. A queue's room grows by doubling.
-    const size_t others = 2 * RDMA_RO_MAX_READS * sizeof(transport::Response) +
-                          transport::Response::shuffled_bytes +
-                          RDMA_RO_MAX_READS * sizeof(transport::AtomicResult) +
-                          4 * transport::max_late_completions * sizeof(transport::LateCompletion);
+    const size_t others = 2 * RDMA_RO_MAX_READS * sizeof(objects::Response) +
+                          objects::Response::shuffled_bytes +
+                          RDMA_RO_MAX_READS * sizeof(objects::AtomicResult) +
+                          4 * objects::max_late_completions * sizeof(objects::LateCompletion);
     EXPECT_LT(taken + others, 320U << 10);
 }
 

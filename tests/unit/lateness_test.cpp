@@ -167,7 +167,7 @@ TEST(Lateness, StarvesNoPollerAtAnyHoldTime) {
             longest = std::max(longest, longest_wait_under_flood(settings));
         }
         // Its own lateness, a blocked completion, and two reads that wait.
-        EXPECT_LE(longest, 20 * hold + 2 * transport::max_silence + 2 * Network::latency);
+        EXPECT_LE(longest, 20 * hold + 2 * objects::max_silence + 2 * Network::latency);
         EXPECT_GE(longest, 10 * hold);
     }
 }

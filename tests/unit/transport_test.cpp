@@ -203,7 +203,7 @@ TEST(FullLink, PushesBackAndLosesNothing) {
     while (pair.client_node.device.next_deadline() == 0) {
         pair.client_node.device.run(pair.network.now());
     }
-    EXPECT_LE(pair.client_node.counters().tx_roce_packets, transport::burst_packets);
+    EXPECT_LE(pair.client_node.counters().tx_roce_packets, objects::burst_packets);
     pair.network.settle();
     EXPECT_EQ(remote.contents(), local.contents());
     EXPECT_EQ(pair.client_node.counters().tx_roce_packets, local.size / 4096);

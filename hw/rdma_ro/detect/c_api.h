@@ -3,11 +3,9 @@
 #ifndef RDMA_RO_DETECT_C_API_H
 #define RDMA_RO_DETECT_C_API_H
 
-#include "../core/c_api.h"
-
-#ifdef __cplusplus
-extern "C" {
-#endif
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 typedef struct RdmaRoSite {
     uint64_t address_space;
@@ -28,18 +26,5 @@ typedef struct RdmaRoDetectorOps {
     /* Returns how much of the stack there was. */
     size_t (*stack)(void* cpu, uint8_t* into, size_t size);
 } RdmaRoDetectorOps;
-
-void rdma_ro_core_start_detector(RdmaRoCore* core, const RdmaRoDetectorOps* ops, void* opaque);
-/* These two need the lock held. A load may come from any thread. */
-void rdma_ro_core_stop_detector(RdmaRoCore* core);
-void rdma_ro_core_loaded(RdmaRoCore* core, void* cpu, uint64_t address, uint64_t virtual_address,
-                         const uint8_t* value, size_t size, const uint8_t* page);
-/* Lines of JSON, as findings.h describes them, to be freed with free(). */
-char* rdma_ro_core_findings(RdmaRoCore* core);
-void rdma_ro_core_forget_findings(RdmaRoCore* core);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

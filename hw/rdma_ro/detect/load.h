@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "core/host.h"
+#include "base/host.h"
 
 namespace rdma_ro::detect {
 

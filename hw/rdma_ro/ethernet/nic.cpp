@@ -2,56 +2,66 @@
 #include "ethernet/nic.h"
 
 namespace rdma_ro::ethernet {
+
+using namespace objects;
+
 namespace {
 
-constexpr size_t max_frame = RDMA_RO_MAX_ETHERNET_MTU + Nic::header_size + 8; // with two VLAN tags
+constexpr size_t max_frame = RDMA_RO_MAX_ETHERNET_MTU + header_size + 8; // with two VLAN tags
 constexpr unsigned frames_per_turn = 64;
 
-} // namespace
-
-rdma_ro_frame_descriptor Nic::read_descriptor(const verbs::WorkRing& ring) {
+rdma_ro_frame_descriptor read_descriptor(pcie::Engine& pcie, const WorkRing& ring) {
     rdma_ro_frame_descriptor descriptor{};
-    return pcie_.read(ring.address(ring.fetched), buffer_of(descriptor))
+    return pcie.read(ring.address(ring.fetched), buffer_of(descriptor))
                ? descriptor
                : rdma_ro_frame_descriptor{};
 }
 
-void Nic::return_descriptor(verbs::WorkRing& ring, size_t length) {
+void return_descriptor(pcie::Engine& pcie, WorkRing& ring, size_t length) {
     constexpr size_t offset = offsetof(rdma_ro_frame_descriptor, length);
     const rdma_ro_frame_descriptor result{.length = static_cast<uint32_t>(length),
                                           .mark = RDMA_RO_MARK(ring.fetched)};
-    pcie_.write_control(ring.address(ring.fetched++) + offset, bytes_of(result).subspan(offset));
-    pcie_.interrupt(RDMA_RO_VECTOR_ETHERNET);
+    pcie.write_control(ring.address(ring.fetched++) + offset, bytes_of(result).subspan(offset));
+    pcie.interrupt(RDMA_RO_VECTOR_ETHERNET);
 }
 
-void Nic::send_some() {
-    for (unsigned n = 0; n < frames_per_turn && can_send(); ++n) {
-        const rdma_ro_frame_descriptor descriptor = read_descriptor(send_ring);
+} // namespace
+
+bool can_send(const Adapter& adapter) {
+    return adapter.ethernet.send_ring.waiting() > 0 && adapter.port.link_has_room();
+}
+
+void send_some(Adapter& adapter) {
+    WorkRing& ring = adapter.ethernet.send_ring;
+    for (unsigned n = 0; n < frames_per_turn && can_send(adapter); ++n) {
+        const rdma_ro_frame_descriptor descriptor = read_descriptor(adapter.pcie, ring);
         std::vector<uint8_t> frame;
         if (descriptor.length < header_size || descriptor.length > max_frame) {
-            environment_.guest_error("Ethernet frame of bad length", descriptor.length);
-        } else if (frame.resize(descriptor.length); pcie_.read(descriptor.address, frame)) {
-            port_.send_on_link(frame);
+            adapter.environment.guest_error("Ethernet frame of bad length", descriptor.length);
+        } else if (frame.resize(descriptor.length); adapter.pcie.read(descriptor.address, frame)) {
+            adapter.port.send_on_link(frame);
         } else {
             frame.clear();
         }
-        return_descriptor(send_ring, frame.size());
+        return_descriptor(adapter.pcie, ring, frame.size());
     }
 }
 
-void Nic::receive(Bytes frame) {
-    if (receive_ring.waiting() == 0) {
-        ++environment_.counters.rx_ethernet_dropped;
+void receive(Adapter& adapter, Bytes frame) {
+    WorkRing& ring = adapter.ethernet.receive_ring;
+    Counters& counters = adapter.environment.counters;
+    if (ring.waiting() == 0) {
+        ++counters.rx_ethernet_dropped;
         return;
     }
-    const rdma_ro_frame_descriptor descriptor = read_descriptor(receive_ring);
+    const rdma_ro_frame_descriptor descriptor = read_descriptor(adapter.pcie, ring);
     const bool fits = frame.size() <= descriptor.length;
     if (fits) {
-        pcie_.write_frame(descriptor.address, frame);
+        adapter.pcie.write_frame(descriptor.address, frame);
     } else {
-        ++environment_.counters.rx_ethernet_dropped;
+        ++counters.rx_ethernet_dropped;
     }
-    return_descriptor(receive_ring, fits ? frame.size() : 0);
+    return_descriptor(adapter.pcie, ring, fits ? frame.size() : 0);
 }
 
 } // namespace rdma_ro::ethernet

@@ -1,35 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// The plain Ethernet side of the port. It carries all frames that are not RoCE, such as ARP and TCP.
 #pragma once
 
-#include "transport/port.h"
+#include "objects/adapter.h"
 
 namespace rdma_ro::ethernet {
 
-// The plain Ethernet side of the port: one ring each way, one frame to a descriptor.
-class Nic {
-public:
-    static constexpr size_t header_size = 14;
-    static constexpr verbs::Ring::Shape shape{RDMA_RO_MAX_QUEUE_DEPTH,
-                                              sizeof(rdma_ro_frame_descriptor),
-                                              sizeof(rdma_ro_frame_descriptor)};
+constexpr size_t header_size = 14;
 
-    Nic(Environment& environment, pcie::Engine& pcie, transport::Port& port)
-        : environment_(environment), pcie_(pcie), port_(port) {}
-
-    verbs::WorkRing send_ring;
-    verbs::WorkRing receive_ring;
-
-    bool can_send() const { return send_ring.waiting() > 0 && port_.link_has_room(); }
-    void send_some();
-    void receive(Bytes frame);
-
-private:
-    rdma_ro_frame_descriptor read_descriptor(const verbs::WorkRing& ring);
-    void return_descriptor(verbs::WorkRing& ring, size_t length);
-
-    Environment& environment_;
-    pcie::Engine& pcie_;
-    transport::Port& port_;
-};
+bool can_send(const objects::Adapter& adapter);
+// Sends a bounded number of the frames that the driver has posted.
+void send_some(objects::Adapter& adapter);
+// Drops the frame if no buffer is posted, or if the next one is too small.
+void receive(objects::Adapter& adapter, Bytes frame);
 
 } // namespace rdma_ro::ethernet

@@ -4,8 +4,8 @@
 #include <deque>
 #include <vector>
 
-#include "core/dice.h"
-#include "core/environment.h"
+#include "base/random.h"
+#include "base/environment.h"
 
 namespace rdma_ro::link {
 

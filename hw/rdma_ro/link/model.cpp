@@ -84,7 +84,7 @@ Dice Model::dice_for(const wire::Packet& packet) {
 
 // A user who counts SENDs does not think of the connection manager's.
 bool Model::is_chosen(const wire::Header& header) {
-    return kind_of(header) == settings().drop && header.qpn != wire::gsi_qpn &&
+    return kind_of(header) == settings().drop && header.qpn != gsi_qpn &&
            ++counts_.of_chosen_kind == settings().drop_nth;
 }
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/base.h"
-#include "core/fifo.h"
+#include "base/types.h"
+#include "base/fifo.h"
 
 namespace rdma_ro::migration {
 

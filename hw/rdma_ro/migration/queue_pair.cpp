@@ -3,11 +3,11 @@
 #include "migration/stream.h"
 
 namespace rdma_ro::migration {
+
+using namespace objects;
+
 namespace {
 
-using namespace transport;
-using verbs::QueuePair;
-using verbs::SendRequest;
 
 void describe_fate(Archive& archive, pcie::Fate& fate) {
     Message& message = fate.message;
@@ -17,7 +17,7 @@ void describe_fate(Archive& archive, pcie::Fate& fate) {
     archive.choice(message.kind, Message::Kind::none, Message::Kind::atomic);
 }
 
-void describe_attributes(Archive& archive, verbs::QpAttributes& attributes) {
+void describe_attributes(Archive& archive, QpAttributes& attributes) {
     describe_path(archive, attributes.path);
     archive.plain(attributes.remote_qpn, attributes.qkey, attributes.mtu, attributes.access,
                   attributes.timeout, attributes.retries, attributes.rnr_retries,

@@ -2,9 +2,11 @@
 #include "migration/stream.h"
 
 namespace rdma_ro::migration {
+
+using namespace objects;
+
 namespace {
 
-using namespace verbs;
 
 constexpr size_t max_looped_frames = 4096;
 constexpr size_t max_waiting_events = 1 << 20;
@@ -31,15 +33,15 @@ void Stream::transfer() {
     require(its_version == version, "its version is unknown to this release");
 
     counters();
-    archive_.flags(device_.enabled_);
-    WorkRing& commands = device_.commands_;
-    archive_.plain(device_.command_ring_, commands.posted, commands.fetched,
+    archive_.flags(adapter_.enabled);
+    WorkRing& commands = adapter_.commands.ring;
+    archive_.plain(adapter_.commands.address, commands.posted, commands.fetched,
                    adapter_.streams_numbered);
     require(commands.waiting() <= commands.depth, "a ring is overfull");
 
     port();
-    work_ring(adapter_.nic.send_ring, ethernet::Nic::shape, true);
-    work_ring(adapter_.nic.receive_ring, ethernet::Nic::shape, true);
+    work_ring(adapter_.ethernet.send_ring, EthernetQueues::shape, true);
+    work_ring(adapter_.ethernet.receive_ring, EthernetQueues::shape, true);
     events();
     keys();
     queues();
@@ -47,13 +49,13 @@ void Stream::transfer() {
 
 // Counters are only ever added at the end, so a stream may have fewer.
 void Stream::counters() {
-    const Buffer values = buffer_of(device_.environment_.counters);
+    const Buffer values = buffer_of(adapter_.environment.counters);
     const size_t known = values.size() / sizeof(uint64_t);
     archive_.bytes(values.first(archive_.count(known, known) * sizeof(uint64_t)));
 }
 
 void Stream::port() {
-    transport::Port& port = adapter_.port;
+    Port& port = adapter_.port;
     archive_.plain(port.mac);
     archive_.flags(port.enabled, port.promiscuous);
     for (auto& entry : port.gids) {

@@ -6,7 +6,7 @@
 // for all that the core relies on.
 #pragma once
 
-#include "core/device.h"
+#include "objects/adapter.h"
 #include "migration/archive.h"
 
 namespace rdma_ro::migration {
@@ -15,8 +15,7 @@ constexpr uint32_t version = 1;
 
 class Stream {
 public:
-    Stream(Archive& archive, Device& device)
-        : archive_(archive), device_(device), adapter_(*device.adapter_) {}
+    Stream(Archive& archive, objects::Adapter& adapter) : archive_(archive), adapter_(adapter) {}
 
     // To load, the device must be fresh from a reset.
     void transfer();
@@ -28,23 +27,22 @@ private:
     void events();
     void keys();
     void queues();
-    void pages(verbs::PageList& list);
-    void ring(verbs::Ring& ring, verbs::Ring::Shape shape, bool may_be_absent);
-    void work_ring(verbs::WorkRing& ring, verbs::Ring::Shape shape, bool may_be_absent);
-    void result_ring(verbs::ResultRing& ring, verbs::Ring::Shape shape, bool may_be_absent);
-    void receive_queue(verbs::ReceiveQueue& queue, bool may_be_absent);
+    void pages(objects::PageList& list);
+    void ring(objects::Ring& ring, objects::Ring::Shape shape, bool may_be_absent);
+    void work_ring(objects::WorkRing& ring, objects::Ring::Shape shape, bool may_be_absent);
+    void result_ring(objects::ResultRing& ring, objects::Ring::Shape shape, bool may_be_absent);
+    void receive_queue(objects::ReceiveQueue& queue, bool may_be_absent);
     template <typename AnyTable, typename Describe>
     void table(AnyTable& objects, Describe describe);
 
     // In queue_pair.cpp.
-    void queue_pair(verbs::QueuePair& qp);
+    void queue_pair(objects::QueuePair& qp);
 
     Archive& archive_;
-    Device& device_;
-    Adapter& adapter_;
+    objects::Adapter& adapter_;
 };
 
-void describe_path(Archive& archive, verbs::Path& path);
-void describe_receive_request(Archive& archive, verbs::ReceiveRequest& request);
+void describe_path(Archive& archive, objects::Path& path);
+void describe_receive_request(Archive& archive, objects::ReceiveRequest& request);
 
 } // namespace rdma_ro::migration

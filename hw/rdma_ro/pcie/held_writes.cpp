@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pcie/held_writes.h"
 
-#include "wire/packet.h"
-
 namespace rdma_ro::pcie {
 namespace {
 
 // Ethernet frames, which have no queue pair, and the connection manager's messages. They are
 // reordered in every run, whatever the program under test does.
 bool is_background(const Write& write) {
-    return write.kind == Write::Kind::payload && write.message.qpn <= wire::gsi_qpn;
+    return write.kind == Write::Kind::payload && write.message.qpn <= gsi_qpn;
 }
 
 } // namespace

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/environment.h"
+#include "base/environment.h"
 
 namespace rdma_ro::pcie {
 

@@ -2,8 +2,8 @@
 // How often, and in which way, a message is late. docs/ordering.md explains the choices.
 #pragma once
 
-#include "core/dice.h"
-#include "core/environment.h"
+#include "base/random.h"
+#include "base/environment.h"
 
 namespace rdma_ro::pcie {
 

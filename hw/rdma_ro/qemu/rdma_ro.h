@@ -9,7 +9,7 @@
 
 #include "hw/pci/pci_device.h"
 #include "hw/rdma_ro/abi/registers.h"
-#include "hw/rdma_ro/detect/c_api.h"
+#include "hw/rdma_ro/c_api/core.h"
 #include "net/net.h"
 
 #define TYPE_RDMA_RO "rdma-ro"

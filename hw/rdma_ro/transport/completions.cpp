@@ -2,9 +2,11 @@
 #include "transport/completions.h"
 
 namespace rdma_ro::transport {
+
+using namespace objects;
+
 namespace {
 
-using verbs::QueuePair;
 
 bool is_receive(const rdma_ro_cqe& cqe) {
     return cqe.opcode >= RDMA_RO_OP_RECEIVE;

@@ -2,6 +2,9 @@
 #include "transport/congestion.h"
 
 namespace rdma_ro::transport {
+
+using namespace objects;
+
 namespace {
 
 constexpr uint32_t fast_recovery_periods = 5;
@@ -12,7 +15,7 @@ constexpr size_t typical_headers = 64;
 // A timer that fires this late costs no bandwidth.
 constexpr Time slack = 500 * microsecond;
 
-verbs::Path path_back(const wire::Route& route) {
+Path path_back(const wire::Route& route) {
     constexpr uint8_t hop_limit = 64;
     wire::Route back = route;
     std::swap(back.source_mac, back.destination_mac);
@@ -28,7 +31,7 @@ verbs::Path path_back(const wire::Route& route) {
 void Congestion::take_marked(const wire::Packet& packet) {
     Counters& counters = adapter_.environment.counters;
     ++counters.np_ecn_marked_roce_packets;
-    const verbs::Path path = path_back(packet.route);
+    const Path path = path_back(packet.route);
     if (!settings().enabled || now() < state_.next_notification ||
         packet.header.opcode.operation == wire::Operation::acknowledge ||
         wire::is_multicast(packet.route.destination) || !adapter_.port.may_send(path, true)) {

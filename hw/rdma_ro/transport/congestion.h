@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "core/adapter.h"
+#include "objects/adapter.h"
 
 namespace rdma_ro::transport {
 
@@ -9,7 +9,7 @@ namespace rdma_ro::transport {
 // docs/congestion.md has the algorithm.
 class Congestion {
 public:
-    Congestion(Adapter& adapter, verbs::QueuePair& qp)
+    Congestion(objects::Adapter& adapter, objects::QueuePair& qp)
         : adapter_(adapter), qp_(qp), state_(qp.congestion) {}
 
     // The notification point.
@@ -46,9 +46,9 @@ private:
     }
     Time now() const { return adapter_.environment.now; }
 
-    Adapter& adapter_;
-    verbs::QueuePair& qp_;
-    CongestionState& state_;
+    objects::Adapter& adapter_;
+    objects::QueuePair& qp_;
+    objects::CongestionState& state_;
 };
 
 } // namespace rdma_ro::transport

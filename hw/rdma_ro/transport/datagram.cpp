@@ -5,6 +5,9 @@
 #include "transport/receiver.h"
 
 namespace rdma_ro::transport {
+
+using namespace objects;
+
 namespace {
 
 // Where InfiniBand has its global route header. An IPv4 header fills the second half (A17.4.5.2).
@@ -29,7 +32,7 @@ rdma_ro_cqe describe(const wire::Packet& packet) {
 
 } // namespace
 
-bool receive_datagram(Adapter& adapter, verbs::QueuePair& qp, const wire::Packet& packet) {
+bool receive_datagram(Adapter& adapter, QueuePair& qp, const wire::Packet& packet) {
     Receiver receiver(adapter, qp);
     // Anyone may send a datagram, so one that is too long must cost the queue pair nothing.
     const size_t size = packet.payload.size();

@@ -10,9 +10,11 @@
 #include "wire/transport_header.h"
 
 namespace rdma_ro::transport {
+
+using namespace objects;
+
 namespace {
 
-using verbs::QueuePair;
 
 constexpr unsigned turns_per_run = 32;
 // The guest waits for a hurry, with QEMU's big lock held.

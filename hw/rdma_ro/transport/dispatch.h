@@ -2,16 +2,16 @@
 // The transport as the device sees it: packets come in, and queue pairs take turns.
 #pragma once
 
-#include "core/adapter.h"
+#include "objects/adapter.h"
 
 namespace rdma_ro::transport {
 
 // False if the frame is not a RoCEv2 packet for one of the port's addresses.
-bool receive_frame(Adapter& adapter, Bytes frame);
+bool receive_frame(objects::Adapter& adapter, Bytes frame);
 
 // Gives queue pairs a bounded number of turns.
-void run(Adapter& adapter);
+void run(objects::Adapter& adapter);
 // The same, for all the work that lateness has put off, and with no new lateness (rule 14).
-void run_delayed_work(Adapter& adapter);
+void run_delayed_work(objects::Adapter& adapter);
 
 } // namespace rdma_ro::transport

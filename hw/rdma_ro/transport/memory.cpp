@@ -2,6 +2,9 @@
 #include "transport/memory.h"
 
 namespace rdma_ro::transport {
+
+using namespace objects;
+
 namespace {
 
 pcie::Part part_of(pcie::Part whole, size_t whole_size, size_t offset, size_t size) {
@@ -10,13 +13,13 @@ pcie::Part part_of(pcie::Part whole, size_t whole_size, size_t offset, size_t si
 
 } // namespace
 
-bool read_extent(pcie::Engine& pcie, const verbs::Extent& extent, Buffer into) {
+bool read_extent(pcie::Engine& pcie, const Extent& extent, Buffer into) {
     return extent.for_each_page(into.size(), [&](uint64_t address, size_t offset, size_t size) {
         return pcie.read(address, into.subspan(offset, size));
     });
 }
 
-void write_extent(pcie::Engine& pcie, const verbs::Extent& extent, Bytes bytes,
+void write_extent(pcie::Engine& pcie, const Extent& extent, Bytes bytes,
                   const pcie::Fate& fate, pcie::Part part) {
     extent.for_each_page(bytes.size(), [&](uint64_t address, size_t offset, size_t size) {
         pcie.write_payload(address, bytes.subspan(offset, size), extent.target(offset), fate,

@@ -2,20 +2,20 @@
 // Moves payload between packets and the memory that keys describe.
 #pragma once
 
-#include "core/adapter.h"
+#include "objects/adapter.h"
 
 namespace rdma_ro::transport {
 
 using Sges = std::span<const rdma_ro_sge>;
 
-bool read_extent(pcie::Engine& pcie, const verbs::Extent& extent, Buffer into);
-void write_extent(pcie::Engine& pcie, const verbs::Extent& extent, Bytes bytes,
+bool read_extent(pcie::Engine& pcie, const objects::Extent& extent, Buffer into);
+void write_extent(pcie::Engine& pcie, const objects::Extent& extent, Bytes bytes,
                   const pcie::Fate& fate, pcie::Part part);
 
 // A work request's scatter entries as one run of bytes. Keys are checked at each use.
 class ScatterList {
 public:
-    ScatterList(Adapter& adapter, verbs::KeyUser user, Sges sges)
+    ScatterList(objects::Adapter& adapter, objects::KeyUser user, Sges sges)
         : adapter_(adapter), user_(user), sges_(sges) {}
 
     uint64_t size() const;
@@ -28,8 +28,8 @@ private:
     template <typename Visit>
     bool for_each_extent(uint64_t offset, size_t length, uint32_t access, Visit visit) const;
 
-    Adapter& adapter_;
-    verbs::KeyUser user_;
+    objects::Adapter& adapter_;
+    objects::KeyUser user_;
     Sges sges_;
 };
 

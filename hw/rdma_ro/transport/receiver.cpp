@@ -4,26 +4,29 @@
 #include "transport/completions.h"
 
 namespace rdma_ro::transport {
+
+using namespace objects;
+
 namespace {
 
 constexpr size_t flushes_per_turn = 128;
 
 } // namespace
 
-verbs::SharedReceiveQueue* Receiver::shared() const {
+SharedReceiveQueue* Receiver::shared() const {
     return qp_.srq ? &adapter_.shared_receive_queues[*qp_.srq] : nullptr;
 }
 
-verbs::ReceiveQueue& Receiver::queue() const {
+ReceiveQueue& Receiver::queue() const {
     return qp_.srq ? shared()->queue : qp_.receives;
 }
 
-ScatterList Receiver::buffer_of(const verbs::ReceiveRequest& request) const {
+ScatterList Receiver::buffer_of(const ReceiveRequest& request) const {
     return {adapter_, {qp_.srq ? shared()->pd : qp_.pd, qp_.number}, request.sges};
 }
 
 bool Receiver::next_is_shorter_than(size_t size) {
-    const verbs::ReceiveRequest* next = queue().peek(adapter_.pcie);
+    const ReceiveRequest* next = queue().peek(adapter_.pcie);
     return next != nullptr && !next->malformed && buffer_of(*next).size() < size;
 }
 
@@ -31,7 +34,7 @@ bool Receiver::claim() {
     if (request_) {
         return true;
     }
-    verbs::SharedReceiveQueue* srq = shared();
+    SharedReceiveQueue* srq = shared();
     request_ = queue().take(adapter_.pcie);
     if (!request_) {
         ++adapter_.environment.counters.out_of_buffer;

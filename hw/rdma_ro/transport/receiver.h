@@ -8,7 +8,7 @@ namespace rdma_ro::transport {
 // Hands messages to a queue pair's receive requests, be they its own or shared.
 class Receiver {
 public:
-    Receiver(Adapter& adapter, verbs::QueuePair& qp)
+    Receiver(objects::Adapter& adapter, objects::QueuePair& qp)
         : adapter_(adapter), qp_(qp), request_(qp.responder.receive) {}
 
     // Leaves that request in its queue. False if none is posted.
@@ -22,14 +22,14 @@ public:
     void flush();
 
 private:
-    verbs::SharedReceiveQueue* shared() const;
-    verbs::ReceiveQueue& queue() const;
-    ScatterList buffer_of(const verbs::ReceiveRequest& request) const;
+    objects::SharedReceiveQueue* shared() const;
+    objects::ReceiveQueue& queue() const;
+    ScatterList buffer_of(const objects::ReceiveRequest& request) const;
     void complete_request(rdma_ro_cqe cqe, bool solicited, Time delay);
 
-    Adapter& adapter_;
-    verbs::QueuePair& qp_;
-    std::optional<verbs::ReceiveRequest>& request_;
+    objects::Adapter& adapter_;
+    objects::QueuePair& qp_;
+    std::optional<objects::ReceiveRequest>& request_;
 };
 
 } // namespace rdma_ro::transport

@@ -5,6 +5,9 @@
 #include "transport/congestion.h"
 
 namespace rdma_ro::transport {
+
+using namespace objects;
+
 namespace {
 
 using wire::Operation;
@@ -78,7 +81,7 @@ bool Requester::must_wait_to_read() {
 }
 
 bool Requester::fetch_requests() {
-    verbs::WorkRing& ring = qp_.send_ring;
+    WorkRing& ring = qp_.send_ring;
     const size_t count = std::min<size_t>(
         {ring.waiting(), requests_per_turn, max_requests - state_.requests.size()});
     if (count == 0 || qp_.state != RDMA_RO_QPS_RTS || must_wait_to_read()) {
@@ -86,7 +89,7 @@ bool Requester::fetch_requests() {
     }
     for (size_t n = 0; n < count; ++n) {
         Outgoing& request = state_.requests.push(
-            {verbs::SendRequest::fetch(adapter_.pcie, ring, qp_.type, qp_.privileged)});
+            {SendRequest::fetch(adapter_.pcie, ring, qp_.type, qp_.privileged)});
         request.fate =
             pcie::next_fate(adapter_.environment, state_.stream,
                             request.is_atomic() ? Message::Kind::atomic : Message::Kind::read);
@@ -113,7 +116,7 @@ void Requester::transmit() {
             return;
         }
         // Once begun, a burst is finished, so that it ends in a request for an acknowledgement.
-        const verbs::Path* path = path_of(request);
+        const Path* path = path_of(request);
         if (path != nullptr && !request.is_local() &&
             (Congestion(adapter_, qp_).must_wait() ||
              adapter_.scheduler.wait_for_link(qp_, *path, left < burst_packets))) {
@@ -164,7 +167,7 @@ void Requester::start(Outgoing& request) {
 }
 
 rdma_ro_status Requester::execute_locally(const Outgoing& request) {
-    verbs::Keys& keys = adapter_.keys;
+    Keys& keys = adapter_.keys;
     const rdma_ro_send_wqe& wqe = request.wqe;
     bool done = false;
     if (wqe.opcode == RDMA_RO_OP_FAST_REGISTER) {
@@ -178,11 +181,11 @@ rdma_ro_status Requester::execute_locally(const Outgoing& request) {
     return done ? RDMA_RO_WC_SUCCESS : RDMA_RO_WC_BIND;
 }
 
-const verbs::Path* Requester::path_of(const Outgoing& request) const {
+const Path* Requester::path_of(const Outgoing& request) const {
     if (qp_.type != RDMA_RO_QP_UD) {
         return &qp_.attributes.path;
     }
-    const verbs::AddressHandle* handle = adapter_.address_handles.find(request.wqe.datagram.ah);
+    const AddressHandle* handle = adapter_.address_handles.find(request.wqe.datagram.ah);
     return handle != nullptr && handle->pd == qp_.pd ? &handle->path : nullptr;
 }
 
@@ -224,7 +227,7 @@ wire::Header Requester::header_for(const Outgoing& request) const {
 
 // The source is read anew for each try: it belongs to the device until the completion.
 bool Requester::send_packet(Outgoing& request, bool ends_burst) {
-    const verbs::Path* path = path_of(request);
+    const Path* path = path_of(request);
     if (path == nullptr) {
         request.status = RDMA_RO_WC_LOCAL_OPERATION;
         return false;
@@ -309,7 +312,7 @@ void Requester::flush() {
     }
     for (size_t n = 0; n < max_requests && qp_.send_ring.waiting() > 0; ++n) {
         state_.requests.push(
-            {verbs::SendRequest::fetch(adapter_.pcie, qp_.send_ring, qp_.type, qp_.privileged)});
+            {SendRequest::fetch(adapter_.pcie, qp_.send_ring, qp_.type, qp_.privileged)});
         complete_oldest(RDMA_RO_WC_FLUSHED);
     }
     if (qp_.send_ring.waiting() > 0) {

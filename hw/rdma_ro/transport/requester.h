@@ -9,7 +9,7 @@ namespace rdma_ro::transport {
 // itself. requester.cpp sends; requester_responses.cpp takes the answers and retries.
 class Requester {
 public:
-    Requester(Adapter& adapter, verbs::QueuePair& qp)
+    Requester(objects::Adapter& adapter, objects::QueuePair& qp)
         : adapter_(adapter), qp_(qp), state_(qp.requester) {}
 
     void take_turn();
@@ -20,18 +20,18 @@ private:
     void transmit();
     bool fetch_requests();
     bool must_wait_to_read();
-    bool may_start(const Outgoing& request);
-    void start(Outgoing& request);
-    rdma_ro_status execute_locally(const Outgoing& request);
-    const verbs::Path* path_of(const Outgoing& request) const;
-    wire::Header header_for(const Outgoing& request) const;
-    bool send_packet(Outgoing& request, bool ends_burst);
+    bool may_start(const objects::Outgoing& request);
+    void start(objects::Outgoing& request);
+    rdma_ro_status execute_locally(const objects::Outgoing& request);
+    const objects::Path* path_of(const objects::Outgoing& request) const;
+    wire::Header header_for(const objects::Outgoing& request) const;
+    bool send_packet(objects::Outgoing& request, bool ends_burst);
     void retire();
     void complete_oldest(rdma_ro_status status);
     void flush();
 
-    bool acknowledge_before(Psn end);
-    void advance_to(Psn psn);
+    bool acknowledge_before(objects::Psn end);
+    void advance_to(objects::Psn psn);
     void take_nak(uint8_t syndrome);
     void take_response(const wire::Packet& response);
     void check_timeout();
@@ -39,15 +39,15 @@ private:
     void retry();
     void go_back();
 
-    ScatterList scatter_list(const Outgoing& request) const {
+    ScatterList scatter_list(const objects::Outgoing& request) const {
         return {adapter_, qp_.user(), request.sges};
     }
     Time now() const { return adapter_.environment.now; }
     Counters& counters() const { return adapter_.environment.counters; }
 
-    Adapter& adapter_;
-    verbs::QueuePair& qp_;
-    RequesterState& state_;
+    objects::Adapter& adapter_;
+    objects::QueuePair& qp_;
+    objects::RequesterState& state_;
 };
 
 } // namespace rdma_ro::transport

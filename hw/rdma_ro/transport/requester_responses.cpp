@@ -3,6 +3,9 @@
 #include "transport/requester.h"
 
 namespace rdma_ro::transport {
+
+using namespace objects;
+
 namespace {
 
 using wire::Operation;

@@ -5,6 +5,9 @@
 #include "transport/response_sender.h"
 
 namespace rdma_ro::transport {
+
+using namespace objects;
+
 namespace {
 
 using wire::Operation;
@@ -322,7 +325,7 @@ Responder::Outcome Responder::execute_single(const wire::Packet& request) {
 
 Responder::Outcome Responder::check_flush(const wire::Header& header) const {
     constexpr uint32_t access = RDMA_RO_ACCESS_REMOTE_FLUSH;
-    const verbs::Keys& keys = adapter_.keys;
+    const Keys& keys = adapter_.keys;
     const bool allowed =
         header.flush_level == flush_whole_region
             ? keys.allows_whole(qp_.user(), header.key, access)

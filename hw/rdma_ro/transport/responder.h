@@ -8,7 +8,7 @@ namespace rdma_ro::transport {
 // The side of a connected queue pair that executes its peer's requests (IBTA 9.7.4).
 class Responder {
 public:
-    Responder(Adapter& adapter, verbs::QueuePair& qp)
+    Responder(objects::Adapter& adapter, objects::QueuePair& qp)
         : adapter_(adapter), qp_(qp), state_(qp.responder), receiver_(adapter, qp) {}
 
     void receive(const wire::Packet& request);
@@ -19,10 +19,10 @@ private:
     void receive_reliable(const wire::Packet& request);
     void receive_unreliable(const wire::Packet& request);
     void abandon_message();
-    void receive_repeat(const wire::Header& header, Psn psn);
-    void acknowledge(Psn psn, uint8_t syndrome);
-    void acknowledge_repeat(Psn psn);
-    void acknowledge_again(Psn psn);
+    void receive_repeat(const wire::Header& header, objects::Psn psn);
+    void acknowledge(objects::Psn psn, uint8_t syndrome);
+    void acknowledge_repeat(objects::Psn psn);
+    void acknowledge_again(objects::Psn psn);
     void refuse(Outcome outcome);
 
     Outcome execute(const wire::Packet& request);
@@ -31,16 +31,16 @@ private:
     Outcome execute_send(const wire::Packet& request);
     Outcome execute_write(const wire::Packet& request);
     Outcome execute_single(const wire::Packet& request);
-    Outcome execute_atomic(const wire::Packet& request, Response& response);
+    Outcome execute_atomic(const wire::Packet& request, objects::Response& response);
     Outcome check_flush(const wire::Header& header) const;
     Outcome check_access(const wire::Header& header, uint32_t access) const;
-    Response response_to(const wire::Header& header, Psn psn) const;
+    objects::Response response_to(const wire::Header& header, objects::Psn psn) const;
 
     Counters& counters() const { return adapter_.environment.counters; }
 
-    Adapter& adapter_;
-    verbs::QueuePair& qp_;
-    ResponderState& state_;
+    objects::Adapter& adapter_;
+    objects::QueuePair& qp_;
+    objects::ResponderState& state_;
     Receiver receiver_;
 };
 

@@ -5,6 +5,9 @@
 #include "transport/congestion.h"
 
 namespace rdma_ro::transport {
+
+using namespace objects;
+
 namespace {
 
 using Stage = Response::Stage;

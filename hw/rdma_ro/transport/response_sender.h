@@ -9,31 +9,31 @@ namespace rdma_ro::transport {
 // later requests may have changed it (IBTA 10.8.3.3).
 class ResponseSender {
 public:
-    ResponseSender(Adapter& adapter, verbs::QueuePair& qp)
+    ResponseSender(objects::Adapter& adapter, objects::QueuePair& qp)
         : adapter_(adapter), qp_(qp), state_(qp.responder) {}
 
-    void queue(Response response, const pcie::Fate& fate);
+    void queue(objects::Response response, const pcie::Fate& fate);
     // The requester has gone back to this request, and will ask again for all after it.
-    void restart_from(Response response);
+    void restart_from(objects::Response response);
     void take_turn();
     // Sends as much as the link will bear, now.
     void send_without_delay();
-    void end_with_nak(Psn psn, uint8_t syndrome);
+    void end_with_nak(objects::Psn psn, uint8_t syndrome);
     Time longest_delay() const;
 
 private:
     bool send_next_packet(bool urgent, bool may_delay);
-    bool waits(Response& response);
-    bool fetch_lines(Response& response, bool chosen);
-    bool read(const Response& response, uint32_t offset, Buffer into);
+    bool waits(objects::Response& response);
+    bool fetch_lines(objects::Response& response, bool chosen);
+    bool read(const objects::Response& response, uint32_t offset, Buffer into);
     void flush_if_asked();
-    void send_acknowledgement(Acknowledgement acknowledgement);
-    void fail(Psn psn, uint8_t syndrome);
-    void refuse_repeat(Psn psn);
+    void send_acknowledgement(objects::Acknowledgement acknowledgement);
+    void fail(objects::Psn psn, uint8_t syndrome);
+    void refuse_repeat(objects::Psn psn);
 
-    Adapter& adapter_;
-    verbs::QueuePair& qp_;
-    ResponderState& state_;
+    objects::Adapter& adapter_;
+    objects::QueuePair& qp_;
+    objects::ResponderState& state_;
 };
 
 } // namespace rdma_ro::transport

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <utility>
 
-#include "core/base.h"
+#include "base/types.h"
 
 namespace rdma_ro::wire {
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "core/base.h"
+#include "base/types.h"
 
 namespace rdma_ro::wire {
 
@@ -12,7 +12,6 @@ using Mac = std::array<uint8_t, 6>;
 using Gid = std::array<uint8_t, 16>; // an IPv6 address, or an IPv4 address mapped into one
 
 constexpr uint32_t number_mask = 0xffffff; // of sequence and queue pair numbers
-constexpr uint32_t gsi_qpn = 1;            // for management, such as making connections
 constexpr uint32_t multicast_qpn = 0xffffff;
 constexpr uint32_t max_payload = 4096;
 constexpr uint16_t vlan_id_mask = 0xfff;

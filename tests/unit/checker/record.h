@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/host.h"
+#include "base/host.h"
 
 namespace rdma_ro::checker {
 

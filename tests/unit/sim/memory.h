@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "core/base.h"
+#include "base/types.h"
 
 namespace rdma_ro::sim {
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "core/device.h"
+#include "device/device.h"
 #include "sim/memory.h"
 
 namespace rdma_ro::sim {

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "abi/counters.h"
+#include "base/random.h"
+#include "base/host.h"
+#include "base/rate_history.h"
+#include "base/settings.h"
+
+namespace rdma_ro {
+
+using Settings = RdmaRoSettings;
+
+struct Counters {
+#define RDMA_RO_FIELD(name) uint64_t name = 0;
+    RDMA_RO_COUNTERS(RDMA_RO_FIELD)
+#undef RDMA_RO_FIELD
+};
+
+// The bits of configuration space that the core obeys.
+struct BusControl {
+    bool bus_master = false;
+    bool relaxed_ordering = true;
+    uint32_t max_payload = 128;
+};
+
+// What every part of the core may see. It outlasts a reset.
+struct Environment {
+    Observer& observer;
+    Settings settings;
+    BusControl bus;
+    Counters counters;
+    RateHistory rate_history;
+    Time now = 0;
+    bool dead = false;
+    uint64_t identity = 0; // the adapter's permanent MAC address
+
+    // Adapters that are given one seed must not all make the same choices.
+    uint64_t own_seed() const { return mix(settings.seed, identity); }
+    Time hold_time() const { return settings.hold_us * microsecond; }
+
+    void guest_error(const char* what, uint64_t value) {
+        ++counters.guest_errors;
+        observer.guest_error(what, value);
+    }
+};
+
+} // namespace rdma_ro

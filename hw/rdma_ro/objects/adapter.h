@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include "objects/scheduler.h"
+#include "objects/completion_queue.h"
+
+namespace rdma_ro::objects {
+
+// The ring through which the driver sends commands. It is one page, and has no page list.
+struct CommandQueue {
+    uint64_t address = 0;
+    WorkRing ring{{.depth = RDMA_RO_COMMAND_SLOTS}};
+};
+
+// The plain Ethernet side of the port: one ring each way, with one frame to a descriptor.
+struct EthernetQueues {
+    static constexpr Ring::Shape shape{RDMA_RO_MAX_QUEUE_DEPTH, sizeof(rdma_ro_frame_descriptor),
+                                       sizeof(rdma_ro_frame_descriptor)};
+
+    WorkRing send_ring;
+    WorkRing receive_ring;
+};
+
+// All that the driver has set up. A reset replaces it with a new one.
+struct Adapter {
+    Adapter(Environment& shared, pcie::Engine& engine, link::Outlet& way_out)
+        : environment(shared), pcie(engine), outlet(way_out) {}
+
+    Environment& environment;
+    pcie::Engine& pcie;
+    link::Outlet& outlet;
+
+    bool enabled = false; // by the control register
+    size_t pages_in_use = 0; // before all that holds pages, so that it outlives them
+    uint64_t streams_numbered = 0;
+
+    CommandQueue commands;
+    EthernetQueues ethernet;
+    Keys keys;
+    EventQueue events;
+    Table<CompletionQueue, RDMA_RO_CQ_TABLE_SIZE> completion_queues;
+    Table<SharedReceiveQueue, RDMA_RO_SRQ_TABLE_SIZE> shared_receive_queues;
+    Table<AddressHandle, RDMA_RO_AH_TABLE_SIZE> address_handles;
+    QueuePairs queue_pairs;
+
+    Port port{environment, outlet};
+    Scheduler scheduler{environment, queue_pairs, port};
+
+    void raise(rdma_ro_event_type type, uint32_t object) { events.raise(pcie, type, object); }
+
+    bool has_queues_of(const QueuePair& qp) const {
+        return completion_queues.find(qp.send_cq) != nullptr &&
+               completion_queues.find(qp.receive_cq) != nullptr &&
+               (!qp.srq || shared_receive_queues.find(*qp.srq) != nullptr);
+    }
+
+    void count_as_user(const QueuePair& qp, int change) const {
+        completion_queues[qp.send_cq].users += change;
+        completion_queues[qp.receive_cq].users += change;
+        if (qp.srq) {
+            shared_receive_queues[*qp.srq].users += change;
+        }
+    }
+
+    // Gives a queue pair the next two streams, which with the seed decide its messages' fates.
+    void number_streams(QueuePair& qp) {
+        qp.requester.stream = {.id = streams_numbered++, .qpn = qp.number};
+        qp.responder.stream = {.id = streams_numbered++, .qpn = qp.number};
+        qp.schedule.turns = 0;
+    }
+};
+
+} // namespace rdma_ro::objects

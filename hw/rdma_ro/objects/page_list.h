@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "pcie/engine.h"
+
+namespace rdma_ro::objects {
+
+// The pages of a region or a ring. They are kept in the device, since fetching one would land
+// every held write.
+class PageList {
+public:
+    PageList() = default;
+    PageList(PageList&& other) noexcept { *this = std::move(other); }
+    PageList& operator=(PageList&& other) noexcept {
+        std::swap(pages_, other.pages_);
+        std::swap(total_, other.total_);
+        return *this;
+    }
+    ~PageList() {
+        if (total_ != nullptr) {
+            *total_ -= pages_.size();
+        }
+    }
+
+    // For as long as they are kept, the pages count towards a total of at most RDMA_RO_MAX_PAGES.
+    rdma_ro_result load(pcie::Engine& pcie, const rdma_ro_pages& source, size_t& total);
+
+    uint64_t bus_address(uint64_t offset) const {
+        return pages_[offset / page_size] + offset % page_size;
+    }
+
+private:
+    friend class migration::Stream;
+
+    bool adopt(std::vector<uint64_t> pages, size_t& total);
+
+    std::vector<uint64_t> pages_;
+    size_t* total_ = nullptr;
+};
+
+// Entries in guest memory. None crosses a page.
+struct Ring {
+    struct Shape {
+        uint32_t max_depth;
+        uint32_t min_stride;
+        uint32_t max_stride;
+
+        bool fits(uint32_t entries, uint32_t entry_size, size_t page_count) const;
+    };
+
+    PageList pages;
+    uint32_t depth = 0;
+    uint32_t stride = 0;
+
+    rdma_ro_result load(pcie::Engine& pcie, const rdma_ro_ring& source, Shape shape, size_t& total);
+
+    uint64_t address(uint32_t index) const {
+        return pages.bus_address(uint64_t{index & (depth - 1)} * stride);
+    }
+};
+
+// A ring that the guest fills and the device reads.
+struct WorkRing : Ring {
+    uint32_t posted = 0;
+    uint32_t fetched = 0;
+
+    uint32_t waiting() const { return posted - fetched; }
+    void post(Environment& environment, uint32_t producer_index);
+};
+
+// A ring that the device fills and the guest reads.
+struct ResultRing : Ring {
+    uint32_t produced = 0;
+    uint32_t consumed = 0;
+
+    uint32_t unread() const { return produced - consumed; }
+    void consume(Environment& environment, uint32_t consumer_index);
+
+    template <typename Entry>
+    void produce(pcie::Engine& pcie, Entry entry) {
+        entry.mark = RDMA_RO_MARK(produced);
+        pcie.write_control(address(produced++), bytes_of(entry));
+    }
+};
+
+} // namespace rdma_ro::objects

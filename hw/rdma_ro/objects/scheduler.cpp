@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "objects/scheduler.h"
+
+namespace rdma_ro::objects {
+
+void Scheduler::wake(QueuePair& qp) {
+    if (!std::exchange(qp.schedule.ready, true)) {
+        next_round_.push_back(qp.number);
+    }
+}
+
+// Only the earliest time is kept. In its turn a queue pair asks again for those still ahead.
+void Scheduler::wake_at(QueuePair& qp, Time time) {
+    if (time < qp.schedule.timer) {
+        timers_.erase({qp.schedule.timer, qp.number});
+        timers_.emplace(time, qp.number);
+        qp.schedule.timer = time;
+    }
+}
+
+bool Scheduler::wait_for_link(QueuePair& qp, const Path& path, bool urgent) {
+    if (port_.may_send(path, urgent || hurrying_)) {
+        return false;
+    }
+    if (!std::exchange(qp.schedule.waits_for_link, true)) {
+        waiting_for_link_.push(qp.number);
+    }
+    return true;
+}
+
+bool Scheduler::delay_until(QueuePair& qp, Time time) {
+    if (hurrying_ || time <= environment_.now) {
+        return false;
+    }
+    wake_at(qp, time);
+    if (!std::exchange(qp.schedule.delayed, true)) {
+        delayed_.insert(qp.number);
+    }
+    return true;
+}
+
+void Scheduler::forget(QueuePair& qp) {
+    timers_.erase({qp.schedule.timer, qp.number});
+    delayed_.erase(qp.number);
+    if (qp.schedule.ready) {
+        std::erase(next_round_, qp.number);
+        std::erase_if(round_, [&](const auto& entry) { return entry.second == qp.number; });
+    }
+    for (size_t n = qp.schedule.waits_for_link ? waiting_for_link_.size() : 0; n > 0; --n) {
+        if (const uint32_t number = waiting_for_link_.pop(); number != qp.number) {
+            waiting_for_link_.push(number);
+        }
+    }
+    qp.schedule = {};
+}
+
+void Scheduler::begin_hurry() {
+    hurrying_ = true;
+    for (const uint32_t number : delayed_) {
+        wake(queue_pairs_[number]);
+    }
+}
+
+void Scheduler::fire_timers() {
+    while (next_deadline() <= environment_.now) {
+        QueuePair& qp = queue_pairs_[timers_.begin()->second];
+        timers_.erase(timers_.begin());
+        qp.schedule.timer = never;
+        wake(qp);
+    }
+}
+
+bool Scheduler::has_turns() const {
+    return !round_.empty() || !next_round_.empty() ||
+           (!waiting_for_link_.empty() && port_.link_has_room());
+}
+
+// Nothing orders one queue pair against another, so the seed does. Rounds keep that fair.
+void Scheduler::begin_round() {
+    for (const uint32_t number : next_round_) {
+        QueuePair& qp = queue_pairs_[number];
+        const uint64_t stream = mix(environment_.own_seed(), qp.requester.stream.id);
+        round_.emplace_back(mix(stream, qp.schedule.turns++), number);
+    }
+    next_round_.clear();
+    std::ranges::sort(round_);
+}
+
+QueuePair* Scheduler::next_turn() {
+    QueuePair* qp = nullptr;
+    if (!waiting_for_link_.empty() && port_.link_has_room()) {
+        qp = &queue_pairs_[waiting_for_link_.pop()];
+        qp->schedule.waits_for_link = false;
+    } else {
+        if (round_.empty()) {
+            begin_round();
+        }
+        if (round_.empty()) {
+            return nullptr;
+        }
+        qp = &queue_pairs_[round_.back().second];
+        round_.pop_back();
+        qp->schedule.ready = false;
+    }
+    if (std::exchange(qp->schedule.delayed, false)) {
+        delayed_.erase(qp->number);
+    }
+    return qp;
+}
+
+} // namespace rdma_ro::objects
