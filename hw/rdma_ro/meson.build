@@ -9,7 +9,7 @@ device_sources = files(
   'ethernet/nic.cpp',
   'link/model.cpp',
   'migration/queue_pair.cpp',
-  'migration/stream.cpp',
+  'migration/serializer.cpp',
   'objects/completion_queue.cpp',
   'objects/event_queue.cpp',
   'objects/keys.cpp',

@@ -127,14 +127,14 @@ wire::Header any_header(Scene& scene, Guest& guest, const Qp& qp) {
     return {.opcode = header.opcode,
             .solicited = input.one_in(2),
             .ack_request = input.one_in(2),
-            .qpn = qp.number,
+            .dest_qpn = qp.number,
             .psn = (header.opcode.is_response() ? state.send_psn : state.receive_psn) -
                    input.pick({0, 1, 2, 3, 20, -1}),
-            .address = range.address,
-            .key = range.key,
-            .length = range.length,
+            .virtual_address = range.address,
+            .rkey = range.key,
+            .dma_length = range.length,
             .flush_type = 1,
-            .immediate = scene.any_key(guest),
+            .invalidate_rkey = scene.any_key(guest),
             .qkey = default_qkey,
             .syndrome = input.pick({wire::syndrome::ack, input.any<uint8_t>()})};
 }
@@ -201,7 +201,7 @@ void frames(Scene& scene) {
                             .traffic_class = static_cast<uint8_t>(input.below(4))};
     const wire::Header header = any_header(scene, guest, qp);
     const size_t size = input.pick<size_t>(
-        {0, qp.options.mtu, 8, header.length % qp.options.mtu, input.below(wire::max_payload)});
+        {0, qp.options.mtu, 8, header.dma_length % qp.options.mtu, input.below(wire::max_payload)});
 
     // The damage is to the headers, and comes before the ICRC, which would give it away.
     Data buffer(wire::max_frame);

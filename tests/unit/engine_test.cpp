@@ -12,8 +12,8 @@ namespace {
 using pcie::FlushCause;
 using pcie::HeldWrites;
 
-constexpr pcie::Fate prompt;
-constexpr pcie::Fate late{.data_delay = millisecond};
+constexpr pcie::MessageTiming prompt;
+constexpr pcie::MessageTiming late{.data_delay = millisecond};
 
 TEST(Engine, ShowsExactlyTheOrdersThatRule1Allows) {
     for (size_t length = 1; length <= 5; ++length) {

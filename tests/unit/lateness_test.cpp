@@ -78,8 +78,8 @@ TEST(Lateness, RepeatsWhenTheStreamsRestart) {
     Ends pair(seeded(1));
     const std::vector<Time> first = pair.time_sends(30);
     EXPECT_NE(pair.time_sends(30), first);
-    pair.client_node.device.restart_streams();
-    pair.server_node.device.restart_streams();
+    pair.client_node.device.renumber_flows();
+    pair.server_node.device.renumber_flows();
     EXPECT_EQ(pair.time_sends(30), first);
 }
 

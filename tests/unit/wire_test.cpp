@@ -14,9 +14,9 @@ const Route ipv6_route{.source = {0xfd, 1}, .destination = {0xfd, 2}};
 sim::Data build(const Route& route, Bytes payload) {
     std::array<uint8_t, max_frame> buffer{};
     const Header header{.opcode = {.operation = Operation::write, .immediate = true},
-                        .qpn = 0xabcdef,
+                        .dest_qpn = 0xabcdef,
                         .psn = 0x123456,
-                        .address = 0x1122334455667788,
+                        .virtual_address = 0x1122334455667788,
                         .immediate = 9};
     FrameBuilder builder(buffer, route, header, payload.size());
     std::ranges::copy(payload, builder.payload().begin());
@@ -31,8 +31,8 @@ TEST(Wire, PayloadOfAnyLengthSurvivesPadding) {
         Packet packet;
         ASSERT_EQ(decode_frame(frame, packet), Decoded::packet);
         EXPECT_TRUE(std::ranges::equal(packet.payload, payload));
-        EXPECT_EQ(packet.header.qpn, 0xabcdefU);
-        EXPECT_EQ(packet.header.address, 0x1122334455667788U);
+        EXPECT_EQ(packet.header.dest_qpn, 0xabcdefU);
+        EXPECT_EQ(packet.header.virtual_address, 0x1122334455667788U);
         EXPECT_EQ((frame.size() - 14) % 4, 0U);
     }
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "abi/counters.h"
-#include "base/random.h"
 #include "base/host.h"
+#include "base/random.h"
 #include "base/rate_history.h"
 #include "base/settings.h"
 

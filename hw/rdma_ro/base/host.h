@@ -28,8 +28,8 @@ public:
 struct Message {
     enum class Kind : uint8_t { none, send, write, read, atomic };
 
-    uint64_t stream = 0;
-    uint64_t number = 0; // in its stream, from 1
+    uint64_t flow = 0;
+    uint64_t number = 0; // in its flow, from 1
     uint32_t qpn = 0;
     Kind kind = Kind::none;
 

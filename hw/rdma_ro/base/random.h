@@ -17,19 +17,19 @@ constexpr uint64_t mix(uint64_t first, uint64_t second) {
 }
 
 // The choices about one thing, such as a message. Its seed says which thing.
-class Dice {
+class Random {
 public:
-    explicit Dice(uint64_t seed) : seed_(seed) {}
+    explicit Random(uint64_t seed) : seed_(seed) {}
 
-    uint64_t roll() { return mix(seed_, rolls_++); }
-    uint64_t below(uint64_t limit) { return roll() % limit; }
+    uint64_t next() { return mix(seed_, drawn_++); }
+    uint64_t below(uint64_t limit) { return next() % limit; }
     bool chance(double probability) {
-        return static_cast<double>(roll() >> 11) * 0x1p-53 < probability;
+        return static_cast<double>(next() >> 11) * 0x1p-53 < probability;
     }
 
 private:
     uint64_t seed_;
-    uint64_t rolls_ = 0;
+    uint64_t drawn_ = 0;
 };
 
 } // namespace rdma_ro

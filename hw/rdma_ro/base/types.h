@@ -17,7 +17,7 @@ namespace rdma_ro {
 static_assert(std::endian::native == std::endian::little, "ABI fields are read in place");
 
 namespace migration {
-class Stream; // a friend of each class whose state must travel
+class Serializer; // a friend of each class whose state must travel
 }
 
 // Nanoseconds on the guest's clock.

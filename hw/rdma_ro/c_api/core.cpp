@@ -3,8 +3,8 @@
 
 #include <cstring>
 
-#include "device/device.h"
 #include "detect/attachment.h"
+#include "device/device.h"
 
 using namespace rdma_ro;
 
@@ -154,8 +154,8 @@ void rdma_ro_core_change_settings(RdmaRoCore* core, const RdmaRoSettings* settin
     core->device.change_settings(*settings);
 }
 
-void rdma_ro_core_restart_streams(RdmaRoCore* core) {
-    core->device.restart_streams();
+void rdma_ro_core_renumber_flows(RdmaRoCore* core) {
+    core->device.renumber_flows();
 }
 
 void rdma_ro_core_die(RdmaRoCore* core) {

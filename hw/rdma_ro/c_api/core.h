@@ -58,7 +58,7 @@ void rdma_ro_core_flush(RdmaRoCore* core, RdmaRoFlushCause cause);
 void rdma_ro_core_guest_error(RdmaRoCore* core, const char* what, uint64_t value);
 void rdma_ro_core_reset(RdmaRoCore* core);
 void rdma_ro_core_change_settings(RdmaRoCore* core, const RdmaRoSettings* settings);
-void rdma_ro_core_restart_streams(RdmaRoCore* core);
+void rdma_ro_core_renumber_flows(RdmaRoCore* core);
 void rdma_ro_core_die(RdmaRoCore* core);
 void rdma_ro_core_revive(RdmaRoCore* core);
 

@@ -11,7 +11,7 @@ namespace {
 
 rdma_ro_result query_device(const Call& call) {
     const bool in_order = call.adapter.environment.settings.profile != RDMA_RO_PROFILE_FORCE_RO;
-    call.reply.device_flags = (call.adapter.outlet.up ? RDMA_RO_DEVICE_LINK_UP : 0) |
+    call.reply.device_flags = (call.adapter.egress.up ? RDMA_RO_DEVICE_LINK_UP : 0) |
                               (in_order ? RDMA_RO_DEVICE_DATA_IN_ORDER : 0);
     return RDMA_RO_OK;
 }
@@ -58,7 +58,8 @@ rdma_ro_result start_ethernet(const Call& call) {
     rdma_ro_result result =
         call.load(queues.send_ring, call.command.ethernet.send, EthernetQueues::shape);
     if (result == RDMA_RO_OK) {
-        result = call.load(queues.receive_ring, call.command.ethernet.receive, EthernetQueues::shape);
+        result =
+            call.load(queues.receive_ring, call.command.ethernet.receive, EthernetQueues::shape);
     }
     if (result != RDMA_RO_OK) {
         stop_ethernet(call);

@@ -15,7 +15,8 @@ struct Call {
     const rdma_ro_command& command;
     rdma_ro_reply& reply;
 
-    rdma_ro_result load(objects::Ring& ring, const rdma_ro_ring& source, objects::Ring::Shape shape) const {
+    rdma_ro_result load(objects::Ring& ring, const rdma_ro_ring& source,
+                        objects::Ring::Shape shape) const {
         return ring.load(adapter.pcie, source, shape, adapter.pages_in_use);
     }
 

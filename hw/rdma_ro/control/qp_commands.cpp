@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Commands for queue pairs, and their state machine (IBTA 10.3.1).
+#include "control/commands.h"
 #include "transport/completions.h"
 #include "transport/requester.h"
-#include "control/commands.h"
 
 namespace rdma_ro::control {
 
@@ -14,7 +14,7 @@ constexpr uint32_t known_fields = 2 * RDMA_RO_QPF_DRAINED_EVENT - 1;
 // Far from zero, so that a repeat of an earlier packet still compares as earlier.
 constexpr Psn psn_base = Psn{1} << 32;
 
-bool is_sound(const rdma_ro_cmd_qp& request, uint32_t number) {
+bool is_valid(const rdma_ro_cmd_qp& request, uint32_t number) {
     const bool may_be_gsi =
         request.type == RDMA_RO_QP_UD && (request.flags & RDMA_RO_QP_PRIVILEGED) != 0;
     return request.type >= RDMA_RO_QP_RC && request.type <= RDMA_RO_QP_UD &&
@@ -57,15 +57,15 @@ std::optional<QpAttributes> changed_attributes(const Call& call, QpAttributes at
         }
     };
     take(RDMA_RO_QPF_ACCESS, attributes.access, request.access);
-    take(RDMA_RO_QPF_PATH_MTU, attributes.mtu, request.path_mtu);
-    take(RDMA_RO_QPF_REMOTE_QPN, attributes.remote_qpn, request.remote_qpn);
+    take(RDMA_RO_QPF_PATH_MTU, attributes.path_mtu, request.path_mtu);
+    take(RDMA_RO_QPF_REMOTE_QPN, attributes.dest_qpn, request.remote_qpn);
     take(RDMA_RO_QPF_QKEY, attributes.qkey, request.qkey);
     take(RDMA_RO_QPF_TIMEOUT, attributes.timeout, request.timeout);
-    take(RDMA_RO_QPF_RETRIES, attributes.retries, request.retries);
-    take(RDMA_RO_QPF_RNR_RETRIES, attributes.rnr_retries, request.rnr_retries);
-    take(RDMA_RO_QPF_RNR_TIMER, attributes.rnr_timer, request.rnr_timer);
-    take(RDMA_RO_QPF_READS_OUT, attributes.reads_out, request.reads_out);
-    take(RDMA_RO_QPF_READS_IN, attributes.reads_in, request.reads_in);
+    take(RDMA_RO_QPF_RETRIES, attributes.retry_count, request.retries);
+    take(RDMA_RO_QPF_RNR_RETRIES, attributes.rnr_retry, request.rnr_retries);
+    take(RDMA_RO_QPF_RNR_TIMER, attributes.min_rnr_timer, request.rnr_timer);
+    take(RDMA_RO_QPF_READS_OUT, attributes.max_rd_atomic, request.reads_out);
+    take(RDMA_RO_QPF_READS_IN, attributes.max_dest_rd_atomic, request.reads_in);
     if ((request.fields & RDMA_RO_QPF_ADDRESS) != 0) {
         const std::optional<Path> path = call.adapter.port.path_to(request.address);
         if (!path) {
@@ -73,7 +73,7 @@ std::optional<QpAttributes> changed_attributes(const Call& call, QpAttributes at
         }
         attributes.path = *path;
     }
-    return attributes.are_sound() ? std::optional(attributes) : std::nullopt;
+    return attributes.are_valid() ? std::optional(attributes) : std::nullopt;
 }
 
 void set_sequence_numbers(QueuePair& qp, const rdma_ro_cmd_modify_qp& request) {
@@ -96,8 +96,8 @@ void reset(Adapter& adapter, QueuePair& qp) {
     qp.owes_drained_event = qp.owes_last_wqe_event = false;
     qp.send_ring.posted = qp.send_ring.fetched = 0;
     qp.receives.clear();
-    qp.requester = {.stream = qp.requester.stream};
-    qp.responder = {.stream = qp.responder.stream};
+    qp.requester = {.flow = qp.requester.flow};
+    qp.responder = {.flow = qp.responder.flow};
     qp.congestion = {};
     qp.late_sends = {};
     qp.late_receives = {};
@@ -118,7 +118,7 @@ bool leave(Port& port, const wire::Gid& gid, uint32_t qpn) {
 
 rdma_ro_result create_qp(const Call& call) {
     const rdma_ro_cmd_qp& request = call.command.qp;
-    if (!is_sound(request, call.command.object)) {
+    if (!is_valid(request, call.command.object)) {
         return RDMA_RO_ERR_ARGUMENT;
     }
     QueuePair qp{
@@ -143,7 +143,7 @@ rdma_ro_result create_qp(const Call& call) {
     }
     if (result == RDMA_RO_OK) {
         call.adapter.count_as_user(qp, 1);
-        call.adapter.number_streams(qp);
+        call.adapter.number_flows(qp);
         call.adapter.queue_pairs.add(call.command.object, std::move(qp));
     }
     return result;

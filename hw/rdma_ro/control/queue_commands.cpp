@@ -6,7 +6,6 @@ namespace rdma_ro::control {
 
 using namespace objects;
 
-
 rdma_ro_result create_cq(const Call& call) {
     const rdma_ro_cmd_cq& request = call.command.cq;
     if (request.doorbell_page >= RDMA_RO_DOORBELL_PAGES || request.reserved != 0) {

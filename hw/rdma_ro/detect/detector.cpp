@@ -187,7 +187,7 @@ std::string Detector::report() const {
         for (const Suspicion& suspicion : page.suspicions) {
             const Message& message = suspicion.write.message;
             if (suspicion.relied_on && !sites.at(suspicion.site).polls &&
-                messages.emplace(suspicion.site, message.stream, message.number).second) {
+                messages.emplace(suspicion.site, message.flow, message.number).second) {
                 sites.at(suspicion.site).count_in(message);
                 sites.at(suspicion.site).certain = true;
             }

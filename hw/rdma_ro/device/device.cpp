@@ -3,36 +3,36 @@
 
 #include <cstring>
 
-#include "ethernet/nic.h"
-#include "migration/stream.h"
-#include "transport/dispatch.h"
 #include "control/commands.h"
 #include "control/doorbells.h"
+#include "ethernet/nic.h"
+#include "migration/serializer.h"
+#include "transport/dispatch.h"
 
 namespace rdma_ro {
 
 Device::Device(Host& host, const Settings& settings, const wire::Mac& mac)
-    : environment_{host, settings}, pcie_(environment_, host), outlet_(environment_, host),
-      inlet_(environment_, RDMA_RO_DIRECTION_IN) {
+    : environment_{host, settings}, pcie_(environment_, host), egress_(environment_, host),
+      ingress_model_(environment_, RDMA_RO_DIRECTION_IN) {
     std::memcpy(&environment_.identity, mac.data(), mac.size());
     reset();
 }
 
 void Device::reset() {
     pcie_.flush(pcie::FlushCause::stop);
-    adapter_ = std::make_unique<objects::Adapter>(environment_, pcie_, outlet_);
+    adapter_ = std::make_unique<objects::Adapter>(environment_, pcie_, egress_);
 }
 
 void Device::change_settings(const Settings& settings) {
     pcie_.flush(pcie::FlushCause::stop);
     environment_.settings = settings;
-    outlet_.model.restart();
-    inlet_.restart();
+    egress_.model.restart();
+    ingress_model_.restart();
 }
 
-void Device::restart_streams() {
-    adapter_->streams_numbered = 0;
-    adapter_->queue_pairs.for_each([&](objects::QueuePair& qp) { adapter_->number_streams(qp); });
+void Device::renumber_flows() {
+    adapter_->flows_numbered = 0;
+    adapter_->queue_pairs.for_each([&](objects::QueuePair& qp) { adapter_->number_flows(qp); });
 }
 
 void Device::die() {
@@ -44,12 +44,12 @@ const char* Device::transfer(migration::Archive archive) {
     if (archive.loading()) {
         reset();
         environment_.counters = {};
-        outlet_.model.clear();
-        inlet_.clear();
+        egress_.model.clear();
+        ingress_model_.clear();
     }
     try {
         migration::require(!pcie_.holding(), "writes are still held");
-        migration::Stream(archive, *adapter_).transfer();
+        migration::Serializer(archive, *adapter_).transfer();
         return nullptr;
     } catch (const migration::Refusal& refusal) {
         if (archive.loading()) {
@@ -118,7 +118,7 @@ void Device::ring_doorbell(uint64_t offset, uint64_t value, Time now) {
 
 void Device::receive_frame(Bytes frame, Time now) {
     set_time(now);
-    if (!inlet_.intercept(frame)) {
+    if (!ingress_model_.intercept(frame)) {
         accept_frame(frame);
     }
 }
@@ -136,7 +136,7 @@ void Device::accept_frame(Bytes frame) {
 
 void Device::set_link_up(bool up, Time now) {
     set_time(now);
-    if (std::exchange(outlet_.up, up) != up && adapter_->enabled) {
+    if (std::exchange(egress_.up, up) != up && adapter_->enabled) {
         adapter_->raise(RDMA_RO_EVENT_LINK, 0);
     }
 }
@@ -145,9 +145,9 @@ void Device::set_link_up(bool up, Time now) {
 void Device::run_link() {
     constexpr unsigned frames_per_run = 1024;
     for (unsigned n = 0; n < frames_per_run; ++n) {
-        if (const auto leaving = outlet_.model.take_due()) {
-            outlet_.send_past_model(*leaving);
-        } else if (const auto arriving = inlet_.take_due()) {
+        if (const auto leaving = egress_.model.take_due()) {
+            egress_.send_past_model(*leaving);
+        } else if (const auto arriving = ingress_model_.take_due()) {
             accept_frame(*arriving);
         } else {
             return;
@@ -168,13 +168,14 @@ void Device::run(Time now) {
 
 Time Device::next_deadline() const {
     const Time outside =
-        std::min({pcie_.next_deadline(), outlet_.model.next_due(), inlet_.next_due()});
+        std::min({pcie_.next_deadline(), egress_.model.next_due(), ingress_model_.next_due()});
     if (!active()) {
         return outside;
     }
     const objects::Adapter& adapter = *adapter_;
-    if (adapter.commands.ring.waiting() > 0 || adapter.events.can_deliver() || ethernet::can_send(adapter) ||
-        adapter.scheduler.has_turns() || adapter.port.has_looped_frames()) {
+    if (adapter.commands.ring.waiting() > 0 || adapter.events.can_deliver() ||
+        ethernet::can_send(adapter) || adapter.scheduler.has_turns() ||
+        adapter.port.has_looped_frames()) {
         return 0;
     }
     return std::min(outside, adapter.scheduler.next_deadline());

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "objects/adapter.h"
 #include "migration/archive.h"
+#include "objects/adapter.h"
 
 namespace rdma_ro {
 
@@ -20,7 +20,7 @@ public:
     // Whatever the frame causes to be sent waits for run(), so that one answer can serve a batch.
     void receive_frame(Bytes frame, Time now);
     void set_link_up(bool up, Time now);
-    void link_drained() { outlet_.drained(); }
+    void link_drained() { egress_.drained(); }
 
     // Does a bounded amount of work.
     void run(Time now);
@@ -36,7 +36,7 @@ public:
     // Held writes land first, under the old settings. The link model counts packets afresh.
     void change_settings(const Settings& settings);
     // From now on, decisions are those of a new device with these queue pairs.
-    void restart_streams();
+    void renumber_flows();
     // The fault "adapter dies": held writes are lost, and nothing answers until revive().
     void die();
     void revive() { environment_.dead = false; }
@@ -56,8 +56,8 @@ private:
 
     Environment environment_;
     pcie::Engine pcie_;
-    link::Outlet outlet_;
-    link::Model inlet_;
+    link::Egress egress_;
+    link::Model ingress_model_;
     std::unique_ptr<objects::Adapter> adapter_;
 };
 

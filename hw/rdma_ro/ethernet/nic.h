@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The plain Ethernet side of the port. It carries all frames that are not RoCE, such as ARP and TCP.
+// The plain Ethernet side of the port. It carries all frames that are not RoCE, such as ARP and
+// TCP.
 #pragma once
 
 #include "objects/adapter.h"

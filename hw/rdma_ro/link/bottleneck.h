@@ -4,15 +4,15 @@
 #include <deque>
 #include <vector>
 
-#include "base/random.h"
 #include "base/environment.h"
+#include "base/random.h"
 
 namespace rdma_ro::link {
 
 // A frame on its way, with what is still to be decided about it.
-struct Passenger {
+struct QueuedFrame {
     std::vector<uint8_t> frame;
-    Dice dice;
+    Random random;
     Time departure = 0;
 };
 
@@ -22,15 +22,15 @@ public:
     explicit Bottleneck(const RdmaRoLinkSettings& settings) : settings_(settings) {}
 
     // False if there is no room.
-    bool admit(Passenger passenger, Time now) {
-        const size_t size = passenger.frame.size();
+    bool admit(QueuedFrame queued, Time now) {
+        const size_t size = queued.frame.size();
         if (bytes_ + size > capacity()) {
             return false;
         }
-        passenger.departure = std::max(now, queue_.empty() ? 0 : queue_.back().departure) +
-                              transmission_time(size, settings_.mbps);
+        queued.departure = std::max(now, queue_.empty() ? 0 : queue_.back().departure) +
+                           transmission_time(size, settings_.mbps);
         bytes_ += size;
-        queue_.push_back(std::move(passenger));
+        queue_.push_back(std::move(queued));
         return true;
     }
 
@@ -41,11 +41,11 @@ public:
 
     Time next_departure() const { return queue_.empty() ? never : queue_.front().departure; }
 
-    Passenger take() {
-        Passenger passenger = std::move(queue_.front());
+    QueuedFrame take() {
+        QueuedFrame queued = std::move(queue_.front());
         queue_.pop_front();
-        bytes_ -= passenger.frame.size();
-        return passenger;
+        bytes_ -= queued.frame.size();
+        return queued;
     }
 
     // For the frame that leaves, so that the news does not wait in the queue. This is random early
@@ -60,7 +60,7 @@ private:
     size_t capacity() const { return size_t{settings_.queue_kib} * 1024; }
 
     const RdmaRoLinkSettings& settings_;
-    std::deque<Passenger> queue_;
+    std::deque<QueuedFrame> queue_;
     size_t bytes_ = 0;
 };
 

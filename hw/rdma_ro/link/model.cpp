@@ -42,11 +42,11 @@ bool counted(bool happens, uint64_t& counter) {
 }
 
 // Past the outer headers, so that it is the ICRC that has to notice.
-void flip_a_bit(Buffer frame, const wire::Packet& packet, Dice& dice) {
+void flip_a_bit(Buffer frame, const wire::Packet& packet, Random& random) {
     constexpr size_t unchecked = 8 + 5; // UDP, and the transport header up to its congestion bits
     const Buffer checked =
         frame.subspan(std::to_address(packet.ip_header.end()) - frame.data() + unchecked);
-    checked[dice.below(checked.size())] ^= static_cast<uint8_t>(1 << dice.below(8));
+    checked[random.below(checked.size())] ^= static_cast<uint8_t>(1 << random.below(8));
 }
 
 } // namespace
@@ -67,7 +67,7 @@ bool Model::is_perfect() const {
 }
 
 // By the packet's place in its flow, since sequence and queue pair numbers differ from run to run.
-Dice Model::dice_for(const wire::Packet& packet) {
+Random Model::random_for(const wire::Packet& packet) {
     const wire::Opcode& opcode = packet.header.opcode;
     const size_t kind = opcode == wire::cnp_opcode ? 2 : size_t{opcode.is_response()};
     auto& flows = counts_.flows[kind];
@@ -75,16 +75,17 @@ Dice Model::dice_for(const wire::Packet& packet) {
         flows.clear();
     }
     const wire::Mac& source = packet.route.source_mac;
-    Flow& flow = flows.try_emplace({source, packet.header.qpn}, Flow{flows.size()}).first->second;
+    PacketFlow& flow =
+        flows.try_emplace({source, packet.header.dest_qpn}, PacketFlow{flows.size()}).first->second;
     uint64_t sender = 0;
     std::memcpy(&sender, source.data(), source.size());
-    return Dice(
+    return Random(
         mix(mix(mix(environment_.settings.seed, sender), mix(kind, flow.number)), flow.packets++));
 }
 
 // A user who counts SENDs does not think of the connection manager's.
 bool Model::is_chosen(const wire::Header& header) {
-    return kind_of(header) == settings().drop && header.qpn != gsi_qpn &&
+    return kind_of(header) == settings().drop && header.dest_qpn != gsi_qpn &&
            ++counts_.of_chosen_kind == settings().drop_nth;
 }
 
@@ -104,16 +105,16 @@ bool Model::intercept(Bytes frame) {
         return false;
     }
     Counters& counters = environment_.counters;
-    Passenger passenger{{frame.begin(), frame.end()}, dice_for(packet), environment_.now};
+    QueuedFrame queued{{frame.begin(), frame.end()}, random_for(packet), environment_.now};
     const bool chosen = is_chosen(packet.header);
-    if (counted(passenger.dice.chance(settings().loss) || chosen, counters.link_lost) ||
+    if (counted(queued.random.chance(settings().loss) || chosen, counters.link_lost) ||
         counted(bytes_ >= max_bytes, counters.link_queue_drops)) {
         return true;
     }
     drain_bottleneck();
     if (settings().mbps == 0) {
-        send_on(std::move(passenger), 0);
-    } else if (!bottleneck_.admit(std::move(passenger), environment_.now)) {
+        send_on(std::move(queued), 0);
+    } else if (!bottleneck_.admit(std::move(queued), environment_.now)) {
         ++counters.link_queue_drops;
     }
     return true;
@@ -121,31 +122,31 @@ bool Model::intercept(Bytes frame) {
 
 void Model::drain_bottleneck() {
     while (bottleneck_.next_departure() <= environment_.now) {
-        Passenger passenger = bottleneck_.take();
-        send_on(std::move(passenger), bottleneck_.mark_chance());
+        QueuedFrame queued = bottleneck_.take();
+        send_on(std::move(queued), bottleneck_.mark_chance());
     }
 }
 
-void Model::send_on(Passenger passenger, double mark_chance) {
+void Model::send_on(QueuedFrame queued, double mark_chance) {
     const RdmaRoLinkSettings& link = settings();
     Counters& counters = environment_.counters;
-    auto& [frame, dice, departure] = passenger;
+    auto& [frame, random, departure] = queued;
     wire::Packet packet;
     wire::decode_frame(frame, packet);
 
     const bool capable = (packet.route.traffic_class & wire::ecn::mask) != 0;
-    if (counted(dice.chance(std::max(link.ecn, mark_chance)) && capable, counters.link_marked)) {
+    if (counted(random.chance(std::max(link.ecn, mark_chance)) && capable, counters.link_marked)) {
         wire::mark_congested(frame);
     }
     Time due = after_stall(packet.header, departure + link.delay_us * microsecond);
-    if (counted(dice.chance(link.duplication), counters.link_duplicated)) {
+    if (counted(random.chance(link.duplication), counters.link_duplicated)) {
         hold(due, frame);
     }
-    if (counted(dice.chance(link.reordering), counters.link_reordered)) {
-        due += 1 + dice.below(longest_detour);
+    if (counted(random.chance(link.reordering), counters.link_reordered)) {
+        due += 1 + random.below(longest_detour);
     }
-    if (counted(dice.chance(link.corruption), counters.link_corrupted)) {
-        flip_a_bit(frame, packet, dice);
+    if (counted(random.chance(link.corruption), counters.link_corrupted)) {
+        flip_a_bit(frame, packet, random);
     }
     hold(due, std::move(frame));
 }

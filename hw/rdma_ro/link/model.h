@@ -29,12 +29,13 @@ public:
 
 private:
     // The requests, the responses or the notifications from one adapter to one queue pair.
-    struct Flow {
+    struct PacketFlow {
         uint64_t number;
         uint64_t packets = 0;
     };
     struct Counts {
-        std::array<std::map<std::pair<wire::Mac, uint32_t>, Flow>, 3> flows; // of each of those
+        std::array<std::map<std::pair<wire::Mac, uint32_t>, PacketFlow>, 3>
+            flows; // of each of those
         uint64_t of_chosen_kind = 0;
         uint64_t responses = 0;
     };
@@ -42,10 +43,10 @@ private:
     const RdmaRoLinkSettings& settings() const { return environment_.settings.link; }
     Time next_arrival() const { return frames_.empty() ? never : frames_.begin()->first; }
     bool is_perfect() const;
-    Dice dice_for(const wire::Packet& packet);
+    Random random_for(const wire::Packet& packet);
     bool is_chosen(const wire::Header& header);
     void drain_bottleneck();
-    void send_on(Passenger passenger, double mark_chance);
+    void send_on(QueuedFrame queued, double mark_chance);
     Time after_stall(const wire::Header& header, Time due);
     void hold(Time due, std::vector<uint8_t> frame);
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "base/types.h"
 #include "base/fifo.h"
+#include "base/types.h"
 
 namespace rdma_ro::migration {
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A queue pair in the migration stream, with its work in flight.
-#include "migration/stream.h"
+#include "migration/serializer.h"
 
 namespace rdma_ro::migration {
 
@@ -8,25 +8,25 @@ using namespace objects;
 
 namespace {
 
-
-void describe_fate(Archive& archive, pcie::Fate& fate) {
-    Message& message = fate.message;
-    archive.plain(fate.data_delay, fate.fetch_delay, fate.completion_delay, fate.blocking_time,
-                  fate.rank, message.stream, message.number, message.qpn);
-    archive.flags(fate.head_first);
+void describe_timing(Archive& archive, pcie::MessageTiming& timing) {
+    Message& message = timing.message;
+    archive.plain(timing.data_delay, timing.fetch_delay, timing.completion_delay,
+                  timing.blocking_time, timing.rank, message.flow, message.number, message.qpn);
+    archive.flags(timing.head_first);
     archive.choice(message.kind, Message::Kind::none, Message::Kind::atomic);
 }
 
 void describe_attributes(Archive& archive, QpAttributes& attributes) {
     describe_path(archive, attributes.path);
-    archive.plain(attributes.remote_qpn, attributes.qkey, attributes.mtu, attributes.access,
-                  attributes.timeout, attributes.retries, attributes.rnr_retries,
-                  attributes.rnr_timer, attributes.reads_out, attributes.reads_in);
-    require(attributes.are_sound(), "a queue pair has a bad attribute");
+    archive.plain(attributes.dest_qpn, attributes.qkey, attributes.path_mtu, attributes.access,
+                  attributes.timeout, attributes.retry_count, attributes.rnr_retry,
+                  attributes.min_rnr_timer, attributes.max_rd_atomic,
+                  attributes.max_dest_rd_atomic);
+    require(attributes.are_valid(), "a queue pair has a bad attribute");
 }
 
 // It travels as the guest wrote it, and passes the same checks again.
-void describe_request(Archive& archive, Outgoing& request, const QueuePair& qp) {
+void describe_request(Archive& archive, OutstandingRequest& request, const QueuePair& qp) {
     rdma_ro_status status = request.status;
     std::vector<uint8_t> entry = archive.loading() ? std::vector<uint8_t>() : request.encode();
     archive.choice(status, RDMA_RO_WC_SUCCESS, RDMA_RO_WC_RNR_RETRY_EXCEEDED);
@@ -37,7 +37,7 @@ void describe_request(Archive& archive, Outgoing& request, const QueuePair& qp) 
         request = {SendRequest::decode(entry, request.index, qp.type, qp.privileged)};
         request.status = status == RDMA_RO_WC_SUCCESS ? request.status : status;
     }
-    describe_fate(archive, request.fate);
+    describe_timing(archive, request.timing);
     archive.plain(request.not_before, request.first_psn, request.end_psn);
     archive.flags(request.started);
 }
@@ -52,7 +52,7 @@ void check_numbering(RequesterState& state, uint32_t mtu) {
     size_t started = 0;
     Psn end = state.unacked_psn;
     for (; started < state.requests.size() && state.requests[started].started; ++started) {
-        const Outgoing& request = state.requests[started];
+        const OutstandingRequest& request = state.requests[started];
         const Psn packets = request.end_psn - request.first_psn;
         const bool failed = request.status != RDMA_RO_WC_SUCCESS;
         require((started == 0 ? request.first_psn <= end : request.first_psn == end) &&
@@ -76,40 +76,40 @@ void check_numbering(RequesterState& state, uint32_t mtu) {
 
 void describe_requester(Archive& archive, QueuePair& qp) {
     RequesterState& state = qp.requester;
-    archive.plain(state.stream.id, state.stream.messages, state.unacked_psn, state.next_psn,
+    archive.plain(state.flow.id, state.flow.messages, state.unacked_psn, state.next_psn,
                   state.unsent_psn, state.retries, state.rnr_retries, state.ack_deadline,
                   state.rnr_wait_until, state.read_wait_until);
-    archive.flags(state.went_back);
+    archive.flags(state.retrying);
     state.cursor = archive.count(state.cursor, max_requests);
     state.responses_awaited = 0;
-    archive.list(state.requests, max_requests, [&](Archive&, Outgoing& request) {
+    archive.list(state.requests, max_requests, [&](Archive&, OutstandingRequest& request) {
         describe_request(archive, request, qp);
         state.responses_awaited += request.started && request.awaits_response() ? 1 : 0;
     });
     // In the error state requests are only flushed, and the one way out is a reset.
     if (qp.state != RDMA_RO_QPS_ERROR) {
-        check_numbering(state, qp.attributes.mtu);
+        check_numbering(state, qp.attributes.path_mtu);
         require(qp.can_send() || state.requests.empty(), "a stopped send queue has work");
         require(qp.type == RDMA_RO_QP_RC || state.unacked_psn == state.unsent_psn,
                 "an unreliable queue pair awaits an answer");
     }
 }
 
-void describe_incoming(Archive& archive, Incoming& message) {
+void describe_inbound_message(Archive& archive, InboundMessage& message) {
     archive.choice(message.operation, wire::Operation::send, wire::Operation::write);
-    describe_fate(archive, message.fate);
+    describe_timing(archive, message.timing);
     archive.plain(message.address, message.key, message.length, message.received);
 }
 
 void describe_response(Archive& archive, Response& response, uint32_t mtu) {
     bool atomic = response.operation == wire::Operation::atomic_acknowledge;
-    archive.flags(atomic, response.repeated, response.reads);
+    archive.flags(atomic, response.duplicate, response.reads);
     response.operation =
         atomic ? wire::Operation::atomic_acknowledge : wire::Operation::read_response;
     archive.choice(response.stage, Response::Stage::some_lines, Response::Stage::sending);
-    archive.plain(response.psn, response.message_number, response.value, response.address,
-                  response.key, response.length, response.sent, response.line_choice,
-                  response.arrived, response.delay);
+    archive.plain(response.psn, response.msn, response.value, response.address, response.key,
+                  response.length, response.sent, response.line_choice, response.arrived,
+                  response.delay);
     archive.list(response.fetched, Response::shuffled_bytes);
     require(response.length <= (atomic ? 0 : RDMA_RO_MAX_MESSAGE) && response.sent % mtu == 0 &&
                 response.sent <= response.length &&
@@ -120,15 +120,15 @@ void describe_response(Archive& archive, Response& response, uint32_t mtu) {
 
 void describe_responder(Archive& archive, QueuePair& qp) {
     ResponderState& state = qp.responder;
-    archive.plain(state.stream.id, state.stream.messages, state.expected_psn, state.message_number);
+    archive.plain(state.flow.id, state.flow.messages, state.expected_psn, state.msn);
     archive.flags(state.nak_outstanding, state.established);
-    archive.optional(state.message, describe_incoming);
+    archive.optional(state.message, describe_inbound_message);
     archive.optional(state.receive, describe_receive_request);
     // As many again may be answers to repeated requests.
     const bool may_respond = qp.type == RDMA_RO_QP_RC && qp.state >= RDMA_RO_QPS_RTR;
     archive.list(state.responses, may_respond ? 2 * RDMA_RO_MAX_READS : 0,
                  [&](Archive&, Response& response) {
-                     describe_response(archive, response, qp.attributes.mtu);
+                     describe_response(archive, response, qp.attributes.path_mtu);
                  });
     archive.optional(state.acknowledgement, [&](Archive&, Acknowledgement& acknowledgement) {
         archive.plain(acknowledgement.psn, acknowledgement.syndrome);
@@ -139,7 +139,7 @@ void describe_responder(Archive& archive, QueuePair& qp) {
 
 void describe_congestion(Archive& archive, CongestionState& state) {
     archive.plain(state.rate, state.target, state.alpha, state.period_start, state.quiet_periods,
-                  state.next_packet, state.next_notification);
+                  state.next_packet, state.next_cnp);
     archive.flags(state.last_was_response);
     const auto is_rate = [](double mbps) { return mbps >= 1 && mbps <= 1e9; };
     require(state.rate == 0 || (is_rate(state.rate) && is_rate(state.target) && state.alpha >= 0 &&
@@ -154,7 +154,7 @@ void describe_late_completion(Archive& archive, LateCompletion& completion) {
 
 } // namespace
 
-void Stream::queue_pair(QueuePair& qp) {
+void Serializer::queue_pair(QueuePair& qp) {
     archive_.choice(qp.type, RDMA_RO_QP_RC, RDMA_RO_QP_UD);
     archive_.choice(qp.state, RDMA_RO_QPS_RESET, RDMA_RO_QPS_ERROR);
     archive_.flags(qp.privileged, qp.has_bound_windows, qp.owes_drained_event,
@@ -175,7 +175,7 @@ void Stream::queue_pair(QueuePair& qp) {
     archive_.list(qp.late_receives, max_late_completions, describe_late_completion);
 
     if (archive_.loading()) {
-        qp.requester.stream.qpn = qp.responder.stream.qpn = qp.number;
+        qp.requester.flow.qpn = qp.responder.flow.qpn = qp.number;
         adapter_.count_as_user(qp, 1);
         // In its turn it asks again for every timer that it needs.
         adapter_.scheduler.wake(qp);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "objects/scheduler.h"
 #include "objects/completion_queue.h"
+#include "objects/scheduler.h"
 
 namespace rdma_ro::objects {
 
@@ -23,16 +23,16 @@ struct EthernetQueues {
 
 // All that the driver has set up. A reset replaces it with a new one.
 struct Adapter {
-    Adapter(Environment& shared, pcie::Engine& engine, link::Outlet& way_out)
-        : environment(shared), pcie(engine), outlet(way_out) {}
+    Adapter(Environment& shared, pcie::Engine& engine, link::Egress& way_out)
+        : environment(shared), pcie(engine), egress(way_out) {}
 
     Environment& environment;
     pcie::Engine& pcie;
-    link::Outlet& outlet;
+    link::Egress& egress;
 
-    bool enabled = false; // by the control register
+    bool enabled = false;    // by the control register
     size_t pages_in_use = 0; // before all that holds pages, so that it outlives them
-    uint64_t streams_numbered = 0;
+    uint64_t flows_numbered = 0;
 
     CommandQueue commands;
     EthernetQueues ethernet;
@@ -43,7 +43,7 @@ struct Adapter {
     Table<AddressHandle, RDMA_RO_AH_TABLE_SIZE> address_handles;
     QueuePairs queue_pairs;
 
-    Port port{environment, outlet};
+    Port port{environment, egress};
     Scheduler scheduler{environment, queue_pairs, port};
 
     void raise(rdma_ro_event_type type, uint32_t object) { events.raise(pcie, type, object); }
@@ -63,9 +63,9 @@ struct Adapter {
     }
 
     // Gives a queue pair the next two streams, which with the seed decide its messages' fates.
-    void number_streams(QueuePair& qp) {
-        qp.requester.stream = {.id = streams_numbered++, .qpn = qp.number};
-        qp.responder.stream = {.id = streams_numbered++, .qpn = qp.number};
+    void number_flows(QueuePair& qp) {
+        qp.requester.flow = {.id = flows_numbered++, .qpn = qp.number};
+        qp.responder.flow = {.id = flows_numbered++, .qpn = qp.number};
         qp.schedule.turns = 0;
     }
 };

@@ -24,7 +24,7 @@ public:
     void forget(uint32_t object, rdma_ro_event_type first, rdma_ro_event_type last);
 
 private:
-    friend class migration::Stream;
+    friend class migration::Serializer;
 
     using Event = std::pair<rdma_ro_event_type, uint32_t>;
 

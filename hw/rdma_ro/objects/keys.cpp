@@ -18,7 +18,7 @@ uint8_t tag_of(uint32_t key) {
     return static_cast<uint8_t>(key);
 }
 
-bool sound_for_region(uint32_t access) {
+bool is_region_access(uint32_t access) {
     return (access & ~region_rights) == 0 &&
            ((access & remote_changes) == 0 || (access & RDMA_RO_ACCESS_LOCAL_WRITE) != 0);
 }
@@ -88,7 +88,7 @@ bool Keys::allows_whole(KeyUser user, uint32_t key, uint32_t access) const {
 rdma_ro_result Keys::create(pcie::Engine& pcie, uint32_t number, const rdma_ro_cmd_key& command,
                             size_t& pages_in_use) {
     if (!table_.in_range(number) || command.kind < RDMA_RO_KEY_REGION ||
-        command.kind > RDMA_RO_KEY_WINDOW_2 || !sound_for_region(command.access)) {
+        command.kind > RDMA_RO_KEY_WINDOW_2 || !is_region_access(command.access)) {
         return RDMA_RO_ERR_ARGUMENT;
     }
     if (table_.find(number) != nullptr) {
@@ -116,7 +116,7 @@ rdma_ro_result Keys::modify(pcie::Engine& pcie, uint32_t number, const rdma_ro_c
     if (key == nullptr) {
         return RDMA_RO_ERR_NO_OBJECT;
     }
-    if (key->kind != RDMA_RO_KEY_REGION || !sound_for_region(command.access)) {
+    if (key->kind != RDMA_RO_KEY_REGION || !is_region_access(command.access)) {
         return RDMA_RO_ERR_ARGUMENT;
     }
     if (key->bound_windows > 0) {
@@ -168,7 +168,7 @@ bool Keys::fast_register(pcie::Engine& pcie, KeyUser user, const rdma_ro_wqe_map
                          size_t& pages_in_use) {
     Key* key = find(user, map.key);
     if (key == nullptr || key->kind != RDMA_RO_KEY_FAST || key->valid ||
-        !sound_for_region(map.access) || map.page_count > RDMA_RO_MAX_FAST_PAGES ||
+        !is_region_access(map.access) || map.page_count > RDMA_RO_MAX_FAST_PAGES ||
         map_pages(pcie, *key, map.address, map.length, {map.page_list, map.page_count},
                   pages_in_use) != RDMA_RO_OK) {
         return false;

@@ -92,7 +92,7 @@ public:
     bool invalidate(KeyUser user, uint32_t key);
 
 private:
-    friend class migration::Stream;
+    friend class migration::Serializer;
 
     Key* find(KeyUser user, uint32_t key) const;
     const Key* find_valid(KeyUser user, uint32_t key, uint32_t access) const;

@@ -33,7 +33,7 @@ public:
     }
 
 private:
-    friend class migration::Stream;
+    friend class migration::Serializer;
 
     bool adopt(std::vector<uint64_t> pages, size_t& total);
 

@@ -56,7 +56,7 @@ bool Port::is_destination(const wire::Route& route) const {
 void Port::transmit(const Path& path, const wire::Header& header, size_t size, Bytes frame) {
     ++environment_.counters.tx_roce_packets;
     environment_.counters.tx_roce_bytes += frame.size();
-    environment_.observer.sent({wire::opcode_number(header.opcode), header.qpn,
+    environment_.observer.sent({wire::opcode_number(header.opcode), header.dest_qpn,
                                 header.psn & wire::number_mask, static_cast<uint32_t>(size)});
     if (path.loops_back || groups.contains(path.route.destination)) {
         outgoing_.kept.push_back(frame);

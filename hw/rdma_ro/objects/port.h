@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "link/outlet.h"
+#include "link/egress.h"
 #include "objects/queue_pair.h"
 #include "wire/frame.h"
 
@@ -12,7 +12,7 @@ namespace rdma_ro::objects {
 
 class Port {
 public:
-    Port(Environment& environment, link::Outlet& link) : environment_(environment), link_(link) {}
+    Port(Environment& environment, link::Egress& link) : environment_(environment), link_(link) {}
 
     wire::Mac mac{};
     bool enabled = false;
@@ -61,7 +61,7 @@ public:
     }
 
 private:
-    friend class migration::Stream;
+    friend class migration::Serializer;
 
     // A frame is built where it can stay, should it loop back.
     struct Frames {
@@ -88,7 +88,7 @@ private:
     void transmit(const Path& path, const wire::Header& header, size_t size, Bytes frame);
 
     Environment& environment_;
-    link::Outlet& link_;
+    link::Egress& link_;
     Frames outgoing_;
     Frames arriving_;
 };

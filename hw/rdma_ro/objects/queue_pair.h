@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "objects/transport_state.h"
 #include "objects/keys.h"
+#include "objects/transport_state.h"
 
 namespace rdma_ro::objects {
 
@@ -20,24 +20,24 @@ struct AddressHandle {
 // What MODIFY_QP sets.
 struct QpAttributes {
     Path path;
-    uint32_t remote_qpn = 0;
+    uint32_t dest_qpn = 0;
     uint32_t qkey = 0;
-    uint32_t mtu = wire::max_payload;
+    uint32_t path_mtu = wire::max_payload;
     uint32_t access = 0;
     uint8_t timeout = 0;
-    uint8_t retries = 0;
-    uint8_t rnr_retries = 0;
-    uint8_t rnr_timer = 0;
-    uint8_t reads_out = 0;
-    uint8_t reads_in = 0;
+    uint8_t retry_count = 0;
+    uint8_t rnr_retry = 0;
+    uint8_t min_rnr_timer = 0;
+    uint8_t max_rd_atomic = 0;
+    uint8_t max_dest_rd_atomic = 0;
 
-    bool are_sound() const {
+    bool are_valid() const {
         constexpr uint32_t rights =
             RDMA_RO_ACCESS_REMOTE_WRITE | RDMA_RO_ACCESS_REMOTE_READ | RDMA_RO_ACCESS_REMOTE_ATOMIC;
-        return std::has_single_bit(mtu) && mtu >= 256 && mtu <= wire::max_payload &&
-               remote_qpn <= wire::number_mask && (access & ~rights) == 0 && timeout < 32 &&
-               rnr_timer < 32 && retries < 8 && rnr_retries < 8 && reads_out <= RDMA_RO_MAX_READS &&
-               reads_in <= RDMA_RO_MAX_READS;
+        return std::has_single_bit(path_mtu) && path_mtu >= 256 && path_mtu <= wire::max_payload &&
+               dest_qpn <= wire::number_mask && (access & ~rights) == 0 && timeout < 32 &&
+               min_rnr_timer < 32 && retry_count < 8 && rnr_retry < 8 &&
+               max_rd_atomic <= RDMA_RO_MAX_READS && max_dest_rd_atomic <= RDMA_RO_MAX_READS;
     }
 
     // 4.096 us times a power of two, where code 0 means for ever (IBTA 9.7.6.1.3).

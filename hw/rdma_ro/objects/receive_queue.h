@@ -32,7 +32,7 @@ public:
     void clear();
 
 private:
-    friend class migration::Stream;
+    friend class migration::Serializer;
 
     void fetch(pcie::Engine& pcie);
 

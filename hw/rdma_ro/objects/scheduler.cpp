@@ -19,7 +19,7 @@ void Scheduler::wake_at(QueuePair& qp, Time time) {
 }
 
 bool Scheduler::wait_for_link(QueuePair& qp, const Path& path, bool urgent) {
-    if (port_.may_send(path, urgent || hurrying_)) {
+    if (port_.may_send(path, urgent || delays_suspended_)) {
         return false;
     }
     if (!std::exchange(qp.schedule.waits_for_link, true)) {
@@ -29,7 +29,7 @@ bool Scheduler::wait_for_link(QueuePair& qp, const Path& path, bool urgent) {
 }
 
 bool Scheduler::delay_until(QueuePair& qp, Time time) {
-    if (hurrying_ || time <= environment_.now) {
+    if (delays_suspended_ || time <= environment_.now) {
         return false;
     }
     wake_at(qp, time);
@@ -54,8 +54,8 @@ void Scheduler::forget(QueuePair& qp) {
     qp.schedule = {};
 }
 
-void Scheduler::begin_hurry() {
-    hurrying_ = true;
+void Scheduler::suspend_delays() {
+    delays_suspended_ = true;
     for (const uint32_t number : delayed_) {
         wake(queue_pairs_[number]);
     }
@@ -79,8 +79,8 @@ bool Scheduler::has_turns() const {
 void Scheduler::begin_round() {
     for (const uint32_t number : next_round_) {
         QueuePair& qp = queue_pairs_[number];
-        const uint64_t stream = mix(environment_.own_seed(), qp.requester.stream.id);
-        round_.emplace_back(mix(stream, qp.schedule.turns++), number);
+        const uint64_t flow = mix(environment_.own_seed(), qp.requester.flow.id);
+        round_.emplace_back(mix(flow, qp.schedule.turns++), number);
     }
     next_round_.clear();
     std::ranges::sort(round_);

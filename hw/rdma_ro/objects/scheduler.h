@@ -30,9 +30,9 @@ public:
     const std::set<uint32_t>& delayed() const { return delayed_; }
     void forget(QueuePair& qp);
 
-    // Until end_hurry() nothing is delayed, and all that was is woken (rule 14).
-    void begin_hurry();
-    void end_hurry() { hurrying_ = false; }
+    // Until resume_delays() nothing is delayed, and all that was is woken (rule 14).
+    void suspend_delays();
+    void resume_delays() { delays_suspended_ = false; }
 
     void fire_timers();
     Time next_deadline() const { return timers_.empty() ? never : timers_.begin()->first; }
@@ -46,12 +46,12 @@ private:
     Environment& environment_;
     const QueuePairs& queue_pairs_;
     const Port& port_;
-    std::vector<std::pair<uint64_t, uint32_t>> round_; // by lot; served from the back
+    std::vector<std::pair<uint64_t, uint32_t>> round_; // in a seeded order; served from the back
     std::vector<uint32_t> next_round_;
     Fifo<uint32_t> waiting_for_link_;
     std::set<std::pair<Time, uint32_t>> timers_;
     std::set<uint32_t> delayed_;
-    bool hurrying_ = false;
+    bool delays_suspended_ = false;
 };
 
 } // namespace rdma_ro::objects

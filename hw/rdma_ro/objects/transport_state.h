@@ -19,8 +19,8 @@ constexpr size_t max_requests = 128;
 constexpr size_t max_late_completions = 256;
 
 // A send work request, from its fetch to its completion.
-struct Outgoing : SendRequest {
-    pcie::Fate fate;
+struct OutstandingRequest : SendRequest {
+    pcie::MessageTiming timing;
     Time not_before = 0;
     bool started = false;
     Psn first_psn = 0;
@@ -28,8 +28,8 @@ struct Outgoing : SendRequest {
 };
 
 struct RequesterState {
-    pcie::Stream stream;
-    Fifo<Outgoing> requests;
+    pcie::MessageFlow flow;
+    Fifo<OutstandingRequest> requests;
     size_t cursor = 0; // the request that next_psn belongs to
 
     Psn unacked_psn = 0; // unacked_psn <= next_psn <= unsent_psn
@@ -39,16 +39,16 @@ struct RequesterState {
 
     uint8_t retries = 0; // both since the last progress
     uint8_t rnr_retries = 0;
-    bool went_back = false;
+    bool retrying = false;
     Time ack_deadline = never;
     Time rnr_wait_until = 0;
     Time read_wait_until = 0;
 };
 
 // A SEND or WRITE between its first packet and its last.
-struct Incoming {
+struct InboundMessage {
     wire::Operation operation;
-    pcie::Fate fate;
+    pcie::MessageTiming timing;
     uint64_t address = 0;
     uint32_t key = 0;
     uint32_t length = 0;
@@ -59,8 +59,8 @@ struct Incoming {
 struct Response {
     wire::Operation operation = wire::Operation::read_response;
     Psn psn = 0; // of its next packet
-    bool repeated = false;
-    uint32_t message_number = 0;
+    bool duplicate = false;
+    uint32_t msn = 0;
     uint64_t value = 0;
 
     uint64_t address = 0;
@@ -90,12 +90,12 @@ struct AtomicResult {
 };
 
 struct ResponderState {
-    pcie::Stream stream;
+    pcie::MessageFlow flow;
     Psn expected_psn = 0;
-    uint32_t message_number = 0;
+    uint32_t msn = 0;
     bool nak_outstanding = false; // one for each gap
     bool established = false;
-    std::optional<Incoming> message;
+    std::optional<InboundMessage> message;
     std::optional<ReceiveRequest> receive;
     Fifo<Response> responses;
     std::optional<Acknowledgement> acknowledgement; // follows the responses
@@ -103,7 +103,7 @@ struct ResponderState {
     // These three are not migrated, which costs one retry at most.
     bool latest_carried_data = false;
     std::optional<Time> unanswered_since; // of a repeated SEND or WRITE
-    std::optional<Psn> refused_repeat;    // the latest of a READ that has lost its key
+    std::optional<Psn> refused_duplicate; // the latest of a READ that has lost its key
 };
 
 struct CongestionState {
@@ -114,7 +114,7 @@ struct CongestionState {
     uint32_t quiet_periods = 0;
     Time next_packet = 0;
     bool last_was_response = false;
-    Time next_notification = 0;
+    Time next_cnp = 0;
 };
 
 struct LateCompletion {

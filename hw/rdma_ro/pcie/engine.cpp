@@ -40,34 +40,35 @@ void Engine::count_tlps(uint64_t address, size_t length, bool relaxed) {
         blocks_spanned(address, length, environment_.bus.max_payload);
 }
 
-void Engine::write_payload(uint64_t address, Bytes bytes, const Target& target, const Fate& fate,
-                           Part part) {
+void Engine::write_payload(uint64_t address, Bytes bytes, const Target& target,
+                           const MessageTiming& timing, Part part) {
     Write write = payload(address, carries_ro(target.relaxed()));
-    write.message = fate.message;
+    write.message = timing.message;
     write.target = target;
     count_tlps(address, bytes.size(), write.relaxed);
     if (write.relaxed) {
-        issue_relaxed(write, bytes, fate, part);
+        issue_relaxed(write, bytes, timing, part);
     } else {
-        issue(write, bytes, fate.data_delay, fate.rank);
+        issue(write, bytes, timing.data_delay, timing.rank);
     }
-    if (fate.blocking_time > 0 && holding()) {
-        blocked_until_ = std::max(blocked_until_, environment_.now + fate.blocking_time);
+    if (timing.blocking_time > 0 && holding()) {
+        blocked_until_ = std::max(blocked_until_, environment_.now + timing.blocking_time);
     }
 }
 
 // What a program polls lands first: the last granule of a message, and at times the first too.
 // Granules divide every Max_Payload_Size, so a cut between two never splits what must stay whole.
-void Engine::issue_relaxed(const Write& whole, Bytes bytes, const Fate& fate, Part part) {
+void Engine::issue_relaxed(const Write& whole, Bytes bytes, const MessageTiming& timing,
+                           Part part) {
     const uint64_t address = whole.address;
     const size_t granule = environment_.settings.granule;
     const size_t size = bytes.size();
     const size_t tail = part.last ? std::min(size, (address + size - 1) % granule + 1) : 0;
     const size_t first_granule = granule - address % granule;
     const size_t head =
-        part.first && fate.head_first && first_granule < size - tail ? first_granule : 0;
+        part.first && timing.head_first && first_granule < size - tail ? first_granule : 0;
     const Time body_delay =
-        std::max(fate.data_delay + environment_.hold_time(), fate.blocking_time);
+        std::max(timing.data_delay + environment_.hold_time(), timing.blocking_time);
 
     const auto issue_range = [&](size_t from, size_t to, Time delay, uint64_t rank) {
         if (from < to) {
@@ -77,9 +78,9 @@ void Engine::issue_relaxed(const Write& whole, Bytes bytes, const Fate& fate, Pa
             issue(write, bytes.subspan(from, to - from), delay, rank);
         }
     };
-    issue_range(0, head, fate.data_delay, fate.rank);
-    issue_range(head, size - tail, body_delay, fate.rank + 1);
-    issue_range(size - tail, size, fate.data_delay, fate.rank);
+    issue_range(0, head, timing.data_delay, timing.rank);
+    issue_range(head, size - tail, body_delay, timing.rank + 1);
+    issue_range(size - tail, size, timing.data_delay, timing.rank);
 }
 
 void Engine::write_frame(uint64_t address, Bytes bytes) {

@@ -24,8 +24,8 @@ public:
     bool is_bus_master() const { return environment_.bus.bus_master && !environment_.dead; }
 
     // Bytes from one packet, for one scatter entry and one page (rule 8).
-    void write_payload(uint64_t address, Bytes bytes, const Target& target, const Fate& fate,
-                       Part part);
+    void write_payload(uint64_t address, Bytes bytes, const Target& target,
+                       const MessageTiming& timing, Part part);
     // The contents of an Ethernet frame. Its descriptor follows at once, so nothing is held.
     void write_frame(uint64_t address, Bytes bytes);
     // Always strict (rule 5). These two may wait behind a blocking write.
@@ -57,7 +57,7 @@ private:
     }
     bool read_passing(uint64_t address, Buffer into);
     void count_tlps(uint64_t address, size_t length, bool relaxed);
-    void issue_relaxed(const Write& whole, Bytes bytes, const Fate& fate, Part part);
+    void issue_relaxed(const Write& whole, Bytes bytes, const MessageTiming& timing, Part part);
     void issue(Write write, Bytes bytes, Time delay = 0, uint64_t rank = 0);
 
     Environment& environment_;

@@ -2,21 +2,21 @@
 // How often, and in which way, a message is late. docs/ordering.md explains the choices.
 #pragma once
 
-#include "base/random.h"
 #include "base/environment.h"
+#include "base/random.h"
 
 namespace rdma_ro::pcie {
 
 // The messages that one queue pair sends, or those that it receives.
-struct Stream {
+struct MessageFlow {
     uint64_t id = 0;
     uint64_t messages = 0;
     uint32_t qpn = 0;
 };
 
-// All that is left to chance about one message. It depends on the settings, the stream and the
+// All that is left to chance about one message. It depends on the settings, the flow and the
 // message's place in it, and on nothing else.
-struct Fate {
+struct MessageTiming {
     Time data_delay = 0;       // before any of its data lands
     Time fetch_delay = 0;      // before its source is read
     Time completion_delay = 0; // before its completion is issued
@@ -26,8 +26,8 @@ struct Fate {
     Message message;
 };
 
-Fate next_fate(const Environment& environment, Stream& stream,
-               Message::Kind message_kind = Message::Kind::none);
+MessageTiming next_timing(const Environment& environment, MessageFlow& flow,
+                          Message::Kind message_kind = Message::Kind::none);
 
 // Whether the completions that are on their way to a queue land just before it is armed, and so
 // raise no event. The queue has had this many entries.

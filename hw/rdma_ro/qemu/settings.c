@@ -122,7 +122,7 @@ static void apply(Object *obj, bool new_seed)
     if (rdma_ro_enter(s)) {
         rdma_ro_core_change_settings(s->core, &s->settings);
         if (new_seed) {
-            rdma_ro_core_restart_streams(s->core);
+            rdma_ro_core_renumber_flows(s->core);
         }
         rdma_ro_leave(s);
     }

@@ -7,7 +7,6 @@ using namespace objects;
 
 namespace {
 
-
 bool is_receive(const rdma_ro_cqe& cqe) {
     return cqe.opcode >= RDMA_RO_OP_RECEIVE;
 }

@@ -7,8 +7,8 @@
 namespace rdma_ro::transport {
 
 // Completions of one work queue keep their order, so a late one delays those behind it.
-void complete(objects::Adapter& adapter, objects::QueuePair& qp, const rdma_ro_cqe& cqe, bool solicited,
-              Time delay);
+void complete(objects::Adapter& adapter, objects::QueuePair& qp, const rdma_ro_cqe& cqe,
+              bool solicited, Time delay);
 void issue_due_completions(objects::Adapter& adapter, objects::QueuePair& qp);
 // Issues all the late completions that are meant for a completion queue, due or not.
 void issue_late_completions_for(objects::Adapter& adapter, uint32_t cq);

@@ -28,24 +28,24 @@ Path path_back(const wire::Route& route) {
 } // namespace
 
 // Acknowledgements are never slowed, and nor is a group for the sake of one member.
-void Congestion::take_marked(const wire::Packet& packet) {
+void Congestion::handle_ecn_mark(const wire::Packet& packet) {
     Counters& counters = adapter_.environment.counters;
     ++counters.np_ecn_marked_roce_packets;
     const Path path = path_back(packet.route);
-    if (!settings().enabled || now() < state_.next_notification ||
+    if (!settings().enabled || now() < state_.next_cnp ||
         packet.header.opcode.operation == wire::Operation::acknowledge ||
         wire::is_multicast(packet.route.destination) || !adapter_.port.may_send(path, true)) {
         return;
     }
-    state_.next_notification = now() + settings().cnp_interval_us * microsecond;
+    state_.next_cnp = now() + settings().cnp_interval_us * microsecond;
     ++counters.np_cnp_sent;
     const bool datagram = qp_.type == RDMA_RO_QP_UD;
     adapter_.port.send(path,
                        {.opcode = wire::cnp_opcode,
-                        .qpn = datagram ? packet.header.source_qpn : qp_.attributes.remote_qpn});
+                        .dest_qpn = datagram ? packet.header.source_qpn : qp_.attributes.dest_qpn});
 }
 
-void Congestion::take_notification() {
+void Congestion::handle_cnp() {
     recover();
     if (!limits()) {
         state_.rate = settings().max_mbps;

@@ -13,10 +13,10 @@ public:
         : adapter_(adapter), qp_(qp), state_(qp.congestion) {}
 
     // The notification point.
-    void take_marked(const wire::Packet& packet);
+    void handle_ecn_mark(const wire::Packet& packet);
 
     // The reaction point.
-    void take_notification();
+    void handle_cnp();
     // Time spent waiting for lost packets says nothing for a higher rate.
     void note_timeout() { state_.period_start = now(); }
     bool limits() const { return state_.rate != 0; }

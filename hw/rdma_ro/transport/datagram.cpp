@@ -11,12 +11,12 @@ using namespace objects;
 namespace {
 
 // Where InfiniBand has its global route header. An IPv4 header fills the second half (A17.4.5.2).
-constexpr size_t prefix_size = 40;
+constexpr size_t grh_size = 40;
 
 rdma_ro_cqe describe(const wire::Packet& packet) {
     const wire::Route& route = packet.route;
     rdma_ro_cqe cqe{
-        .length = static_cast<uint32_t>(prefix_size + packet.payload.size()),
+        .length = static_cast<uint32_t>(grh_size + packet.payload.size()),
         .source_qpn = packet.header.source_qpn,
         .flags = RDMA_RO_CQE_DATAGRAM,
         .network = static_cast<uint8_t>(wire::is_ipv4(route.source) ? RDMA_RO_NETWORK_IPV4
@@ -36,20 +36,20 @@ bool receive_datagram(Adapter& adapter, QueuePair& qp, const wire::Packet& packe
     Receiver receiver(adapter, qp);
     // Anyone may send a datagram, so one that is too long must cost the queue pair nothing.
     const size_t size = packet.payload.size();
-    if (packet.header.qkey != qp.attributes.qkey || size > qp.attributes.mtu ||
-        receiver.next_is_shorter_than(prefix_size + size) || !receiver.claim()) {
+    if (packet.header.qkey != qp.attributes.qkey || size > qp.attributes.path_mtu ||
+        receiver.next_is_shorter_than(grh_size + size) || !receiver.claim()) {
         return false;
     }
     ++adapter.environment.counters.rx_send_requests;
-    std::vector<uint8_t> message(prefix_size - packet.ip_header.size());
+    std::vector<uint8_t> message(grh_size - packet.ip_header.size());
     message.insert(message.end(), packet.ip_header.begin(), packet.ip_header.end());
     message.insert(message.end(), packet.payload.begin(), packet.payload.end());
 
-    const pcie::Fate fate =
-        pcie::next_fate(adapter.environment, qp.responder.stream, Message::Kind::send);
-    const rdma_ro_status status = receiver.place(0, message, fate, {true, true});
+    const pcie::MessageTiming timing =
+        pcie::next_timing(adapter.environment, qp.responder.flow, Message::Kind::send);
+    const rdma_ro_status status = receiver.place(0, message, timing, {true, true});
     if (status == RDMA_RO_WC_SUCCESS) {
-        receiver.finish(describe(packet), packet.header, fate);
+        receiver.finish(describe(packet), packet.header, timing);
     } else {
         // The receive request is at fault, and not the sender.
         enter_error_state(adapter, qp);

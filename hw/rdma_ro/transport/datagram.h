@@ -6,6 +6,7 @@
 namespace rdma_ro::transport {
 
 // False if the datagram is dropped.
-bool receive_datagram(objects::Adapter& adapter, objects::QueuePair& qp, const wire::Packet& packet);
+bool receive_datagram(objects::Adapter& adapter, objects::QueuePair& qp,
+                      const wire::Packet& packet);
 
 } // namespace rdma_ro::transport

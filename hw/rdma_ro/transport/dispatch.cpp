@@ -15,10 +15,9 @@ using namespace objects;
 
 namespace {
 
-
 constexpr unsigned turns_per_run = 32;
 // The guest waits for a hurry, with QEMU's big lock held.
-constexpr unsigned turns_per_hurry = 4096;
+constexpr unsigned turns_for_delayed_work = 4096;
 constexpr uint64_t bytes_per_call = 16 << 20;
 
 bool is_from_peer(const QueuePair& qp, const wire::Route& route) {
@@ -28,20 +27,20 @@ bool is_from_peer(const QueuePair& qp, const wire::Route& route) {
 }
 
 // Null unless the queue pair listens to this sender.
-QueuePair* addressee(Adapter& adapter, uint32_t qpn, const wire::Route& route) {
+QueuePair* destination_qp(Adapter& adapter, uint32_t qpn, const wire::Route& route) {
     QueuePair* qp = adapter.queue_pairs.find(qpn);
     return qp != nullptr && qp->can_receive() && is_from_peer(*qp, route) ? qp : nullptr;
 }
 
-void deliver_notification(Adapter& adapter, const wire::Packet& packet) {
+void deliver_cnp(Adapter& adapter, const wire::Packet& packet) {
     Environment& environment = adapter.environment;
-    QueuePair* qp = addressee(adapter, packet.header.qpn, packet.route);
+    QueuePair* qp = destination_qp(adapter, packet.header.dest_qpn, packet.route);
     if (qp == nullptr || !environment.settings.congestion.enabled) {
         ++environment.counters.rp_cnp_ignored;
         return;
     }
     ++environment.counters.rp_cnp_handled;
-    Congestion(adapter, *qp).take_notification();
+    Congestion(adapter, *qp).handle_cnp();
 }
 
 // False if the packet is dropped.
@@ -50,7 +49,7 @@ bool offer(Adapter& adapter, QueuePair* qp, const wire::Packet& packet) {
         return false;
     }
     if ((packet.route.traffic_class & wire::ecn::mask) == wire::ecn::congested) {
-        Congestion(adapter, *qp).take_marked(packet);
+        Congestion(adapter, *qp).handle_ecn_mark(packet);
     }
     if (qp->type == RDMA_RO_QP_UD) {
         return receive_datagram(adapter, *qp, packet);
@@ -64,7 +63,7 @@ bool offer(Adapter& adapter, QueuePair* qp, const wire::Packet& packet) {
 }
 
 void deliver(Adapter& adapter, uint32_t qpn, const wire::Packet& packet) {
-    if (!offer(adapter, addressee(adapter, qpn, packet.route), packet)) {
+    if (!offer(adapter, destination_qp(adapter, qpn, packet.route), packet)) {
         ++adapter.environment.counters.rx_roce_dropped;
     }
 }
@@ -113,14 +112,14 @@ bool receive_frame(Adapter& adapter, Bytes frame) {
     const wire::Header& header = packet.header;
     ++counters.rx_roce_packets;
     counters.rx_roce_bytes += frame.size();
-    adapter.environment.observer.received({wire::opcode_number(header.opcode), header.qpn,
+    adapter.environment.observer.received({wire::opcode_number(header.opcode), header.dest_qpn,
                                            header.psn,
                                            static_cast<uint32_t>(packet.payload.size())});
     if (header.opcode.service == wire::Service::cnp) {
-        deliver_notification(adapter, packet);
+        deliver_cnp(adapter, packet);
     } else if (!wire::is_multicast(packet.route.destination)) {
-        deliver(adapter, header.qpn, packet);
-    } else if (header.qpn == wire::multicast_qpn) {
+        deliver(adapter, header.dest_qpn, packet);
+    } else if (header.dest_qpn == wire::multicast_qpn) {
         for (const uint32_t member : adapter.port.groups.at(packet.route.destination)) {
             deliver(adapter, member, packet);
         }
@@ -136,9 +135,9 @@ void run(Adapter& adapter) {
 }
 
 void run_delayed_work(Adapter& adapter) {
-    adapter.scheduler.begin_hurry();
-    run_turns(adapter, turns_per_hurry);
-    adapter.scheduler.end_hurry();
+    adapter.scheduler.suspend_delays();
+    run_turns(adapter, turns_for_delayed_work);
+    adapter.scheduler.resume_delays();
 }
 
 } // namespace rdma_ro::transport

@@ -20,9 +20,9 @@ bool read_extent(pcie::Engine& pcie, const Extent& extent, Buffer into) {
 }
 
 void write_extent(pcie::Engine& pcie, const Extent& extent, Bytes bytes,
-                  const pcie::Fate& fate, pcie::Part part) {
+                  const pcie::MessageTiming& timing, pcie::Part part) {
     extent.for_each_page(bytes.size(), [&](uint64_t address, size_t offset, size_t size) {
-        pcie.write_payload(address, bytes.subspan(offset, size), extent.target(offset), fate,
+        pcie.write_payload(address, bytes.subspan(offset, size), extent.target(offset), timing,
                            part_of(part, bytes.size(), offset, size));
         return true;
     });
@@ -70,11 +70,11 @@ bool ScatterList::read(uint64_t offset, Buffer into) const {
     });
 }
 
-bool ScatterList::write(uint64_t offset, Bytes bytes, const pcie::Fate& fate,
+bool ScatterList::write(uint64_t offset, Bytes bytes, const pcie::MessageTiming& timing,
                         pcie::Part part) const {
     return for_each_extent(offset, bytes.size(), RDMA_RO_ACCESS_LOCAL_WRITE,
                            [&](const auto& extent, size_t at, size_t size) {
-                               write_extent(adapter_.pcie, extent, bytes.subspan(at, size), fate,
+                               write_extent(adapter_.pcie, extent, bytes.subspan(at, size), timing,
                                             part_of(part, bytes.size(), at, size));
                                return true;
                            });

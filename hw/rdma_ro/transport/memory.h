@@ -10,7 +10,7 @@ using Sges = std::span<const rdma_ro_sge>;
 
 bool read_extent(pcie::Engine& pcie, const objects::Extent& extent, Buffer into);
 void write_extent(pcie::Engine& pcie, const objects::Extent& extent, Bytes bytes,
-                  const pcie::Fate& fate, pcie::Part part);
+                  const pcie::MessageTiming& timing, pcie::Part part);
 
 // A work request's scatter entries as one run of bytes. Keys are checked at each use.
 class ScatterList {
@@ -22,7 +22,8 @@ public:
     bool allows(uint32_t access) const;
     // Both return false if a key refuses. The range must lie within size().
     bool read(uint64_t offset, Buffer into) const;
-    bool write(uint64_t offset, Bytes bytes, const pcie::Fate& fate, pcie::Part part) const;
+    bool write(uint64_t offset, Bytes bytes, const pcie::MessageTiming& timing,
+               pcie::Part part) const;
 
 private:
     template <typename Visit>

@@ -45,7 +45,7 @@ bool Receiver::claim() {
     return request_.has_value();
 }
 
-rdma_ro_status Receiver::place(uint64_t offset, Bytes bytes, const pcie::Fate& fate,
+rdma_ro_status Receiver::place(uint64_t offset, Bytes bytes, const pcie::MessageTiming& timing,
                                pcie::Part part) {
     if (request_->malformed) {
         return RDMA_RO_WC_LOCAL_OPERATION;
@@ -54,7 +54,8 @@ rdma_ro_status Receiver::place(uint64_t offset, Bytes bytes, const pcie::Fate& f
     if (offset + bytes.size() > std::min<uint64_t>(list.size(), RDMA_RO_MAX_MESSAGE)) {
         return RDMA_RO_WC_LOCAL_LENGTH;
     }
-    return list.write(offset, bytes, fate, part) ? RDMA_RO_WC_SUCCESS : RDMA_RO_WC_LOCAL_PROTECTION;
+    return list.write(offset, bytes, timing, part) ? RDMA_RO_WC_SUCCESS
+                                                   : RDMA_RO_WC_LOCAL_PROTECTION;
 }
 
 void Receiver::complete_request(rdma_ro_cqe cqe, bool solicited, Time delay) {
@@ -64,7 +65,8 @@ void Receiver::complete_request(rdma_ro_cqe cqe, bool solicited, Time delay) {
     complete(adapter_, qp_, cqe, solicited, delay);
 }
 
-void Receiver::finish(rdma_ro_cqe cqe, const wire::Header& header, const pcie::Fate& fate) {
+void Receiver::finish(rdma_ro_cqe cqe, const wire::Header& header,
+                      const pcie::MessageTiming& timing) {
     const bool send = header.opcode.operation == wire::Operation::send;
     cqe.opcode = send ? RDMA_RO_OP_RECEIVE : RDMA_RO_OP_RECEIVE_WRITE_IMMEDIATE;
     if (header.opcode.immediate) {
@@ -72,9 +74,9 @@ void Receiver::finish(rdma_ro_cqe cqe, const wire::Header& header, const pcie::F
         cqe.immediate = __builtin_bswap32(header.immediate);
     } else if (header.opcode.invalidate) {
         cqe.flags |= RDMA_RO_CQE_INVALIDATED;
-        cqe.invalidated_key = header.immediate;
+        cqe.invalidated_key = header.invalidate_rkey;
     }
-    complete_request(cqe, header.solicited, fate.completion_delay);
+    complete_request(cqe, header.solicited, timing.completion_delay);
 }
 
 void Receiver::fail(rdma_ro_status status) {

@@ -15,9 +15,10 @@ public:
     bool next_is_shorter_than(size_t size);
     // Takes the next request, unless one is in hand. False if none is posted.
     bool claim();
-    rdma_ro_status place(uint64_t offset, Bytes bytes, const pcie::Fate& fate, pcie::Part part);
+    rdma_ro_status place(uint64_t offset, Bytes bytes, const pcie::MessageTiming& timing,
+                         pcie::Part part);
     // Completes the request in hand. The last packet's header may bring an immediate or a key.
-    void finish(rdma_ro_cqe cqe, const wire::Header& header, const pcie::Fate& fate);
+    void finish(rdma_ro_cqe cqe, const wire::Header& header, const pcie::MessageTiming& timing);
     void fail(rdma_ro_status status);
     void flush();
 

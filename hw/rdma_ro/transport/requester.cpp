@@ -16,7 +16,7 @@ constexpr size_t requests_per_turn = 32;
 constexpr Psn window_packets = 512;
 constexpr uint32_t own_qkey_bit = 0x80000000;
 
-Operation operation_of(const Outgoing& request) {
+Operation operation_of(const OutstandingRequest& request) {
     switch (request.wqe.opcode) {
     case RDMA_RO_OP_READ:
         return Operation::read;
@@ -33,7 +33,7 @@ Operation operation_of(const Outgoing& request) {
     }
 }
 
-uint32_t remote_length(const Outgoing& request) {
+uint32_t remote_length(const OutstandingRequest& request) {
     switch (request.wqe.opcode) {
     case RDMA_RO_OP_FLUSH:
         return request.wqe.remote.flush_length;
@@ -88,13 +88,13 @@ bool Requester::fetch_requests() {
         return false;
     }
     for (size_t n = 0; n < count; ++n) {
-        Outgoing& request = state_.requests.push(
+        OutstandingRequest& request = state_.requests.push(
             {SendRequest::fetch(adapter_.pcie, ring, qp_.type, qp_.privileged)});
-        request.fate =
-            pcie::next_fate(adapter_.environment, state_.stream,
-                            request.is_atomic() ? Message::Kind::atomic : Message::Kind::read);
+        request.timing =
+            pcie::next_timing(adapter_.environment, state_.flow,
+                              request.is_atomic() ? Message::Kind::atomic : Message::Kind::read);
         if (request.carries_data()) {
-            request.not_before = now() + request.fate.fetch_delay;
+            request.not_before = now() + request.timing.fetch_delay;
         }
     }
     return true;
@@ -109,7 +109,7 @@ void Requester::transmit() {
         if (state_.cursor == state_.requests.size() && !fetch_requests()) {
             return;
         }
-        Outgoing& request = state_.requests[state_.cursor];
+        OutstandingRequest& request = state_.requests[state_.cursor];
         if (request.status != RDMA_RO_WC_SUCCESS ||
             state_.next_psn - state_.unacked_psn >= window_packets ||
             !(request.started || may_start(request))) {
@@ -137,12 +137,12 @@ void Requester::transmit() {
     adapter_.scheduler.wake(qp_);
 }
 
-bool Requester::may_start(const Outgoing& request) {
+bool Requester::may_start(const OutstandingRequest& request) {
     // Rule 13: the fence waits for READs and atomics, and for nothing else.
     const bool fenced = request.has(RDMA_RO_SEND_FENCE) && state_.responses_awaited > 0;
     const bool too_many =
         request.awaits_response() &&
-        state_.responses_awaited >= std::max<uint8_t>(qp_.attributes.reads_out, 1);
+        state_.responses_awaited >= std::max<uint8_t>(qp_.attributes.max_rd_atomic, 1);
     // An earlier request may yet be sent again, or answered, through the key that this one ends.
     const bool key_in_use =
         request.wqe.opcode == RDMA_RO_OP_LOCAL_INVALIDATE && state_.unacked_psn < state_.unsent_psn;
@@ -150,7 +150,7 @@ bool Requester::may_start(const Outgoing& request) {
            !adapter_.scheduler.delay_until(qp_, request.not_before);
 }
 
-void Requester::start(Outgoing& request) {
+void Requester::start(OutstandingRequest& request) {
     request.started = true;
     request.first_psn = request.end_psn = state_.unsent_psn;
     if (request.is_local()) {
@@ -158,15 +158,15 @@ void Requester::start(Outgoing& request) {
     } else if (!scatter_list(request).allows(request.carries_data() ? 0
                                                                     : RDMA_RO_ACCESS_LOCAL_WRITE)) {
         request.status = RDMA_RO_WC_LOCAL_PROTECTION;
-    } else if (qp_.type == RDMA_RO_QP_UD && request.length > qp_.attributes.mtu) {
+    } else if (qp_.type == RDMA_RO_QP_UD && request.length > qp_.attributes.path_mtu) {
         request.status = RDMA_RO_WC_LOCAL_LENGTH;
     } else {
-        request.end_psn += wire::packets_for(request.length, qp_.attributes.mtu);
+        request.end_psn += wire::packets_for(request.length, qp_.attributes.path_mtu);
     }
     state_.responses_awaited += request.awaits_response() ? 1 : 0;
 }
 
-rdma_ro_status Requester::execute_locally(const Outgoing& request) {
+rdma_ro_status Requester::execute_locally(const OutstandingRequest& request) {
     Keys& keys = adapter_.keys;
     const rdma_ro_send_wqe& wqe = request.wqe;
     bool done = false;
@@ -181,7 +181,7 @@ rdma_ro_status Requester::execute_locally(const Outgoing& request) {
     return done ? RDMA_RO_WC_SUCCESS : RDMA_RO_WC_BIND;
 }
 
-const Path* Requester::path_of(const Outgoing& request) const {
+const Path* Requester::path_of(const OutstandingRequest& request) const {
     if (qp_.type != RDMA_RO_QP_UD) {
         return &qp_.attributes.path;
     }
@@ -189,7 +189,7 @@ const Path* Requester::path_of(const Outgoing& request) const {
     return handle != nullptr && handle->pd == qp_.pd ? &handle->path : nullptr;
 }
 
-wire::Header Requester::header_for(const Outgoing& request) const {
+wire::Header Requester::header_for(const OutstandingRequest& request) const {
     const rdma_ro_send_wqe& wqe = request.wqe;
     wire::Header header{.opcode = {qp_.service(), operation_of(request)},
                         .psn = static_cast<uint32_t>(state_.next_psn)};
@@ -200,12 +200,13 @@ wire::Header Requester::header_for(const Outgoing& request) const {
         opcode.immediate = opcode.last && (wqe.opcode == RDMA_RO_OP_SEND_IMMEDIATE ||
                                            wqe.opcode == RDMA_RO_OP_WRITE_IMMEDIATE);
         opcode.invalidate = opcode.last && wqe.opcode == RDMA_RO_OP_SEND_INVALIDATE;
-        header.immediate = opcode.immediate ? __builtin_bswap32(wqe.immediate) : wqe.invalidate_key;
+        header.immediate = __builtin_bswap32(wqe.immediate);
+        header.invalidate_rkey = wqe.invalidate_key;
         header.solicited =
             opcode.last && request.has(RDMA_RO_SEND_SOLICITED) && wqe.opcode != RDMA_RO_OP_WRITE;
     }
     if (qp_.type == RDMA_RO_QP_UD) {
-        header.qpn = wqe.datagram.qpn & wire::number_mask;
+        header.dest_qpn = wqe.datagram.qpn & wire::number_mask;
         header.qkey =
             (wqe.datagram.qkey & own_qkey_bit) != 0 ? qp_.attributes.qkey : wqe.datagram.qkey;
         header.source_qpn = qp_.number;
@@ -213,12 +214,12 @@ wire::Header Requester::header_for(const Outgoing& request) const {
     }
     // A READ that is sent again asks only for what is still missing.
     const auto offset =
-        static_cast<uint32_t>(state_.next_psn - request.first_psn) * qp_.attributes.mtu;
-    header.qpn = qp_.attributes.remote_qpn;
-    header.address = wqe.remote.address + offset;
-    header.length = remote_length(request) - offset;
-    header.key = wqe.remote.key;
-    header.operand = wqe.remote.operand;
+        static_cast<uint32_t>(state_.next_psn - request.first_psn) * qp_.attributes.path_mtu;
+    header.dest_qpn = qp_.attributes.dest_qpn;
+    header.virtual_address = wqe.remote.address + offset;
+    header.dma_length = remote_length(request) - offset;
+    header.rkey = wqe.remote.key;
+    header.swap_or_add = wqe.remote.operand;
     header.compare = wqe.remote.compare;
     header.flush_type = wqe.remote.flush_type;
     header.flush_level = wqe.remote.flush_level;
@@ -226,7 +227,7 @@ wire::Header Requester::header_for(const Outgoing& request) const {
 }
 
 // The source is read anew for each try: it belongs to the device until the completion.
-bool Requester::send_packet(Outgoing& request, bool ends_burst) {
+bool Requester::send_packet(OutstandingRequest& request, bool ends_burst) {
     const Path* path = path_of(request);
     if (path == nullptr) {
         request.status = RDMA_RO_WC_LOCAL_OPERATION;
@@ -237,7 +238,7 @@ bool Requester::send_packet(Outgoing& request, bool ends_burst) {
     Congestion congestion(adapter_, qp_);
     header.ack_request = reliable && (header.opcode.last || ends_burst || congestion.limits());
 
-    const uint32_t mtu = qp_.attributes.mtu;
+    const uint32_t mtu = qp_.attributes.path_mtu;
     const size_t offset = (state_.next_psn - request.first_psn) * mtu;
     const bool atomic_write = request.wqe.opcode == RDMA_RO_OP_ATOMIC_WRITE;
     const Bytes own = atomic_write ? bytes_of(request.wqe.remote.operand) : request.inline_data;
@@ -267,7 +268,7 @@ bool Requester::send_packet(Outgoing& request, bool ends_burst) {
 }
 
 void Requester::complete_oldest(rdma_ro_status status) {
-    const Outgoing request = state_.requests.pop();
+    const OutstandingRequest request = state_.requests.pop();
     state_.cursor -= state_.cursor > 0 ? 1 : 0;
     state_.responses_awaited -= request.started && request.awaits_response() ? 1 : 0;
     if (status != RDMA_RO_WC_SUCCESS || request.has(RDMA_RO_SEND_SIGNALED)) {
@@ -277,14 +278,14 @@ void Requester::complete_oldest(rdma_ro_status status) {
                   .length = request.awaits_response() ? remote_length(request) : request.length,
                   .opcode = request.wqe.opcode,
                   .status = static_cast<uint8_t>(status)},
-                 false, request.fate.completion_delay);
+                 false, request.timing.completion_delay);
     }
 }
 
 // Completes requests in order. An error waits its turn, then stops the queue (IBTA 10.3.1).
 void Requester::retire() {
     while (qp_.can_send() && !state_.requests.empty()) {
-        const Outgoing& oldest = state_.requests.front();
+        const OutstandingRequest& oldest = state_.requests.front();
         const rdma_ro_status status = oldest.status;
         if (status == RDMA_RO_WC_SUCCESS &&
             (!oldest.started || oldest.end_psn > state_.unacked_psn)) {

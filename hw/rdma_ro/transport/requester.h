@@ -20,26 +20,26 @@ private:
     void transmit();
     bool fetch_requests();
     bool must_wait_to_read();
-    bool may_start(const objects::Outgoing& request);
-    void start(objects::Outgoing& request);
-    rdma_ro_status execute_locally(const objects::Outgoing& request);
-    const objects::Path* path_of(const objects::Outgoing& request) const;
-    wire::Header header_for(const objects::Outgoing& request) const;
-    bool send_packet(objects::Outgoing& request, bool ends_burst);
+    bool may_start(const objects::OutstandingRequest& request);
+    void start(objects::OutstandingRequest& request);
+    rdma_ro_status execute_locally(const objects::OutstandingRequest& request);
+    const objects::Path* path_of(const objects::OutstandingRequest& request) const;
+    wire::Header header_for(const objects::OutstandingRequest& request) const;
+    bool send_packet(objects::OutstandingRequest& request, bool ends_burst);
     void retire();
     void complete_oldest(rdma_ro_status status);
     void flush();
 
     bool acknowledge_before(objects::Psn end);
     void advance_to(objects::Psn psn);
-    void take_nak(uint8_t syndrome);
-    void take_response(const wire::Packet& response);
+    void handle_nak(uint8_t syndrome);
+    void handle_response(const wire::Packet& response);
     void check_timeout();
     void restart_timer();
     void retry();
-    void go_back();
+    void go_back_n();
 
-    ScatterList scatter_list(const objects::Outgoing& request) const {
+    ScatterList scatter_list(const objects::OutstandingRequest& request) const {
         return {adapter_, qp_.user(), request.sges};
     }
     Time now() const { return adapter_.environment.now; }

@@ -51,14 +51,14 @@ void Requester::receive(const wire::Packet& response) {
     const bool ack = bare && (header.syndrome & syndrome::kind_mask) == 0;
     if (!acknowledge_before(ack ? psn + 1 : psn)) {
         // The responder has gone past a response that never came.
-        if (qp_.can_send() && !state_.went_back) {
+        if (qp_.can_send() && !state_.retrying) {
             ++counters().implied_nak_seq_err;
             retry();
         }
     } else if (!bare) {
-        take_response(response);
+        handle_response(response);
     } else if (!ack) {
-        take_nak(header.syndrome);
+        handle_nak(header.syndrome);
     }
     retire();
     adapter_.scheduler.wake(qp_);
@@ -68,7 +68,7 @@ void Requester::receive(const wire::Packet& response) {
 bool Requester::acknowledge_before(Psn end) {
     retire();
     while (qp_.can_send() && state_.unacked_psn < end) {
-        const Outgoing& oldest = state_.requests.front();
+        const OutstandingRequest& oldest = state_.requests.front();
         if (oldest.awaits_response()) {
             return false;
         }
@@ -82,45 +82,45 @@ void Requester::advance_to(Psn psn) {
     state_.unacked_psn = psn;
     state_.next_psn = std::max(state_.next_psn, psn);
     state_.retries = state_.rnr_retries = 0;
-    state_.went_back = false;
+    state_.retrying = false;
     restart_timer();
 }
 
-void Requester::take_nak(uint8_t code) {
+void Requester::handle_nak(uint8_t code) {
     if (now() < state_.rnr_wait_until) {
         return;
     }
-    Outgoing& oldest = state_.requests.front();
+    OutstandingRequest& oldest = state_.requests.front();
     if ((code & syndrome::kind_mask) == syndrome::rnr) {
         ++counters().rnr_nak_received;
-        const uint8_t limit = qp_.attributes.rnr_retries;
+        const uint8_t limit = qp_.attributes.rnr_retry;
         if (limit != endless_rnr_retries && state_.rnr_retries++ >= limit) {
             oldest.status = RDMA_RO_WC_RNR_RETRY_EXCEEDED;
         }
         state_.retries = 0;
         state_.rnr_wait_until = now() + rnr_wait(code & ~syndrome::kind_mask);
-        go_back();
+        go_back_n();
         state_.ack_deadline = never;
     } else if (code != syndrome::sequence_error) {
         oldest.status = status_of_nak(code);
-    } else if (!state_.went_back) {
+    } else if (!state_.retrying) {
         ++counters().packet_seq_err;
         retry();
     }
 }
 
-void Requester::take_response(const wire::Packet& response) {
-    Outgoing& request = state_.requests.front();
+void Requester::handle_response(const wire::Packet& response) {
+    OutstandingRequest& request = state_.requests.front();
     const bool atomic = response.header.opcode.operation == Operation::atomic_acknowledge;
-    const Bytes data = atomic ? bytes_of(response.header.operand) : response.payload;
-    const size_t offset = (state_.unacked_psn - request.first_psn) * qp_.attributes.mtu;
+    const Bytes data = atomic ? bytes_of(response.header.original_data) : response.payload;
+    const size_t offset = (state_.unacked_psn - request.first_psn) * qp_.attributes.path_mtu;
     if (!request.awaits_response() || atomic != request.is_atomic() ||
-        data.size() != std::min<size_t>(qp_.attributes.mtu, request.length - offset)) {
+        data.size() != std::min<size_t>(qp_.attributes.path_mtu, request.length - offset)) {
         request.status = RDMA_RO_WC_BAD_RESPONSE;
         return;
     }
     const pcie::Part part{offset == 0, state_.unacked_psn + 1 == request.end_psn};
-    if (!scatter_list(request).write(offset, data, request.fate, part)) {
+    if (!scatter_list(request).write(offset, data, request.timing, part)) {
         request.status = RDMA_RO_WC_LOCAL_PROTECTION;
         return;
     }
@@ -143,17 +143,17 @@ void Requester::check_timeout() {
 }
 
 void Requester::retry() {
-    if (state_.retries++ >= qp_.attributes.retries) {
+    if (state_.retries++ >= qp_.attributes.retry_count) {
         state_.requests.front().status = RDMA_RO_WC_RETRY_EXCEEDED;
     }
-    go_back();
+    go_back_n();
     restart_timer();
 }
 
-void Requester::go_back() {
+void Requester::go_back_n() {
     state_.next_psn = state_.unacked_psn;
     state_.cursor = 0;
-    state_.went_back = true;
+    state_.retrying = true;
 }
 
 } // namespace rdma_ro::transport

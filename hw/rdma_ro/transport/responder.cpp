@@ -27,7 +27,7 @@ bool is_atomic(Operation operation) {
 size_t count_new(Fifo<Response>& responses) {
     size_t count = 0;
     for (size_t i = 0; i < responses.size(); ++i) {
-        count += responses[i].repeated ? 0 : 1;
+        count += responses[i].duplicate ? 0 : 1;
     }
     return count;
 }
@@ -56,7 +56,7 @@ void Responder::receive_reliable(const wire::Packet& request) {
     const Psn psn = state_.expected_psn;
     const int32_t ahead = wire::psn_distance(header.psn, psn);
     if (ahead < 0) {
-        receive_repeat(header, psn + ahead);
+        receive_duplicate(header, psn + ahead);
         return;
     }
     if (ahead > 0) {
@@ -72,8 +72,8 @@ void Responder::receive_reliable(const wire::Packet& request) {
         state_.latest_carried_data = carries_data(header.opcode.operation);
         state_.unanswered_since.reset();
     }
-    if (outcome == Outcome::not_ready) {
-        acknowledge(psn, syndrome::rnr | qp_.attributes.rnr_timer);
+    if (outcome == Outcome::rnr) {
+        acknowledge(psn, syndrome::rnr | qp_.attributes.min_rnr_timer);
     } else if (outcome != Outcome::done) {
         refuse(outcome);
     } else if (!carries_data(header.opcode.operation)) {
@@ -106,15 +106,15 @@ void Responder::abandon_message() {
 }
 
 // Only a READ is executed again (IBTA 9.7.5.1).
-void Responder::receive_repeat(const wire::Header& header, Psn psn) {
+void Responder::receive_duplicate(const wire::Header& header, Psn psn) {
     ++counters().duplicate_request;
     const Operation operation = header.opcode.operation;
     if (carries_data(operation)) {
-        acknowledge_repeat(psn);
+        acknowledge_duplicate(psn);
         return;
     }
     Response response = response_to(header, psn);
-    response.repeated = true;
+    response.duplicate = true;
     bool answerable = !is_atomic(operation) && response.length <= RDMA_RO_MAX_MESSAGE;
     for (size_t i = 0; is_atomic(operation) && i < state_.atomic_results.size(); ++i) {
         if (state_.atomic_results[i].psn == psn) {
@@ -135,7 +135,7 @@ void Responder::receive_repeat(const wire::Header& header, Psn psn) {
 // of a READ's last PSN for its end, and completes it without the lost data. An older ACK in the
 // middle of a READ breaks its connection. So the answer is left to the READ, which is repeated too,
 // unless the requester times out without having reached it.
-void Responder::acknowledge_repeat(Psn psn) {
+void Responder::acknowledge_duplicate(Psn psn) {
     if (state_.acknowledgement) {
         return;
     }
@@ -178,7 +178,8 @@ bool Responder::fits_sequence(const wire::Packet& request) const {
     if (!carries_data(opcode.operation)) {
         return in_order && size == (opcode.operation == Operation::atomic_write ? 8 : 0);
     }
-    return in_order && (opcode.last ? size <= qp_.attributes.mtu : size == qp_.attributes.mtu);
+    return in_order &&
+           (opcode.last ? size <= qp_.attributes.path_mtu : size == qp_.attributes.path_mtu);
 }
 
 Responder::Outcome Responder::execute(const wire::Packet& request) {
@@ -187,11 +188,11 @@ Responder::Outcome Responder::execute(const wire::Packet& request) {
         return Outcome::invalid_request;
     }
     if (!carries_data(opcode.operation)) {
-        return execute_single(request);
+        return execute_read_or_atomic(request);
     }
     const bool send = opcode.operation == Operation::send;
     if ((send || opcode.immediate) && !receiver_.claim()) {
-        return Outcome::not_ready;
+        return Outcome::rnr;
     }
     Outcome outcome = opcode.first ? begin_message(request.header) : Outcome::done;
     if (outcome == Outcome::done) {
@@ -205,9 +206,9 @@ Responder::Outcome Responder::execute(const wire::Packet& request) {
     if (opcode.last) {
         if (send || opcode.immediate) {
             receiver_.finish({.length = state_.message->received}, request.header,
-                             state_.message->fate);
+                             state_.message->timing);
         }
-        ++state_.message_number;
+        ++state_.msn;
         state_.message.reset();
     }
     return outcome;
@@ -215,11 +216,12 @@ Responder::Outcome Responder::execute(const wire::Packet& request) {
 
 // An empty range needs no key (IBTA 9.3.3).
 Responder::Outcome Responder::check_access(const wire::Header& header, uint32_t access) const {
-    if ((qp_.attributes.access & access) == 0 || header.length > RDMA_RO_MAX_MESSAGE) {
+    if ((qp_.attributes.access & access) == 0 || header.dma_length > RDMA_RO_MAX_MESSAGE) {
         return Outcome::invalid_request;
     }
-    return header.length == 0 || adapter_.keys.resolve(qp_.user(), header.key, header.address,
-                                                       header.length, access)
+    return header.dma_length == 0 ||
+                   adapter_.keys.resolve(qp_.user(), header.rkey, header.virtual_address,
+                                         header.dma_length, access)
                ? Outcome::done
                : Outcome::access_error;
 }
@@ -227,8 +229,8 @@ Responder::Outcome Responder::check_access(const wire::Header& header, uint32_t 
 Responder::Outcome Responder::begin_message(const wire::Header& header) {
     const Operation operation = header.opcode.operation;
     const auto kind = operation == Operation::send ? Message::Kind::send : Message::Kind::write;
-    state_.message = {operation, pcie::next_fate(adapter_.environment, state_.stream, kind),
-                      header.address, header.key, header.length};
+    state_.message = {operation, pcie::next_timing(adapter_.environment, state_.flow, kind),
+                      header.virtual_address, header.rkey, header.dma_length};
     if (operation == Operation::send) {
         ++counters().rx_send_requests;
         return Outcome::done;
@@ -239,13 +241,13 @@ Responder::Outcome Responder::begin_message(const wire::Header& header) {
 
 Responder::Outcome Responder::execute_send(const wire::Packet& request) {
     const wire::Opcode& opcode = request.header.opcode;
-    const Incoming& message = *state_.message;
-    rdma_ro_status status = receiver_.place(message.received, request.payload, message.fate,
+    const InboundMessage& message = *state_.message;
+    rdma_ro_status status = receiver_.place(message.received, request.payload, message.timing,
                                             {opcode.first, opcode.last});
     if (status == RDMA_RO_WC_SUCCESS && opcode.invalidate) {
         // An earlier READ may need the key.
         ResponseSender(adapter_, qp_).send_without_delay();
-        if (!adapter_.keys.invalidate(qp_.user(), request.header.immediate)) {
+        if (!adapter_.keys.invalidate(qp_.user(), request.header.invalidate_rkey)) {
             status = RDMA_RO_WC_LOCAL_ACCESS;
         }
     }
@@ -263,7 +265,7 @@ Responder::Outcome Responder::execute_send(const wire::Packet& request) {
 
 Responder::Outcome Responder::execute_write(const wire::Packet& request) {
     const wire::Opcode& opcode = request.header.opcode;
-    const Incoming& message = *state_.message;
+    const InboundMessage& message = *state_.message;
     const size_t size = request.payload.size();
     const size_t left = message.length - message.received;
     if (opcode.last ? size != left : size >= left) {
@@ -276,7 +278,7 @@ Responder::Outcome Responder::execute_write(const wire::Packet& request) {
         if (!extent) {
             return Outcome::access_error;
         }
-        write_extent(adapter_.pcie, *extent, request.payload, message.fate,
+        write_extent(adapter_.pcie, *extent, request.payload, message.timing,
                      {opcode.first, opcode.last});
     }
     return Outcome::done;
@@ -288,23 +290,25 @@ Response Responder::response_to(const wire::Header& header, Psn psn) const {
         .operation =
             is_atomic(operation) ? Operation::atomic_acknowledge : Operation::read_response,
         .psn = psn,
-        .message_number = state_.message_number,
-        .address = header.address,
-        .key = header.key,
-        .length = operation == Operation::read ? header.length : 0,
+        .msn = state_.msn,
+        .address = header.virtual_address,
+        .key = header.rkey,
+        .length = operation == Operation::read ? header.dma_length : 0,
         .reads = operation == Operation::read || operation == Operation::flush,
         .arrived = adapter_.environment.now,
     };
 }
 
 // A request of one packet that has a response of its own.
-Responder::Outcome Responder::execute_single(const wire::Packet& request) {
+Responder::Outcome Responder::execute_read_or_atomic(const wire::Packet& request) {
     const wire::Header& header = request.header;
-    const size_t most = qp_.attributes.reads_in == 0 ? 0 : std::bit_ceil(qp_.attributes.reads_in);
+    const size_t most = qp_.attributes.max_dest_rd_atomic == 0
+                            ? 0
+                            : std::bit_ceil(qp_.attributes.max_dest_rd_atomic);
     if (state_.responses.size() >= most && count_new(state_.responses) >= most) {
         return Outcome::invalid_request;
     }
-    const pcie::Fate fate = pcie::next_fate(adapter_.environment, state_.stream);
+    const pcie::MessageTiming timing = pcie::next_timing(adapter_.environment, state_.flow);
     Response response = response_to(header, state_.expected_psn);
     Outcome outcome = Outcome::done;
     if (header.opcode.operation == Operation::read) {
@@ -316,9 +320,9 @@ Responder::Outcome Responder::execute_single(const wire::Packet& request) {
         outcome = execute_atomic(request, response);
     }
     if (outcome == Outcome::done) {
-        response.message_number = ++state_.message_number;
-        state_.expected_psn += wire::packets_for(response.length, qp_.attributes.mtu);
-        ResponseSender(adapter_, qp_).queue(std::move(response), fate);
+        response.msn = ++state_.msn;
+        state_.expected_psn += wire::packets_for(response.length, qp_.attributes.path_mtu);
+        ResponseSender(adapter_, qp_).queue(std::move(response), timing);
     }
     return outcome;
 }
@@ -326,11 +330,11 @@ Responder::Outcome Responder::execute_single(const wire::Packet& request) {
 Responder::Outcome Responder::check_flush(const wire::Header& header) const {
     constexpr uint32_t access = RDMA_RO_ACCESS_REMOTE_FLUSH;
     const Keys& keys = adapter_.keys;
-    const bool allowed =
-        header.flush_level == flush_whole_region
-            ? keys.allows_whole(qp_.user(), header.key, access)
-            : keys.resolve(qp_.user(), header.key, header.address, header.length, access)
-                  .has_value();
+    const bool allowed = header.flush_level == flush_whole_region
+                             ? keys.allows_whole(qp_.user(), header.rkey, access)
+                             : keys.resolve(qp_.user(), header.rkey, header.virtual_address,
+                                            header.dma_length, access)
+                                   .has_value();
     return allowed && header.flush_type == flush_global ? Outcome::done : Outcome::access_error;
 }
 
@@ -341,11 +345,12 @@ Responder::Outcome Responder::execute_atomic(const wire::Packet& request, Respon
     const bool store_only = header.opcode.operation == Operation::atomic_write;
     const uint32_t access = store_only ? RDMA_RO_ACCESS_REMOTE_WRITE : RDMA_RO_ACCESS_REMOTE_ATOMIC;
     constexpr size_t word = sizeof(uint64_t);
-    if ((qp_.attributes.access & access) == 0 || header.address % word != 0 ||
-        (store_only && header.length != word)) {
+    if ((qp_.attributes.access & access) == 0 || header.virtual_address % word != 0 ||
+        (store_only && header.dma_length != word)) {
         return Outcome::invalid_request;
     }
-    const auto extent = adapter_.keys.resolve(qp_.user(), header.key, header.address, word, access);
+    const auto extent =
+        adapter_.keys.resolve(qp_.user(), header.rkey, header.virtual_address, word, access);
     if (!extent) {
         return Outcome::access_error;
     }
@@ -363,9 +368,10 @@ Responder::Outcome Responder::execute_atomic(const wire::Packet& request, Respon
         return Outcome::operation_error;
     }
     if (header.opcode.operation == Operation::fetch_add) {
-        adapter_.pcie.write_atomic(address, response.value + header.operand, relaxed, qp_.number);
+        adapter_.pcie.write_atomic(address, response.value + header.swap_or_add, relaxed,
+                                   qp_.number);
     } else if (response.value == header.compare) {
-        adapter_.pcie.write_atomic(address, header.operand, relaxed, qp_.number);
+        adapter_.pcie.write_atomic(address, header.swap_or_add, relaxed, qp_.number);
     }
     if (state_.atomic_results.size() == RDMA_RO_MAX_READS) {
         state_.atomic_results.pop();

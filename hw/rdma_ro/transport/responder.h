@@ -14,14 +14,14 @@ public:
     void receive(const wire::Packet& request);
 
 private:
-    enum class Outcome { done, not_ready, invalid_request, access_error, operation_error };
+    enum class Outcome { done, rnr, invalid_request, access_error, operation_error };
 
     void receive_reliable(const wire::Packet& request);
     void receive_unreliable(const wire::Packet& request);
     void abandon_message();
-    void receive_repeat(const wire::Header& header, objects::Psn psn);
+    void receive_duplicate(const wire::Header& header, objects::Psn psn);
     void acknowledge(objects::Psn psn, uint8_t syndrome);
-    void acknowledge_repeat(objects::Psn psn);
+    void acknowledge_duplicate(objects::Psn psn);
     void acknowledge_again(objects::Psn psn);
     void refuse(Outcome outcome);
 
@@ -30,7 +30,7 @@ private:
     Outcome begin_message(const wire::Header& header);
     Outcome execute_send(const wire::Packet& request);
     Outcome execute_write(const wire::Packet& request);
-    Outcome execute_single(const wire::Packet& request);
+    Outcome execute_read_or_atomic(const wire::Packet& request);
     Outcome execute_atomic(const wire::Packet& request, objects::Response& response);
     Outcome check_flush(const wire::Header& header) const;
     Outcome check_access(const wire::Header& header, uint32_t access) const;

@@ -22,11 +22,11 @@ Time ResponseSender::longest_delay() const {
     return std::min(max_silence, qp_.attributes.ack_timeout() / 4);
 }
 
-void ResponseSender::queue(Response response, const pcie::Fate& fate) {
-    if (fate.fetch_delay > 0 && response.length > 0) {
+void ResponseSender::queue(Response response, const pcie::MessageTiming& timing) {
+    if (timing.fetch_delay > 0 && response.length > 0) {
         response.stage = Stage::some_lines;
-        response.delay = std::min(fate.fetch_delay, longest_delay());
-        response.line_choice = fate.rank;
+        response.delay = std::min(timing.fetch_delay, longest_delay());
+        response.line_choice = timing.rank;
     }
     state_.responses.push(std::move(response));
     adapter_.scheduler.wake(qp_);
@@ -35,7 +35,7 @@ void ResponseSender::queue(Response response, const pcie::Fate& fate) {
 void ResponseSender::restart_from(Response response) {
     Fifo<Response>& responses = state_.responses;
     const auto end_of = [&](const Response& queued) {
-        return queued.psn + wire::packets_for(queued.length - queued.sent, qp_.attributes.mtu);
+        return queued.psn + wire::packets_for(queued.length - queued.sent, qp_.attributes.path_mtu);
     };
     while (!responses.empty() && end_of(responses.back()) > response.psn) {
         responses.drop_back();
@@ -76,11 +76,11 @@ void ResponseSender::fail(Psn psn, uint8_t syndrome) {
 
 // The repeat may be a stray whose key has rightly gone since, and Soft-RoCE takes even a stale NAK
 // as fatal. A requester that does need the data asks once more.
-void ResponseSender::refuse_repeat(Psn psn) {
-    if (state_.refused_repeat && psn <= *state_.refused_repeat) {
+void ResponseSender::refuse_duplicate(Psn psn) {
+    if (state_.refused_duplicate && psn <= *state_.refused_duplicate) {
         send_acknowledgement({psn, wire::syndrome::access_error});
     } else {
-        state_.refused_repeat = psn;
+        state_.refused_duplicate = psn;
     }
 }
 
@@ -94,10 +94,10 @@ void ResponseSender::flush_if_asked() {
 void ResponseSender::send_acknowledgement(Acknowledgement acknowledgement) {
     flush_if_asked();
     adapter_.port.send(qp_.attributes.path, {.opcode = {.operation = wire::Operation::acknowledge},
-                                             .qpn = qp_.attributes.remote_qpn,
+                                             .dest_qpn = qp_.attributes.dest_qpn,
                                              .psn = static_cast<uint32_t>(acknowledgement.psn),
                                              .syndrome = acknowledgement.syndrome,
-                                             .message_number = state_.message_number});
+                                             .msn = state_.msn});
 }
 
 bool ResponseSender::read(const Response& response, uint32_t offset, Buffer into) {
@@ -165,15 +165,15 @@ bool ResponseSender::send_next_packet(bool urgent, bool may_delay) {
     }
 
     flush_if_asked();
-    const uint32_t size = std::min(qp_.attributes.mtu, response.length - response.sent);
+    const uint32_t size = std::min(qp_.attributes.path_mtu, response.length - response.sent);
     const bool last = response.sent + size == response.length;
     const wire::Header header{
         .opcode = {.operation = response.operation, .first = response.sent == 0, .last = last},
-        .qpn = qp_.attributes.remote_qpn,
+        .dest_qpn = qp_.attributes.dest_qpn,
         .psn = static_cast<uint32_t>(response.psn),
-        .operand = response.value,
         .syndrome = wire::syndrome::ack,
-        .message_number = response.message_number};
+        .msn = response.msn,
+        .original_data = response.value};
     const bool sent = adapter_.port.send(qp_.attributes.path, header, size, [&](Buffer payload) {
         if (response.sent >= response.fetched.size()) {
             return read(response, response.sent, payload);
@@ -181,13 +181,13 @@ bool ResponseSender::send_next_packet(bool urgent, bool may_delay) {
         std::copy_n(&response.fetched[response.sent], size, payload.begin());
         return true;
     });
-    if (!sent && !response.repeated) {
+    if (!sent && !response.duplicate) {
         adapter_.raise(RDMA_RO_EVENT_QP_ACCESS, qp_.number);
         fail(response.psn, wire::syndrome::access_error);
         return false;
     }
     if (!sent) {
-        refuse_repeat(response.psn);
+        refuse_duplicate(response.psn);
     }
     congestion.note_sent(header, size);
     response.sent += size;

@@ -12,7 +12,7 @@ public:
     ResponseSender(objects::Adapter& adapter, objects::QueuePair& qp)
         : adapter_(adapter), qp_(qp), state_(qp.responder) {}
 
-    void queue(objects::Response response, const pcie::Fate& fate);
+    void queue(objects::Response response, const pcie::MessageTiming& timing);
     // The requester has gone back to this request, and will ask again for all after it.
     void restart_from(objects::Response response);
     void take_turn();
@@ -29,7 +29,7 @@ private:
     void flush_if_asked();
     void send_acknowledgement(objects::Acknowledgement acknowledgement);
     void fail(objects::Psn psn, uint8_t syndrome);
-    void refuse_repeat(objects::Psn psn);
+    void refuse_duplicate(objects::Psn psn);
 
     objects::Adapter& adapter_;
     objects::QueuePair& qp_;

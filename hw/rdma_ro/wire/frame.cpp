@@ -218,7 +218,7 @@ Decoded decode_frame(Bytes frame, Packet& packet) {
     }
     const size_t ip_length = packet.ip_header.size() + udp_length;
     if (in.get<uint16_t>() != udp_length || ip_length > ip.size() ||
-        udp_length < udp_size + base_header_size + icrc_size) {
+        udp_length < udp_size + bth_size + icrc_size) {
         return Decoded::malformed;
     }
     return decode_transport(ip.first(ip_length), packet);

@@ -100,26 +100,43 @@ constexpr uint8_t access_error = 0x62;
 constexpr uint8_t operation_error = 0x63;
 } // namespace syndrome
 
-// The transport headers. The opcode says which fields travel.
+// The transport headers (IBTA 9.2 and 9.3). Each packet has a BTH, and its opcode says which of the
+// others follow.
 struct Header {
+    // BTH, the base transport header.
     Opcode opcode;
     bool solicited = false;
     bool ack_request = false;
-    uint32_t qpn = 0;
+    uint32_t dest_qpn = 0;
     uint32_t psn = 0;
 
-    uint64_t address = 0;
-    uint32_t key = 0;
-    uint32_t length = 0;
-    uint64_t operand = 0; // in an atomic's acknowledgement, the value that it found
+    // RETH, the RDMA extended transport header.
+    uint64_t virtual_address = 0;
+    uint32_t rkey = 0;
+    uint32_t dma_length = 0;
+
+    // AtomicETH. It also has the RETH's virtual_address and rkey.
+    uint64_t swap_or_add = 0;
     uint64_t compare = 0;
+
+    // FETH, of a FLUSH: its placement type and selectivity level.
     uint8_t flush_type = 0;
     uint8_t flush_level = 0;
-    uint32_t immediate = 0; // or the key to invalidate
+
+    // ImmDt and IETH, of the last packet of a message with immediate data or with invalidate.
+    uint32_t immediate = 0;
+    uint32_t invalidate_rkey = 0;
+
+    // DETH, of a datagram.
     uint32_t qkey = 0;
     uint32_t source_qpn = 0;
+
+    // AETH, of an acknowledgement or a response.
     uint8_t syndrome = 0;
-    uint32_t message_number = 0;
+    uint32_t msn = 0; // message sequence number: how many requests the responder has completed
+
+    // AtomicAckETH: the value that an atomic found.
+    uint64_t original_data = 0;
 };
 
 // The spans point into the frame that it was decoded from.

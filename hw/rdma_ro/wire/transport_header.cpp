@@ -8,12 +8,12 @@ namespace {
 
 constexpr uint8_t service_mask = 0xe0;
 constexpr uint8_t solicited_bit = 0x80;
-constexpr uint8_t migrated_bit = 0x40; // there is no alternate path to move to
+constexpr uint8_t migrated_bit = 0x40; // MigReq: there is no alternate path to move to
 constexpr uint8_t ack_request_bit = 0x80;
-constexpr uint8_t backward_congestion_bit = 0x40;
+constexpr uint8_t becn_bit = 0x40;   // backward explicit congestion notification
 constexpr uint8_t cnp_number = 0x81; // A17.9.3; InfiniBand's own is 0x80
 constexpr size_t cnp_reserved_size = 16;
-constexpr uint16_t default_partition = 0xffff;
+constexpr uint16_t default_pkey = 0xffff;
 constexpr uint16_t full_member_bit = 0x8000;
 
 struct Meaning {
@@ -111,30 +111,33 @@ void transfer_extensions(Cursor& cursor, AnyHeader& header) {
         cursor.reserved(cnp_reserved_size);
         return;
     }
-    if (opcode.service == Service::ud) {
+    if (opcode.service == Service::ud) { // DETH
         cursor.field(header.qkey);
         cursor.reserved(1);
         cursor.field(header.source_qpn, 3);
     }
-    if (operation != send && !opcode.is_response() && opcode.first) {
-        cursor.field(header.address);
-        cursor.field(header.key);
+    if (operation != send && !opcode.is_response() && opcode.first) { // RETH or AtomicETH
+        cursor.field(header.virtual_address);
+        cursor.field(header.rkey);
         if (operation == compare_swap || operation == fetch_add) {
-            cursor.field(header.operand);
+            cursor.field(header.swap_or_add);
             cursor.field(header.compare);
         } else {
-            cursor.field(header.length);
+            cursor.field(header.dma_length);
         }
     }
-    if (opcode.is_response() && (opcode.first || opcode.last)) {
+    if (opcode.is_response() && (opcode.first || opcode.last)) { // AETH
         cursor.field(header.syndrome);
-        cursor.field(header.message_number, 3);
+        cursor.field(header.msn, 3);
     }
-    if (operation == atomic_acknowledge) {
-        cursor.field(header.operand);
+    if (operation == atomic_acknowledge) { // AtomicAckETH
+        cursor.field(header.original_data);
     }
-    if (opcode.immediate || opcode.invalidate) {
+    if (opcode.immediate) { // ImmDt
         cursor.field(header.immediate);
+    }
+    if (opcode.invalidate) { // IETH
+        cursor.field(header.invalidate_rkey);
     }
 }
 
@@ -147,12 +150,12 @@ uint8_t opcode_number(const Opcode& opcode) {
 void write_header(Writer& out, const Header& header, size_t padding) {
     out.field(opcode_number(header.opcode));
     out.field((header.solicited ? solicited_bit : 0) | migrated_bit | padding << 4, 1);
-    out.field(default_partition);
-    out.field(header.opcode.service == Service::cnp ? backward_congestion_bit : 0, 1);
-    out.field(header.qpn, 3);
+    out.field(default_pkey);
+    out.field(header.opcode.service == Service::cnp ? becn_bit : 0, 1);
+    out.field(header.dest_qpn, 3);
     out.field(header.ack_request ? ack_request_bit : 0, 1);
     out.field(header.psn, 3);
-    if (header.opcode.operation == flush) {
+    if (header.opcode.operation == flush) { // FETH
         out.field((header.flush_level & 3) << 4 | (header.flush_type & 0xf), 4);
     }
     transfer_extensions(out, header);
@@ -161,19 +164,19 @@ void write_header(Writer& out, const Header& header, size_t padding) {
 bool read_header(Reader& in, Header& header, size_t& padding) {
     const std::optional<Opcode>& opcode = tables.opcodes[in.get<uint8_t>()];
     const auto flags = in.get<uint8_t>();
-    const auto partition = in.get<uint16_t>();
+    const auto pkey = in.get<uint16_t>();
     const uint8_t version = flags & 0xf;
-    if (!opcode || version != 0 || (partition | full_member_bit) != default_partition) {
+    if (!opcode || version != 0 || (pkey | full_member_bit) != default_pkey) {
         return false;
     }
     header.opcode = *opcode;
     header.solicited = (flags & solicited_bit) != 0;
     padding = flags >> 4 & 3;
     in.reserved(1);
-    in.field(header.qpn, 3);
+    in.field(header.dest_qpn, 3);
     header.ack_request = (in.get<uint8_t>() & ack_request_bit) != 0;
     in.field(header.psn, 3);
-    if (opcode->operation == flush) {
+    if (opcode->operation == flush) { // FETH
         const auto selection = in.get<uint32_t>();
         header.flush_level = selection >> 4 & 3;
         header.flush_type = selection & 0xf;

@@ -7,13 +7,13 @@
 
 namespace rdma_ro::wire {
 
-constexpr size_t base_header_size = 12;
+constexpr size_t bth_size = 12;
 
 uint8_t opcode_number(const Opcode& opcode);
 
 // Payload is padded to a multiple of four bytes, and the header says by how many.
 void write_header(Writer& out, const Header& header, size_t padding);
-// False for an opcode, version or partition that this device does not have.
+// False for an opcode, version or P_Key that this device does not have.
 bool read_header(Reader& in, Header& header, size_t& padding);
 
 } // namespace rdma_ro::wire

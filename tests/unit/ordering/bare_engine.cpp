@@ -27,13 +27,14 @@ BareEngine::BareEngine(const Settings& settings)
     : environment{*this, settings, {.bus_master = true}}, engine(environment, *this) {}
 
 void BareEngine::write(uint64_t address, size_t length, bool relaxed_key) {
-    write(address, length, relaxed_key, pcie::next_fate(environment, stream_));
+    write(address, length, relaxed_key, pcie::next_timing(environment, flow_));
 }
 
-void BareEngine::write(uint64_t address, size_t length, bool relaxed_key, const pcie::Fate& fate) {
+void BareEngine::write(uint64_t address, size_t length, bool relaxed_key,
+                       const pcie::MessageTiming& timing) {
     static constexpr std::array<uint8_t, page_size> zeros{};
     const Target target{.access = relaxed_key ? uint32_t{RDMA_RO_ACCESS_RELAXED} : 0};
-    engine.write_payload(address, Bytes(zeros.data(), length), target, fate, {true, true});
+    engine.write_payload(address, Bytes(zeros.data(), length), target, timing, {true, true});
 }
 
 void BareEngine::wait() {

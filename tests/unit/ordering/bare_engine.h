@@ -13,9 +13,10 @@ class BareEngine : private Bus, private Observer {
 public:
     explicit BareEngine(const Settings& settings = default_settings);
 
-    // A whole message, with the next fate of the stream or with the one given.
+    // A whole message, with the next timing of the flow or with the one given.
     void write(uint64_t address, size_t length, bool relaxed_key);
-    void write(uint64_t address, size_t length, bool relaxed_key, const pcie::Fate& fate);
+    void write(uint64_t address, size_t length, bool relaxed_key,
+               const pcie::MessageTiming& timing);
     // Lets time pass until nothing is held.
     void wait();
     const Counters& counters() const { return environment.counters; }
@@ -30,7 +31,7 @@ private:
     bool write(uint64_t address, Bytes bytes) override;
     void interrupt(unsigned) override {}
 
-    pcie::Stream stream_;
+    pcie::MessageFlow flow_;
 };
 
 // Writes are numbered from 0 in the order of issue, and a mix has 'r' or 's' for each.

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "migration/stream.h"
+#include "migration/serializer.h"
 
 namespace rdma_ro::migration {
 
 using namespace objects;
 
 namespace {
-
 
 constexpr size_t max_looped_frames = 4096;
 constexpr size_t max_waiting_events = 1 << 20;
@@ -27,7 +26,7 @@ void describe_receive_request(Archive& archive, ReceiveRequest& request) {
     archive.list(request.sges, RDMA_RO_MAX_SGES);
 }
 
-void Stream::transfer() {
+void Serializer::transfer() {
     uint32_t its_version = version;
     archive_.plain(its_version);
     require(its_version == version, "its version is unknown to this release");
@@ -36,7 +35,7 @@ void Stream::transfer() {
     archive_.flags(adapter_.enabled);
     WorkRing& commands = adapter_.commands.ring;
     archive_.plain(adapter_.commands.address, commands.posted, commands.fetched,
-                   adapter_.streams_numbered);
+                   adapter_.flows_numbered);
     require(commands.waiting() <= commands.depth, "a ring is overfull");
 
     port();
@@ -48,13 +47,13 @@ void Stream::transfer() {
 }
 
 // Counters are only ever added at the end, so a stream may have fewer.
-void Stream::counters() {
+void Serializer::counters() {
     const Buffer values = buffer_of(adapter_.environment.counters);
     const size_t known = values.size() / sizeof(uint64_t);
     archive_.bytes(values.first(archive_.count(known, known) * sizeof(uint64_t)));
 }
 
-void Stream::port() {
+void Serializer::port() {
     Port& port = adapter_.port;
     archive_.plain(port.mac);
     archive_.flags(port.enabled, port.promiscuous);
@@ -81,7 +80,7 @@ void Stream::port() {
     }
 }
 
-void Stream::events() {
+void Serializer::events() {
     EventQueue& events = adapter_.events;
     result_ring(events.ring, EventQueue::shape, true);
     auto next = events.backlog_.begin();
@@ -95,7 +94,7 @@ void Stream::events() {
 
 // Each object follows its number. A number outside the table ends the list.
 template <typename AnyTable, typename Describe>
-void Stream::table(AnyTable& objects, Describe describe) {
+void Serializer::table(AnyTable& objects, Describe describe) {
     constexpr uint32_t end = ~0U;
     for (uint32_t least = 0;;) {
         uint32_t number = objects.next_from(least).value_or(end);
@@ -109,7 +108,7 @@ void Stream::table(AnyTable& objects, Describe describe) {
     }
 }
 
-void Stream::keys() {
+void Serializer::keys() {
     auto& keys = adapter_.keys.table_;
     table(keys, [&](uint32_t, Key& key) {
         archive_.choice(key.kind, RDMA_RO_KEY_REGION, RDMA_RO_KEY_WINDOW_2);
@@ -136,7 +135,7 @@ void Stream::keys() {
     });
 }
 
-void Stream::queues() {
+void Serializer::queues() {
     table(adapter_.completion_queues, [&](uint32_t number, CompletionQueue& cq) {
         cq.number = number;
         archive_.plain(cq.doorbell_page, cq.entries_after_solicited);
@@ -158,7 +157,7 @@ void Stream::queues() {
     });
 }
 
-void Stream::pages(PageList& list) {
+void Serializer::pages(PageList& list) {
     if (!archive_.loading()) {
         archive_.list(list.pages_, RDMA_RO_MAX_PAGES);
         return;
@@ -168,7 +167,7 @@ void Stream::pages(PageList& list) {
     require(list.adopt(std::move(addresses), adapter_.pages_in_use), "a page is not aligned");
 }
 
-void Stream::ring(Ring& ring, Ring::Shape shape, bool may_be_absent) {
+void Serializer::ring(Ring& ring, Ring::Shape shape, bool may_be_absent) {
     archive_.plain(ring.depth, ring.stride);
     pages(ring.pages);
     require(shape.fits(ring.depth, ring.stride, ring.pages.pages_.size()) ||
@@ -176,19 +175,19 @@ void Stream::ring(Ring& ring, Ring::Shape shape, bool may_be_absent) {
             "a ring has a bad shape");
 }
 
-void Stream::work_ring(WorkRing& ring, Ring::Shape shape, bool may_be_absent) {
+void Serializer::work_ring(WorkRing& ring, Ring::Shape shape, bool may_be_absent) {
     this->ring(ring, shape, may_be_absent);
     archive_.plain(ring.posted, ring.fetched);
     require(ring.waiting() <= ring.depth, "a ring is overfull");
 }
 
-void Stream::result_ring(ResultRing& ring, Ring::Shape shape, bool may_be_absent) {
+void Serializer::result_ring(ResultRing& ring, Ring::Shape shape, bool may_be_absent) {
     this->ring(ring, shape, may_be_absent);
     archive_.plain(ring.produced, ring.consumed);
     require(ring.unread() <= ring.depth, "a ring is overfull");
 }
 
-void Stream::receive_queue(ReceiveQueue& queue, bool may_be_absent) {
+void Serializer::receive_queue(ReceiveQueue& queue, bool may_be_absent) {
     work_ring(queue.ring, ReceiveQueue::shape, may_be_absent);
     archive_.list(queue.ahead_, ReceiveQueue::requests_ahead, describe_receive_request);
 }

@@ -8,9 +8,9 @@
 namespace rdma_ro::link {
 
 // The way out to the host's link, through the model. A reset changes none of it.
-class Outlet {
+class Egress {
 public:
-    Outlet(Environment& environment, Link& link)
+    Egress(Environment& environment, Link& link)
         : model(environment, RDMA_RO_DIRECTION_OUT), counters_(environment.counters), link_(link) {}
 
     Model model;

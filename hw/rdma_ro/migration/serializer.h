@@ -6,16 +6,17 @@
 // for all that the core relies on.
 #pragma once
 
-#include "objects/adapter.h"
 #include "migration/archive.h"
+#include "objects/adapter.h"
 
 namespace rdma_ro::migration {
 
 constexpr uint32_t version = 1;
 
-class Stream {
+class Serializer {
 public:
-    Stream(Archive& archive, objects::Adapter& adapter) : archive_(archive), adapter_(adapter) {}
+    Serializer(Archive& archive, objects::Adapter& adapter)
+        : archive_(archive), adapter_(adapter) {}
 
     // To load, the device must be fresh from a reset.
     void transfer();
