@@ -24,18 +24,18 @@ struct BusControl {
     uint32_t max_payload = 128;
 };
 
-// What every part of the core may see. It outlasts a reset.
+// The state that all parts of the core share. A reset of the device does not change it.
 struct Environment {
     Observer& observer;
     Settings settings;
     BusControl bus;
     Counters counters;
     RateHistory rate_history;
-    Time now = 0;
-    bool dead = false;
+    Time now = 0;          // as of the current call of Device
+    bool dead = false;     // the injected fault of that name
     uint64_t identity = 0; // the adapter's permanent MAC address
 
-    // Adapters that are given one seed must not all make the same choices.
+    // The seed, mixed with the MAC address, so that two adapters with one seed choose differently.
     uint64_t own_seed() const { return mix(settings.seed, identity); }
     Time hold_time() const { return settings.hold_us * microsecond; }
 

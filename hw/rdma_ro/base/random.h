@@ -16,7 +16,9 @@ constexpr uint64_t mix(uint64_t first, uint64_t second) {
     return scramble(scramble(first) ^ second);
 }
 
-// The choices about one thing, such as a message. Its seed says which thing.
+// Pseudo-random numbers for the choices about one thing, such as a message or a packet. Each thing
+// has its own generator, seeded from the run's seed and from which thing it is. So the choices do
+// not depend on what else has happened, or when.
 class Random {
 public:
     explicit Random(uint64_t seed) : seed_(seed) {}

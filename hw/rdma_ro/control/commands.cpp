@@ -111,7 +111,7 @@ rdma_ro_result destroy_ah(const Call& call, AddressHandle& /*handle*/) {
     return RDMA_RO_OK;
 }
 
-// Makes a handler of a function that needs its object.
+// Wraps a function that needs the command's object: looks the object up, or refuses the command.
 template <auto table, auto function>
 rdma_ro_result on(const Call& call) {
     auto* object = (call.adapter.*table).find(call.command.object);
@@ -126,7 +126,7 @@ struct Handler {
     uint32_t opcode;
     size_t payload_size;
     rdma_ro_result (*function)(const Call&);
-    bool ends_delay = false; // rule 14
+    bool ends_delay = false; // a control verb: all late work runs first (rule 14)
 };
 
 constexpr Handler handlers[] = {

@@ -9,7 +9,7 @@ namespace rdma_ro::control {
 // Executes the commands that the driver has posted, and writes a reply to each.
 void run_commands(objects::Adapter& adapter);
 
-// One command on its way through a handler.
+// What a handler gets: the device's copy of the command, and the reply to fill in.
 struct Call {
     objects::Adapter& adapter;
     const rdma_ro_command& command;

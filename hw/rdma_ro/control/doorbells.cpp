@@ -51,8 +51,8 @@ bool ring_srq(Adapter& adapter, const Doorbell& doorbell) {
     return srq != nullptr;
 }
 
-// A program that polls and then arms loses its wake-up if an entry lands in between. Chance alone
-// would seldom hit that moment.
+// A program that polls and then arms misses its event if a CQE lands in between (rule 15). Chance
+// alone would seldom hit that moment, so the device aims for it.
 void race_arming(Adapter& adapter, const CompletionQueue& cq) {
     if (!adapter.pcie.is_bus_master() ||
         !pcie::completions_beat_arming(adapter.environment, cq.ring.produced)) {

@@ -11,7 +11,7 @@ using namespace objects;
 namespace {
 
 constexpr uint32_t known_fields = 2 * RDMA_RO_QPF_DRAINED_EVENT - 1;
-// Far from zero, so that a repeat of an earlier packet still compares as earlier.
+// PSNs start far from zero, so that a duplicate from before the first PSN does not wrap below it.
 constexpr Psn psn_base = Psn{1} << 32;
 
 bool is_valid(const rdma_ro_cmd_qp& request, uint32_t number) {
@@ -41,7 +41,7 @@ bool may_move(rdma_ro_qp_state from, uint8_t to) {
     }
 }
 
-// Work in flight has been cut into packets, and numbered.
+// Once a QP can have packets in flight, their size and numbering must not change.
 bool may_change(const QueuePair& qp, uint32_t fields) {
     const uint32_t fixed_by_rtr =
         RDMA_RO_QPF_RECEIVE_PSN | (qp.type == RDMA_RO_QP_UD ? 0 : RDMA_RO_QPF_PATH_MTU);

@@ -59,7 +59,8 @@ const char* Device::transfer(migration::Archive archive) {
     }
 }
 
-// What is due lands first, however late the timer is (rule 10).
+// Writes whose hold has run out land before anything else happens, even if the timer for them has
+// not fired yet (rule 10).
 void Device::set_time(Time now) {
     environment_.now = now;
     pcie_.land_due();
@@ -128,6 +129,7 @@ void Device::accept_frame(Bytes frame) {
     if (!active() || !port.enabled || frame.size() < ethernet::header_size) {
         return;
     }
+    // A frame for our MAC address goes to the Ethernet driver unless the RDMA transport takes it.
     const bool own = port.has_mac(frame.first(port.mac.size()));
     if (own ? !transport::receive_frame(*adapter_, frame) : port.promiscuous) {
         ethernet::receive(*adapter_, frame);
@@ -141,7 +143,8 @@ void Device::set_link_up(bool up, Time now) {
     }
 }
 
-// Frames that are on the wire go on, whatever the state of the adapter.
+// Frames that the link model has delayed are already on the wire, so they travel on even while the
+// adapter is disabled.
 void Device::run_link() {
     constexpr unsigned frames_per_run = 1024;
     for (unsigned n = 0; n < frames_per_run; ++n) {

@@ -8,41 +8,64 @@
 
 namespace rdma_ro {
 
-// The whole PCI function but for its configuration space. It does no I/O and reads no clock:
-// events come in through these calls, and after each the owner asks for next_deadline().
+// The whole PCI function, but for its configuration space and MSI-X table. It is a state machine
+// that does no I/O and reads no clock. Its owner drives it like this:
+//
+// 1. Pass each event in as it happens: a register access, a doorbell, a frame, a change of the link
+//    or of configuration space. The device acts on the Host before the call returns.
+// 2. After each call that is not const, ask for next_deadline(), and call run() at that time.
+//    Calling run() early or late is harmless.
+//
+// - Calls must not overlap, whether from another thread or from a callback of the Host.
+// - `now` is the guest's clock. It must not go back, except when a saved state is loaded.
+// - Offsets, values, frames, saved states and guest memory may hold anything. What is invalid is
+//   refused, and never trips an assertion. The Settings, in contrast, must be in range.
+// - Each call does a bounded amount of work, and leaves the rest for run().
 class Device {
 public:
+    // The host must outlive the device. The device starts as after a reset, and not as bus master.
     Device(Host& host, const Settings& settings, const wire::Mac& mac);
 
+    // Offsets are into the register BAR. A read lands all held writes first (rule 6 of
+    // docs/ordering.md).
     uint32_t read_register(uint64_t offset, Time now);
     void write_register(uint64_t offset, uint32_t value, Time now);
+    // The offset is into the doorbell BAR. This includes a call of run().
     void ring_doorbell(uint64_t offset, uint64_t value, Time now);
-    // Whatever the frame causes to be sent waits for run(), so that one answer can serve a batch.
+    // An Ethernet frame without its FCS. Responses wait for run(), so that one ACK can cover a
+    // batch of frames.
     void receive_frame(Bytes frame, Time now);
     void set_link_up(bool up, Time now);
+    // The link has room again, after Link::send() returned false.
     void link_drained() { egress_.drained(); }
 
-    // Does a bounded amount of work.
+    // Lands the writes that are due, fires timers, executes commands and sends packets.
     void run(Time now);
-    // When to call run(): 0 for at once, or never.
+    // When to call run(): a time, which may have passed, 0 for at once, or never.
     Time next_deadline() const;
 
+    // Call it whenever configuration space changes.
     void set_bus_control(const BusControl& control) { environment_.bus = control; }
+    // Lands all held writes. Call it before an access to configuration space or to the MSI-X table
+    // takes effect, when the machine stops, and before the device is destroyed.
     void flush(pcie::FlushCause cause) { pcie_.flush(cause); }
+    // Counts and reports a mistake of the guest that the owner has caught.
     void guest_error(const char* what, uint64_t value) { environment_.guest_error(what, value); }
-    // Held writes land first (rule 9). The counters go on.
+    // Destroys all that the driver has set up. Held writes land first (rule 9). The counters and
+    // the settings stay.
     void reset();
 
-    // Held writes land first, under the old settings. The link model counts packets afresh.
+    // Held writes land first, under the old settings. The link model counts packets from 1 again.
     void change_settings(const Settings& settings);
-    // From now on, decisions are those of a new device with these queue pairs.
+    // Call it after a change of seed. From then on the device makes the same choices as a new one
+    // with that seed would, had it just created these queue pairs.
     void renumber_flows();
-    // The fault "adapter dies": held writes are lost, and nothing answers until revive().
+    // The injected fault "dead": held writes are lost, and nothing answers until revive().
     void die();
     void revive() { environment_.dead = false; }
 
-    // Saves or loads what the driver has set up, and the work in flight. Nothing may be held.
-    // Returns null, or why it cannot be done; a load that fails leaves the device reset.
+    // Saves or loads what the driver has set up, and the work in flight. Call flush() before
+    // saving. Returns null, or why it cannot be done. A load that fails leaves the device reset.
     const char* transfer(migration::Archive archive);
 
     const Counters& counters() const { return environment_.counters; }
@@ -57,7 +80,7 @@ private:
     Environment environment_;
     pcie::Engine pcie_;
     link::Egress egress_;
-    link::Model ingress_model_;
+    link::Model ingress_model_; // what the link does to arriving frames
     std::unique_ptr<objects::Adapter> adapter_;
 };
 

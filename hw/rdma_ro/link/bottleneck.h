@@ -9,7 +9,7 @@
 
 namespace rdma_ro::link {
 
-// A frame on its way, with what is still to be decided about it.
+// A frame inside the link model, with the generator for the choices that are left about it.
 struct QueuedFrame {
     std::vector<uint8_t> frame;
     Random random;
@@ -48,8 +48,9 @@ public:
         return queued;
     }
 
-    // For the frame that leaves, so that the news does not wait in the queue. This is random early
-    // detection in the shape that DCQCN was designed for: a slope, and then a step.
+    // The probability of an ECN mark. Frames are marked as they leave the queue, so that the signal
+    // is not delayed by it. This is random early detection (RED) in the shape that DCQCN was
+    // designed for: the probability rises with the queue's length, and then jumps to 1.
     double mark_chance() const {
         constexpr double start = 1.0 / 16, end = 1.0 / 2, at_end = 0.2;
         const double fill = static_cast<double>(bytes_) / static_cast<double>(capacity());

@@ -7,7 +7,8 @@
 
 namespace rdma_ro::link {
 
-// The way out to the host's link, through the model. A reset changes none of it.
+// The transmit side of the link. Frames pass through the link model, and then go to the host. A
+// reset of the device does not change it.
 class Egress {
 public:
     Egress(Environment& environment, Link& link)
@@ -16,7 +17,7 @@ public:
     Model model;
     bool up = true;
 
-    // What is urgent, such as an acknowledgement, may overfill the link, within reason.
+    // An urgent frame, such as an ACK, may be sent while the link is full, up to a limit.
     bool has_room(bool urgent = false) const {
         return !full_ || (urgent && frames_since_full_ < 1024);
     }

@@ -41,7 +41,7 @@ bool counted(bool happens, uint64_t& counter) {
     return happens;
 }
 
-// Past the outer headers, so that it is the ICRC that has to notice.
+// The bit lies behind the IP and UDP headers, so that only the ICRC can catch it.
 void flip_a_bit(Buffer frame, const wire::Packet& packet, Random& random) {
     constexpr size_t unchecked = 8 + 5; // UDP, and the transport header up to its congestion bits
     const Buffer checked =
@@ -66,7 +66,8 @@ bool Model::is_perfect() const {
             (link.delay_us | link.mbps | link.stall_ms) == 0 && link.drop == RDMA_RO_PACKET_NONE);
 }
 
-// By the packet's place in its flow, since sequence and queue pair numbers differ from run to run.
+// The choices about a packet depend on its place in its flow. They cannot depend on its PSN or QPN,
+// which differ from run to run.
 Random Model::random_for(const wire::Packet& packet) {
     const wire::Opcode& opcode = packet.header.opcode;
     const size_t kind = opcode == wire::cnp_opcode ? 2 : size_t{opcode.is_response()};
@@ -83,7 +84,8 @@ Random Model::random_for(const wire::Packet& packet) {
         mix(mix(mix(environment_.settings.seed, sender), mix(kind, flow.number)), flow.packets++));
 }
 
-// A user who counts SENDs does not think of the connection manager's.
+// Whether this is the nth packet of a kind, which the user has asked to drop. The connection
+// manager's packets are not counted, since the program did not post them.
 bool Model::is_chosen(const wire::Header& header) {
     return kind_of(header) == settings().drop && header.dest_qpn != gsi_qpn &&
            ++counts_.of_chosen_kind == settings().drop_nth;

@@ -16,26 +16,26 @@ public:
     Model(Environment& environment, RdmaRoDirection direction)
         : environment_(environment), direction_(direction) {}
 
-    // False if the frame is to go on at once, as it is. Otherwise it is lost, or take_due() has it.
+    // False if the model leaves the frame alone, and the caller is to pass it on. Otherwise the
+    // frame is lost, or comes out of take_due() later.
     bool intercept(Bytes frame);
 
     Time next_due() const { return std::min(next_arrival(), bottleneck_.next_departure()); }
     std::optional<std::vector<uint8_t>> take_due();
 
-    // Packets are counted afresh, for the seed's choices and the user's.
+    // Counts packets from the start again, for the seed's choices and for the nth packet to drop.
     void restart() { counts_ = {}; }
     // The same, and all that is under way is lost.
     void clear();
 
 private:
-    // The requests, the responses or the notifications from one adapter to one queue pair.
+    // The requests, the responses or the CNPs from one adapter to one queue pair.
     struct PacketFlow {
         uint64_t number;
         uint64_t packets = 0;
     };
     struct Counts {
-        std::array<std::map<std::pair<wire::Mac, uint32_t>, PacketFlow>, 3>
-            flows; // of each of those
+        std::array<std::map<std::pair<wire::Mac, uint32_t>, PacketFlow>, 3> flows; // by kind
         uint64_t of_chosen_kind = 0;
         uint64_t responses = 0;
     };

@@ -31,7 +31,7 @@ struct Adapter {
     link::Egress& egress;
 
     bool enabled = false;    // by the control register
-    size_t pages_in_use = 0; // before all that holds pages, so that it outlives them
+    size_t pages_in_use = 0; // declared before the page lists, whose destructors lower it
     uint64_t flows_numbered = 0;
 
     CommandQueue commands;
@@ -46,14 +46,17 @@ struct Adapter {
     Port port{environment, egress};
     Scheduler scheduler{environment, queue_pairs, port};
 
+    // Raises an asynchronous event, or a completion event, for the driver.
     void raise(rdma_ro_event_type type, uint32_t object) { events.raise(pcie, type, object); }
 
+    // Whether the CQs and the SRQ that a queue pair names exist.
     bool has_queues_of(const QueuePair& qp) const {
         return completion_queues.find(qp.send_cq) != nullptr &&
                completion_queues.find(qp.receive_cq) != nullptr &&
                (!qp.srq || shared_receive_queues.find(*qp.srq) != nullptr);
     }
 
+    // Changes their reference counts by +1 or -1. A queue cannot be destroyed while it has users.
     void count_as_user(const QueuePair& qp, int change) const {
         completion_queues[qp.send_cq].users += change;
         completion_queues[qp.receive_cq].users += change;
@@ -62,7 +65,8 @@ struct Adapter {
         }
     }
 
-    // Gives a queue pair the next two streams, which with the seed decide its messages' fates.
+    // Gives a queue pair the next two flow ids. The seed's choices depend on these, and not on the
+    // QP number, which differs from run to run.
     void number_flows(QueuePair& qp) {
         qp.requester.flow = {.id = flows_numbered++, .qpn = qp.number};
         qp.responder.flow = {.id = flows_numbered++, .qpn = qp.number};

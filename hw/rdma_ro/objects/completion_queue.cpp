@@ -25,13 +25,14 @@ bool CompletionQueue::add(pcie::Engine& pcie, EventQueue& events, const rdma_ro_
     return true;
 }
 
-// Entries land in order, so one look is enough.
+// CQEs land in order, so it is enough to look at the latest one that counts.
 bool CompletionQueue::has_held_entry(const pcie::Engine& pcie, uint32_t newer) const {
     return newer < ring.unread() && pcie.holds_write_to(ring.address(ring.produced - 1 - newer));
 }
 
-// Only an entry that lands after the arming raises the event (ibv_req_notify_cq(3)). One that is
-// still held will do so: the guest's last poll before it sleeps cannot see it.
+// Only a CQE that lands after the arming raises the event (rule 15, ibv_req_notify_cq(3)). A CQE
+// that is still held lands after it, and the guest's last poll before it sleeps cannot see that
+// CQE. So it raises the event too.
 void CompletionQueue::arm(pcie::Engine& pcie, EventQueue& events, Armed wanted) {
     armed = std::max(armed, wanted);
     if (has_held_entry(pcie, armed == Armed::for_any ? 0 : entries_after_solicited)) {

@@ -13,15 +13,15 @@ struct CompletionQueue {
     uint32_t number;
     uint32_t doorbell_page;
     ResultRing ring;
-    uint32_t users = 0;
+    uint32_t users = 0; // the work queues that complete into it
     Armed armed = Armed::no;
-    bool overrun = false;
-    uint32_t entries_after_solicited = ~0U;
+    bool overrun = false;                   // once it has, it takes no more CQEs
+    uint32_t entries_after_solicited = ~0U; // CQEs since the latest solicited or failed one
 
     // False once the queue has overrun.
     bool add(pcie::Engine& pcie, EventQueue& events, const rdma_ro_cqe& cqe, bool solicited);
     void arm(pcie::Engine& pcie, EventQueue& events, Armed wanted);
-    // Whether an entry has yet to land, apart from so many of the newest.
+    // Whether a CQE has been issued and has not landed. The `newer` latest ones do not count.
     bool has_held_entry(const pcie::Engine& pcie, uint32_t newer = 0) const;
 
 private:

@@ -28,7 +28,7 @@ private:
 
     using Event = std::pair<rdma_ro_event_type, uint32_t>;
 
-    // An event waits once, however often it is raised, which bounds the backlog.
+    // An event that is already waiting is not added again, which bounds the backlog.
     void enqueue(const Event& event);
 
     std::list<Event> backlog_;

@@ -192,7 +192,7 @@ bool Keys::bind(KeyUser user, const rdma_ro_wqe_map& map) {
     const uint32_t rights = remote_rights | (type_2 ? RDMA_RO_ACCESS_ZERO_BASED : 0);
     const uint32_t needed =
         RDMA_RO_ACCESS_BIND | ((map.access & remote_changes) != 0 ? RDMA_RO_ACCESS_LOCAL_WRITE : 0);
-    // Verbs programs often pass a region's own flags; the local one means nothing for a window.
+    // Programs often pass a region's own access flags. LOCAL_WRITE means nothing for a window.
     const uint32_t access = map.access & ~uint32_t{RDMA_RO_ACCESS_LOCAL_WRITE};
     if ((access & ~rights) != 0 || (type_2 && (window->valid || map.length == 0)) ||
         !resolve(user, map.region_key, map.address, map.length, needed)) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Memory regions and windows, and the checks on every use of their keys (IBTA 10.6).
+// Memory regions (MRs) and memory windows (MWs), and the checks on every use of an lkey or an rkey
+// (IBTA 10.6). A key's high 24 bits are its number in the table, and its low 8 bits a tag.
 #pragma once
 
 #include <optional>
@@ -18,12 +19,14 @@ struct Key {
     uint64_t address = 0;
     uint64_t length = 0;
 
-    // A region. Its first byte is this far into its pages.
+    // For a region: its pages, where its first byte lies in the first of them, and how many windows
+    // are bound to it.
     PageList pages;
     uint32_t page_offset = 0;
     uint32_t bound_windows = 0;
 
-    // A bound window.
+    // For a bound window: the number of its region, its start as an address of that region, and the
+    // queue pair that bound it.
     uint32_t region = 0;
     uint64_t region_address = 0;
     uint32_t qpn = 0;
@@ -35,13 +38,13 @@ struct Key {
     }
 };
 
-// Who uses a key.
+// The queue pair that uses a key, and the protection domain that it acts in.
 struct KeyUser {
     uint32_t pd;
     uint32_t qpn;
 };
 
-// Memory that a key allows. It is good only until the keys next change.
+// A range of memory whose key has been checked. It is valid only until any key next changes.
 class Extent {
 public:
     Extent(const Key& region, uint32_t key, uint64_t address)
@@ -72,9 +75,11 @@ private:
 
 class Keys {
 public:
-    // The access is the set of rights needed. With no remote right in it, the key is a local one.
+    // Checks that the key gives all the rights in `access` to the range. If none of them is a
+    // remote right, the key is used as an lkey, and so must not be a window's.
     std::optional<Extent> resolve(KeyUser user, uint32_t key, uint64_t address, uint64_t length,
                                   uint32_t access) const;
+    // The same check without a range, for a FLUSH of a whole region.
     bool allows_whole(KeyUser user, uint32_t key, uint32_t access) const;
 
     // Commands.

@@ -8,8 +8,8 @@
 
 namespace rdma_ro::objects {
 
-// The pages of a region or a ring. They are kept in the device, since fetching one would land
-// every held write.
+// The bus addresses of the pages of a region or a ring. The device keeps its own copy, since a DMA
+// read of the guest's list for each access would land every held write (rule 6).
 class PageList {
 public:
     PageList() = default;
@@ -25,7 +25,8 @@ public:
         }
     }
 
-    // For as long as they are kept, the pages count towards a total of at most RDMA_RO_MAX_PAGES.
+    // Reads the list from the guest. The pages count towards `total`, which may not exceed
+    // RDMA_RO_MAX_PAGES, until the list is destroyed.
     rdma_ro_result load(pcie::Engine& pcie, const rdma_ro_pages& source, size_t& total);
 
     uint64_t bus_address(uint64_t offset) const {
@@ -41,7 +42,8 @@ private:
     size_t* total_ = nullptr;
 };
 
-// Entries in guest memory. None crosses a page.
+// A circular array of entries in guest memory. No entry crosses a page. Indexes run freely, and are
+// taken modulo the depth, which is a power of two.
 struct Ring {
     struct Shape {
         uint32_t max_depth;
@@ -64,8 +66,8 @@ struct Ring {
 
 // A ring that the guest fills and the device reads.
 struct WorkRing : Ring {
-    uint32_t posted = 0;
-    uint32_t fetched = 0;
+    uint32_t posted = 0;  // the producer index, from the guest's doorbell
+    uint32_t fetched = 0; // the index of the next entry to read
 
     uint32_t waiting() const { return posted - fetched; }
     void post(Environment& environment, uint32_t producer_index);
@@ -73,8 +75,8 @@ struct WorkRing : Ring {
 
 // A ring that the device fills and the guest reads.
 struct ResultRing : Ring {
-    uint32_t produced = 0;
-    uint32_t consumed = 0;
+    uint32_t produced = 0; // the index of the next entry to write
+    uint32_t consumed = 0; // the consumer index, from the guest's doorbell
 
     uint32_t unread() const { return produced - consumed; }
     void consume(Environment& environment, uint32_t consumer_index);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The adapter's one port: its addresses, and the two ways out, the link and the loop.
+// The adapter's one port: its addresses, and where its packets go. A packet goes out on the link
+// or, if it is for one of the port's own GIDs, loops back.
 #pragma once
 
 #include <map>
@@ -18,12 +19,12 @@ public:
     bool enabled = false;
     bool promiscuous = false;
     std::array<std::optional<rdma_ro_cmd_gid>, RDMA_RO_GID_TABLE_SIZE> gids;
-    std::map<wire::Gid, std::vector<uint32_t>> groups; // their member queue pairs
+    std::map<wire::Gid, std::vector<uint32_t>> groups; // multicast groups, and their QPs
 
     std::optional<Path> path_to(const rdma_ro_address& address) const;
-    // Whether a frame with this destination is for the port. It takes all multicast.
+    // Whether a frame with this destination MAC is for the port. Every multicast frame is.
     bool has_mac(Bytes destination) const;
-    // Whether a packet with this route is for the transport.
+    // Whether a packet is addressed to one of the port's GIDs or multicast groups.
     bool is_destination(const wire::Route& route) const;
 
     bool link_has_room() const { return link_.has_room(); }
@@ -31,7 +32,8 @@ public:
         return path.loops_back || link_.has_room(urgent);
     }
 
-    // Sends a packet, unless fill(payload) fails.
+    // Builds a packet, has fill(payload) write its `size` bytes, and sends it. If fill() returns
+    // false, nothing is sent.
     template <typename Fill>
     bool send(const Path& path, const wire::Header& header, size_t size, Fill fill) {
         wire::FrameBuilder builder(outgoing_.next(), path.route, header, size);
@@ -63,7 +65,8 @@ public:
 private:
     friend class migration::Serializer;
 
-    // A frame is built where it can stay, should it loop back.
+    // Each frame is built in the next free slot. One that loops back stays there, which saves a
+    // copy.
     struct Frames {
         using Slot = std::array<uint8_t, wire::max_frame>;
         static constexpr size_t spare_slots = 64;

@@ -17,19 +17,19 @@ struct AddressHandle {
     Path path;
 };
 
-// What MODIFY_QP sets.
+// What MODIFY_QP sets. Each means the same as its namesake in ibv_qp_attr.
 struct QpAttributes {
-    Path path;
-    uint32_t dest_qpn = 0;
-    uint32_t qkey = 0;
-    uint32_t path_mtu = wire::max_payload;
-    uint32_t access = 0;
-    uint8_t timeout = 0;
-    uint8_t retry_count = 0;
-    uint8_t rnr_retry = 0;
-    uint8_t min_rnr_timer = 0;
-    uint8_t max_rd_atomic = 0;
-    uint8_t max_dest_rd_atomic = 0;
+    Path path;                             // to the peer; a UD QP uses address handles instead
+    uint32_t dest_qpn = 0;                 // the peer's QP
+    uint32_t qkey = 0;                     // the Q_Key that a datagram must carry
+    uint32_t path_mtu = wire::max_payload; // in bytes
+    uint32_t access = 0;                   // the operations that the peer may request
+    uint8_t timeout = 0;                   // the local ACK timeout, coded; see ack_timeout()
+    uint8_t retry_count = 0;               // retries after a timeout or a sequence error
+    uint8_t rnr_retry = 0;                 // retries after an RNR NAK; 7 means for ever
+    uint8_t min_rnr_timer = 0;             // the coded wait that this QP's RNR NAKs ask for
+    uint8_t max_rd_atomic = 0;             // READs and atomics outstanding, as requester
+    uint8_t max_dest_rd_atomic = 0;        // the same, as responder
 
     bool are_valid() const {
         constexpr uint32_t rights =
@@ -45,28 +45,28 @@ struct QpAttributes {
 };
 
 struct QueuePair {
-    uint32_t number;
-    rdma_ro_qp_type type;
-    bool privileged;
-    uint32_t pd;
-    uint32_t send_cq;
-    uint32_t receive_cq;
-    std::optional<uint32_t> srq;
-    uint32_t doorbell_page;
-    WorkRing send_ring;
-    ReceiveQueue receives;
-    bool has_bound_windows = false;
+    uint32_t number;                // the QPN
+    rdma_ro_qp_type type;           // RC, UC or UD
+    bool privileged;                // it is the kernel's, and may register memory by work request
+    uint32_t pd;                    // its protection domain
+    uint32_t send_cq;               // the CQ for its send queue
+    uint32_t receive_cq;            // the CQ for its receives
+    std::optional<uint32_t> srq;    // the SRQ that it uses in place of `receives`
+    uint32_t doorbell_page;         // the only page from which its doorbells count
+    WorkRing send_ring;             // its send queue
+    ReceiveQueue receives;          // its own receive queue
+    bool has_bound_windows = false; // it has posted a bind, so a reset must look for its windows
 
     rdma_ro_qp_state state = RDMA_RO_QPS_RESET;
     QpAttributes attributes;
-    bool owes_drained_event = false;
-    bool owes_last_wqe_event = false;
+    bool owes_drained_event = false;  // "SQ drained" is raised once the send queue is
+    bool owes_last_wqe_event = false; // "last WQE reached" is raised after its receive is flushed
 
     RequesterState requester;
     ResponderState responder;
     CongestionState congestion;
-    Fifo<LateCompletion> late_sends;
-    Fifo<LateCompletion> late_receives;
+    Fifo<LateCompletion> late_sends;    // CQEs that have yet to be issued, oldest first
+    Fifo<LateCompletion> late_receives; // the same, for receives
     Schedule schedule;
 
     KeyUser user() const { return {pd, number}; }

@@ -8,7 +8,7 @@
 
 namespace rdma_ro::objects {
 
-// The device's copy of a receive work request.
+// The device's copy of a receive WQE.
 struct ReceiveRequest {
     uint64_t id = 0;
     uint32_t index = 0;
@@ -27,7 +27,9 @@ public:
     // The request that take() would give, or null.
     const ReceiveRequest* peek(pcie::Engine& pcie);
     std::optional<ReceiveRequest> take(pcie::Engine& pcie);
-    // Reads requests while that lands nothing, so that a message need not when it arrives.
+    // Prefetches WQEs, if no write is held. A fetch is a DMA read, which lands all held writes
+    // (rule 6). If it waited until a message arrived, it would undo the reordering of the messages
+    // before.
     void fetch_ahead(pcie::Engine& pcie);
     void clear();
 
@@ -43,8 +45,8 @@ struct SharedReceiveQueue {
     ReceiveQueue queue;
     uint32_t pd = 0;
     uint32_t doorbell_page = 0;
-    uint32_t limit = 0;
-    uint32_t users = 0;
+    uint32_t limit = 0; // "SRQ limit reached" is raised when fewer WQEs are left; 0 if not armed
+    uint32_t users = 0; // the queue pairs that take from it
 };
 
 } // namespace rdma_ro::objects

@@ -9,7 +9,8 @@ void Scheduler::wake(QueuePair& qp) {
     }
 }
 
-// Only the earliest time is kept. In its turn a queue pair asks again for those still ahead.
+// A queue pair has one timer, which keeps the earliest time. When that fires, the queue pair's turn
+// sets it again for whatever is still ahead.
 void Scheduler::wake_at(QueuePair& qp, Time time) {
     if (time < qp.schedule.timer) {
         timers_.erase({qp.schedule.timer, qp.number});
@@ -75,7 +76,8 @@ bool Scheduler::has_turns() const {
            (!waiting_for_link_.empty() && port_.link_has_room());
 }
 
-// Nothing orders one queue pair against another, so the seed does. Rounds keep that fair.
+// Verbs promise no order between queue pairs, so the seed shuffles each round. None can starve,
+// since each has one turn in a round.
 void Scheduler::begin_round() {
     for (const uint32_t number : next_round_) {
         QueuePair& qp = queue_pairs_[number];

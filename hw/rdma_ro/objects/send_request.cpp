@@ -88,7 +88,7 @@ SendRequest SendRequest::decode(Bytes entry, uint32_t index, rdma_ro_qp_type typ
     SendRequest request{.index = index, .status = RDMA_RO_WC_LOCAL_OPERATION};
     std::memcpy(&request.wqe, entry.data(), sizeof request.wqe);
     if (request.wqe.opcode < RDMA_RO_OP_SEND || request.wqe.opcode > RDMA_RO_OP_BIND) {
-        // Its completion must still name the send queue.
+        // The opcode of a CQE says which work queue it is for, so this one needs a send opcode.
         request.wqe.opcode = RDMA_RO_OP_SEND;
     } else if (may_post(request.wqe.opcode, type, privileged) &&
                (request.wqe.flags & ~known_flags) == 0 && all_zero(reserved_bytes(request, type))) {

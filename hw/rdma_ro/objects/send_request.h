@@ -5,7 +5,7 @@
 
 namespace rdma_ro::objects {
 
-// The device's copy of a send work request, checked for all that does not depend on a key.
+// The device's copy of a send WQE. All but its keys has been checked, and `status` has the result.
 struct SendRequest {
     static constexpr Ring::Shape shape{RDMA_RO_MAX_QUEUE_DEPTH, 64, 1024};
 
@@ -18,7 +18,7 @@ struct SendRequest {
 
     static SendRequest fetch(pcie::Engine& pcie, WorkRing& ring, rdma_ro_qp_type type,
                              bool privileged);
-    // An entry of the ring, which holds at least the fixed part.
+    // `entry` is a copy of one slot of the ring. It must be at least as long as rdma_ro_send_wqe.
     static SendRequest decode(Bytes entry, uint32_t index, rdma_ro_qp_type type, bool privileged);
     std::vector<uint8_t> encode() const;
 
@@ -29,7 +29,7 @@ struct SendRequest {
         return wqe.opcode == RDMA_RO_OP_COMPARE_SWAP || wqe.opcode == RDMA_RO_OP_FETCH_ADD;
     }
     bool is_local() const { return wqe.opcode >= RDMA_RO_OP_FAST_REGISTER; }
-    // It is answered by a response of its own, and not by a mere acknowledgement.
+    // A READ, an atomic, a FLUSH or an ATOMIC WRITE: a plain ACK does not complete it.
     bool awaits_response() const { return !carries_data() && !is_local(); }
 };
 

@@ -27,7 +27,7 @@ Write payload(uint64_t address, bool relaxed) {
 
 } // namespace
 
-// Rules 3 and 4: the device applies the Device Control gate itself.
+// Rules 3 and 4. The device checks Enable Relaxed Ordering itself, so the driver need not.
 bool Engine::carries_ro(bool relaxed_key) const {
     const RdmaRoProfile profile = environment_.settings.profile;
     return environment_.bus.relaxed_ordering && profile != RDMA_RO_PROFILE_STRICT &&
@@ -56,8 +56,9 @@ void Engine::write_payload(uint64_t address, Bytes bytes, const Target& target,
     }
 }
 
-// What a program polls lands first: the last granule of a message, and at times the first too.
-// Granules divide every Max_Payload_Size, so a cut between two never splits what must stay whole.
+// Lands first the bytes that a program is likely to poll: the last granule of a message, and for
+// some messages the first too. The bytes between are held. A granule divides every
+// Max_Payload_Size, so no cut falls inside a word that must land whole (rule 8).
 void Engine::issue_relaxed(const Write& whole, Bytes bytes, const MessageTiming& timing,
                            Part part) {
     const uint64_t address = whole.address;
@@ -140,7 +141,7 @@ void Engine::write_atomic(uint64_t address, uint64_t value, bool relaxed_key, ui
     count_tlps(address, sizeof value, relaxed);
     Write write = payload(address, relaxed);
     write.message.qpn = qpn;
-    // Nothing can hold it: it is relaxed, or else its read has landed all that was held.
+    // This lands at once. Either it is relaxed, or its read has just landed all held writes.
     issue(write, bytes_of(value));
 }
 

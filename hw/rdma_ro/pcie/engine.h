@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The device's only way to guest memory and interrupts. Rule numbers are docs/ordering.md's.
+// The device's only way to guest memory and interrupts. Rule numbers refer to docs/ordering.md.
 #pragma once
 
 #include "pcie/held_writes.h"
@@ -9,7 +9,7 @@ namespace rdma_ro::pcie {
 
 enum class FlushCause { strict_write, device_read, register_read, config_access, capacity, stop };
 
-// Where some payload stands in its message.
+// Whether some payload includes the first byte of its message, and the last.
 struct Part {
     bool first = false;
     bool last = false;
@@ -28,7 +28,7 @@ public:
                        const MessageTiming& timing, Part part);
     // The contents of an Ethernet frame. Its descriptor follows at once, so nothing is held.
     void write_frame(uint64_t address, Bytes bytes);
-    // Always strict (rule 5). These two may wait behind a blocking write.
+    // Always strict (rule 5). Both may be held, behind a blocking write: see MessageTiming.
     void write_control(uint64_t address, Bytes bytes);
     void interrupt(unsigned vector);
     // A strict write that has landed on return.
@@ -39,13 +39,14 @@ public:
     // The two halves of an atomic. Nothing may come between them (rule 12).
     bool read_for_atomic(uint64_t address, uint64_t& value, bool relaxed_key);
     void write_atomic(uint64_t address, uint64_t value, bool relaxed_key, uint32_t qpn);
-    // Until then a read would cut a blocking write's hold short. Readers that can wait, do.
+    // The time until which blocking writes are held. A read before then would land them early, so
+    // callers that can wait do.
     Time blocked_until() const { return held_.empty() ? 0 : blocked_until_; }
     bool holding() const { return !held_.empty(); }
     bool holds_write_to(uint64_t address) const { return held_.has_write_to(address); }
 
     void flush(FlushCause cause);
-    // The one exception to rule 9.
+    // For an adapter that dies. It is the one exception to rule 9.
     void lose_held_writes() { held_.lose_all(); }
     Time next_deadline() const { return held_.next_due(); }
     void land_due();

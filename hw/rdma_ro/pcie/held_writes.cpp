@@ -4,8 +4,8 @@
 namespace rdma_ro::pcie {
 namespace {
 
-// Ethernet frames, which have no queue pair, and the connection manager's messages. They are
-// reordered in every run, whatever the program under test does.
+// Ethernet frames (QPN 0) and the connection manager's messages (QPN 1). They are reordered in
+// every run, whatever the program under test does, so they do not count in program_overtakes.
 bool is_background(const Write& write) {
     return write.kind == Write::Kind::payload && write.message.qpn <= gsi_qpn;
 }
@@ -41,9 +41,10 @@ void HeldWrites::hold(const Write& write, Bytes bytes, Time due, uint64_t rank) 
     environment_.observer.holding(write, bytes);
 }
 
-// The writes that are due, and those among the first few that a strict write pushes out. Sorting by
-// rank, with each strict write raised to the highest rank before it, can give every order that
-// rule 1 allows, and no other.
+// Picks the writes to land, and their order: those that are due by `time`, and those among the
+// first `pushed` that a strict write may not pass. They are sorted by rank, after each strict write
+// has been given the highest rank before it. So a strict write stays behind all earlier ones, and a
+// relaxed one can go anywhere, which is exactly rule 1.
 void HeldWrites::choose_order(Time time, size_t pushed) {
     order_.clear();
     uint64_t highest = 0;

@@ -43,12 +43,14 @@ private:
         bool landed = false;
     };
 
+    // Whether a later strict write must wait for this one. Only a broken root complex lets it pass.
     bool bars_strict(const Entry& entry) const {
         return !entry.write.relaxed || !environment_.settings.broken_root_complex;
     }
     void choose_order(Time time, size_t pushed);
     void land_in_order();
-    // The first entry from there on that is held and is not background traffic, or the end.
+    // The index of the first entry from `index` on that is still held and is not background
+    // traffic, or the size of the queue.
     size_t next_of_program(size_t index) const;
     void land(const Write& write, Bytes bytes, bool overtakes, bool overtakes_program);
 

@@ -14,7 +14,8 @@ bool is_late(Random& random, uint64_t n) {
 }
 
 void make_late(MessageTiming& timing, Lateness kind, Time hold, Time duration) {
-    // The body of a relaxed message follows its tail by one hold time, and must land within ten.
+    // The body of a relaxed message lands one hold time after its last granule. Rule 10 allows ten
+    // hold times in all.
     const Time data_delay = std::min(duration, 9 * hold);
     switch (kind) {
     case Lateness::data:
@@ -56,7 +57,7 @@ MessageTiming next_timing(const Environment& environment, MessageFlow& flow,
     return timing;
 }
 
-// Not always: a program that sleeps for each completion is to meet late ones too.
+// Only half the time, so that a program that sleeps for each completion also meets late ones.
 bool completions_beat_arming(const Environment& environment, uint32_t entries) {
     return mix(environment.own_seed(), ~uint64_t{entries}) % 2 == 0;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// How often, and in which way, a message is late. docs/ordering.md explains the choices.
+// Chooses which messages are late, which is to say delayed on purpose, and at which step. "How
+// often" in docs/ordering.md explains the choices.
 #pragma once
 
 #include "base/environment.h"
@@ -9,28 +10,31 @@ namespace rdma_ro::pcie {
 
 // The messages that one queue pair sends, or those that it receives.
 struct MessageFlow {
-    uint64_t id = 0;
-    uint64_t messages = 0;
+    uint64_t id = 0;       // flows are numbered in the order of their creation
+    uint64_t messages = 0; // so far
     uint32_t qpn = 0;
 };
 
-// All that is left to chance about one message. It depends on the settings, the flow and the
+// All that the seed decides about one message. It depends on the settings, the flow and the
 // message's place in it, and on nothing else.
 struct MessageTiming {
     Time data_delay = 0;       // before any of its data lands
     Time fetch_delay = 0;      // before its source is read
-    Time completion_delay = 0; // before its completion is issued
-    Time blocking_time = 0;    // for which later strict writes and reads wait behind its data
-    bool head_first = false;   // the first granule lands as early as the last
-    uint64_t rank = 0;         // writes that land together do so by rising rank, where they may
+    Time completion_delay = 0; // before its CQE is issued
+    // A strict write or a DMA read normally makes all held writes land at once. For this long they
+    // wait instead, and this message's writes are called blocking.
+    Time blocking_time = 0;
+    bool head_first = false; // the first granule lands as early as the last, ahead of the rest
+    uint64_t rank = 0; // writes that land at one moment do so by rising rank, where rule 1 allows
     Message message;
 };
 
+// Counts one more message of the flow, and decides its timing.
 MessageTiming next_timing(const Environment& environment, MessageFlow& flow,
                           Message::Kind message_kind = Message::Kind::none);
 
-// Whether the completions that are on their way to a queue land just before it is armed, and so
-// raise no event. The queue has had this many entries.
+// Whether a CQ's late and held CQEs land just before it is armed, and so raise no event (rule 15).
+// `entries` is the number of CQEs that the CQ has had.
 bool completions_beat_arming(const Environment& environment, uint32_t entries);
 
 } // namespace rdma_ro::pcie

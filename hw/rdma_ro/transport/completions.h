@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// How work ends: by a completion, on time or late, or by an error.
+// Completions (CQEs), on time or late, and the error state that flushes a queue pair's WQEs.
 #pragma once
 
 #include "objects/adapter.h"
@@ -13,7 +13,7 @@ void issue_due_completions(objects::Adapter& adapter, objects::QueuePair& qp);
 // Issues all the late completions that are meant for a completion queue, due or not.
 void issue_late_completions_for(objects::Adapter& adapter, uint32_t cq);
 
-// The queue pair's next turns flush its work.
+// The queue pair's next turns complete its WQEs with IBV_WC_WR_FLUSH_ERR.
 void enter_error_state(objects::Adapter& adapter, objects::QueuePair& qp);
 
 } // namespace rdma_ro::transport

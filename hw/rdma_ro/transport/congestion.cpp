@@ -27,7 +27,8 @@ Path path_back(const wire::Route& route) {
 
 } // namespace
 
-// Acknowledgements are never slowed, and nor is a group for the sake of one member.
+// A marked ACK draws no CNP, since ACKs are not paced. Nor does a marked multicast packet, since
+// one congested member should not slow the whole group.
 void Congestion::handle_ecn_mark(const wire::Packet& packet) {
     Counters& counters = adapter_.environment.counters;
     ++counters.np_ecn_marked_roce_packets;
@@ -60,8 +61,8 @@ void Congestion::handle_cnp() {
     record(now(), state_.rate);
 }
 
-// Programs destroy an address handle without waiting for its datagrams, so for those a control verb
-// ends pacing as it ends lateness (rule 14).
+// Programs destroy an address handle without waiting for its datagrams to leave. So for a UD queue
+// pair the wait counts as a delay, which a control verb ends (rule 14).
 bool Congestion::wait_for_slot() {
     if (qp_.type == RDMA_RO_QP_UD || state_.next_packet <= now()) {
         return adapter_.scheduler.delay_until(qp_, state_.next_packet);
@@ -70,7 +71,8 @@ bool Congestion::wait_for_slot() {
     return true;
 }
 
-// Packets that were hurried leave no debt, which would be a long silence.
+// A packet that was sent ahead of its time, by rule 14, is not charged to those that follow.
+// Otherwise the QP could fall silent for long enough to trip a timer.
 void Congestion::pace(size_t payload_size) {
     recover();
     if (limits()) {
@@ -79,8 +81,8 @@ void Congestion::pace(size_t payload_size) {
     }
 }
 
-// The periods that have gone by are worked out when the rate is next needed, so none has a timer.
-// Their number is bounded, since the growth is soon geometric.
+// Applies the periods that have passed since the last call, so that recovery needs no timer. The
+// loop is short, because the target soon grows geometrically and reaches the maximum.
 void Congestion::recover() {
     const Time period = settings().period_us * microsecond;
     while (limits() && state_.period_start + period <= now()) {

@@ -12,12 +12,13 @@ public:
     Congestion(objects::Adapter& adapter, objects::QueuePair& qp)
         : adapter_(adapter), qp_(qp), state_(qp.congestion) {}
 
-    // The notification point.
+    // The notification point: a packet has arrived with an ECN mark, and may draw a CNP.
     void handle_ecn_mark(const wire::Packet& packet);
 
-    // The reaction point.
+    // The reaction point: a congestion notification packet (CNP) has arrived.
     void handle_cnp();
-    // Time spent waiting for lost packets says nothing for a higher rate.
+    // Restarts the period. The QP sent nothing while it waited for the ACK, so the lack of CNPs in
+    // that time is no reason to raise the rate.
     void note_timeout() { state_.period_start = now(); }
     bool limits() const { return state_.rate != 0; }
 

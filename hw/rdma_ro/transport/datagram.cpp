@@ -10,7 +10,8 @@ using namespace objects;
 
 namespace {
 
-// Where InfiniBand has its global route header. An IPv4 header fills the second half (A17.4.5.2).
+// A receive buffer starts with room for InfiniBand's global route header (GRH). RoCEv2 puts the IP
+// header there, and an IPv4 header fills the second half (A17.4.5.2).
 constexpr size_t grh_size = 40;
 
 rdma_ro_cqe describe(const wire::Packet& packet) {
@@ -34,7 +35,7 @@ rdma_ro_cqe describe(const wire::Packet& packet) {
 
 bool receive_datagram(Adapter& adapter, QueuePair& qp, const wire::Packet& packet) {
     Receiver receiver(adapter, qp);
-    // Anyone may send a datagram, so one that is too long must cost the queue pair nothing.
+    // Anyone may send a datagram, so one that is too long is dropped, and uses up no receive WQE.
     const size_t size = packet.payload.size();
     if (packet.header.qkey != qp.attributes.qkey || size > qp.attributes.path_mtu ||
         receiver.next_is_shorter_than(grh_size + size) || !receiver.claim()) {

@@ -16,7 +16,8 @@ using namespace objects;
 namespace {
 
 constexpr unsigned turns_per_run = 32;
-// The guest waits for a hurry, with QEMU's big lock held.
+// A control verb runs delayed work while the guest waits and QEMU's big lock is held, so that is
+// bounded too.
 constexpr unsigned turns_for_delayed_work = 4096;
 constexpr uint64_t bytes_per_call = 16 << 20;
 
@@ -26,7 +27,7 @@ bool is_from_peer(const QueuePair& qp, const wire::Route& route) {
            (route.source == own.destination && route.destination == own.source);
 }
 
-// Null unless the queue pair listens to this sender.
+// Null unless the queue pair exists, can receive, and accepts packets from this address.
 QueuePair* destination_qp(Adapter& adapter, uint32_t qpn, const wire::Route& route) {
     QueuePair* qp = adapter.queue_pairs.find(qpn);
     return qp != nullptr && qp->can_receive() && is_from_peer(*qp, route) ? qp : nullptr;

@@ -11,7 +11,7 @@ bool receive_frame(objects::Adapter& adapter, Bytes frame);
 
 // Gives queue pairs a bounded number of turns.
 void run(objects::Adapter& adapter);
-// The same, for all the work that lateness has put off, and with no new lateness (rule 14).
+// Runs all the work that is late on purpose, and delays nothing meanwhile (rule 14).
 void run_delayed_work(objects::Adapter& adapter);
 
 } // namespace rdma_ro::transport

@@ -12,7 +12,7 @@ bool read_extent(pcie::Engine& pcie, const objects::Extent& extent, Buffer into)
 void write_extent(pcie::Engine& pcie, const objects::Extent& extent, Bytes bytes,
                   const pcie::MessageTiming& timing, pcie::Part part);
 
-// A work request's scatter entries as one run of bytes. Keys are checked at each use.
+// A WQE's scatter/gather entries (SGEs), as one run of bytes. The lkeys are checked at each use.
 class ScatterList {
 public:
     ScatterList(objects::Adapter& adapter, objects::KeyUser user, Sges sges)

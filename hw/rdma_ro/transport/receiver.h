@@ -5,19 +5,22 @@
 
 namespace rdma_ro::transport {
 
-// Hands messages to a queue pair's receive requests, be they its own or shared.
+// Places messages in a queue pair's receive WQEs, whether from its own queue or from an SRQ.
 class Receiver {
 public:
     Receiver(objects::Adapter& adapter, objects::QueuePair& qp)
         : adapter_(adapter), qp_(qp), request_(qp.responder.receive) {}
 
-    // Leaves that request in its queue. False if none is posted.
+    // Whether the next WQE's buffer is too small. The WQE stays in its queue. False if none is
+    // posted.
     bool next_is_shorter_than(size_t size);
-    // Takes the next request, unless one is in hand. False if none is posted.
+    // Takes the next WQE from its queue, unless one is already claimed. False if none is posted.
     bool claim();
+    // Writes payload into the claimed WQE's buffer.
     rdma_ro_status place(uint64_t offset, Bytes bytes, const pcie::MessageTiming& timing,
                          pcie::Part part);
-    // Completes the request in hand. The last packet's header may bring an immediate or a key.
+    // Completes the claimed WQE. The last packet's header may bring immediate data or an
+    // invalidated rkey.
     void finish(rdma_ro_cqe cqe, const wire::Header& header, const pcie::MessageTiming& timing);
     void fail(rdma_ro_status status);
     void flush();

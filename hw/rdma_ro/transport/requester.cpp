@@ -13,7 +13,8 @@ namespace {
 using wire::Operation;
 
 constexpr size_t requests_per_turn = 32;
-constexpr Psn window_packets = 512;
+constexpr Psn window_packets = 512; // the most that may be unacknowledged
+// A Q_Key with this bit stands for the QP's own.
 constexpr uint32_t own_qkey_bit = 0x80000000;
 
 Operation operation_of(const OutstandingRequest& request) {
@@ -67,7 +68,8 @@ bool Requester::draining() const {
             (!state_.requests.empty() && state_.requests.front().started));
 }
 
-// A read waits out one blocking write. It does not wait for those that come meanwhile.
+// A DMA read would land blocking writes early (see pcie::MessageTiming), so it waits for them. It
+// waits no longer than max_silence, since new blocking writes may keep arriving.
 bool Requester::must_wait_to_read() {
     const Time blocked_until = adapter_.pcie.blocked_until();
     if (state_.read_wait_until == 0) {
@@ -115,7 +117,8 @@ void Requester::transmit() {
             !(request.started || may_start(request))) {
             return;
         }
-        // Once begun, a burst is finished, so that it ends in a request for an acknowledgement.
+        // A burst that has begun goes on even if the link fills up, because only its last packet is
+        // sure to ask for an ACK.
         const Path* path = path_of(request);
         if (path != nullptr && !request.is_local() &&
             (Congestion(adapter_, qp_).must_wait() ||
@@ -143,7 +146,8 @@ bool Requester::may_start(const OutstandingRequest& request) {
     const bool too_many =
         request.awaits_response() &&
         state_.responses_awaited >= std::max<uint8_t>(qp_.attributes.max_rd_atomic, 1);
-    // An earlier request may yet be sent again, or answered, through the key that this one ends.
+    // A LOCAL_INV waits until all earlier requests are acknowledged. One of them may still need the
+    // key, for a retry or for its response.
     const bool key_in_use =
         request.wqe.opcode == RDMA_RO_OP_LOCAL_INVALIDATE && state_.unacked_psn < state_.unsent_psn;
     return qp_.state == RDMA_RO_QPS_RTS && !fenced && !too_many && !key_in_use &&
@@ -226,7 +230,7 @@ wire::Header Requester::header_for(const OutstandingRequest& request) const {
     return header;
 }
 
-// The source is read anew for each try: it belongs to the device until the completion.
+// The source buffer is read again for each retry. It belongs to the device until the completion.
 bool Requester::send_packet(OutstandingRequest& request, bool ends_burst) {
     const Path* path = path_of(request);
     if (path == nullptr) {
@@ -282,7 +286,8 @@ void Requester::complete_oldest(rdma_ro_status status) {
     }
 }
 
-// Completes requests in order. An error waits its turn, then stops the queue (IBTA 10.3.1).
+// Completes WQEs in order. One that has failed waits until it is the oldest, and then moves the QP
+// to the error state, or to SQE if it is unreliable (IBTA 10.3.1).
 void Requester::retire() {
     while (qp_.can_send() && !state_.requests.empty()) {
         const OutstandingRequest& oldest = state_.requests.front();

@@ -5,15 +5,19 @@
 
 namespace rdma_ro::transport {
 
-// The side of a queue pair that carries out its send work requests (IBTA 9.7.6). It keeps nothing
-// itself. requester.cpp sends; requester_responses.cpp takes the answers and retries.
+// The side of a queue pair that carries out its send WQEs (IBTA 9.7.6). It has no state of its own:
+// make one for each call. requester.cpp sends requests. requester_responses.cpp handles ACKs, NAKs
+// and responses, and retries.
 class Requester {
 public:
     Requester(objects::Adapter& adapter, objects::QueuePair& qp)
         : adapter_(adapter), qp_(qp), state_(qp.requester) {}
 
+    // Checks the ACK timer, sends up to a burst of packets, and completes the WQEs that are done.
     void take_turn();
+    // Takes an ACK, a NAK or a response for an RC queue pair.
     void receive(const wire::Packet& response);
+    // Whether the QP is in SQD, and WQEs that had started have yet to complete.
     bool draining() const;
 
 private:

@@ -50,7 +50,7 @@ void Requester::receive(const wire::Packet& response) {
     const bool bare = header.opcode.operation == Operation::acknowledge;
     const bool ack = bare && (header.syndrome & syndrome::kind_mask) == 0;
     if (!acknowledge_before(ack ? psn + 1 : psn)) {
-        // The responder has gone past a response that never came.
+        // An implied NAK: this packet is for a later request, so an earlier response was lost.
         if (qp_.can_send() && !state_.retrying) {
             ++counters().implied_nak_seq_err;
             retry();
@@ -64,7 +64,8 @@ void Requester::receive(const wire::Packet& response) {
     adapter_.scheduler.wake(qp_);
 }
 
-// Any response acknowledges all earlier requests, except those that need a response of their own.
+// An ACK, a NAK or a response acknowledges all earlier SENDs and WRITEs. False if it would skip a
+// request that needs a response of its own, such as a READ, or if the QP has failed.
 bool Requester::acknowledge_before(Psn end) {
     retire();
     while (qp_.can_send() && state_.unacked_psn < end) {

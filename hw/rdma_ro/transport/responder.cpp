@@ -77,14 +77,15 @@ void Responder::receive_reliable(const wire::Packet& request) {
     } else if (outcome != Outcome::done) {
         refuse(outcome);
     } else if (!carries_data(header.opcode.operation)) {
-        state_.acknowledgement.reset(); // the response says as much
+        state_.acknowledgement.reset(); // the response acknowledges all before it
     } else if (header.ack_request || state_.acknowledgement) {
         // Rule 11: the data is issued, and need not have landed.
         acknowledge(psn, syndrome::ack);
     }
 }
 
-// A message with a packet missing is dropped, and its receive request serves the next one.
+// On a UC queue pair, a message that has lost a packet is dropped, and the next message gets its
+// receive WQE.
 void Responder::receive_unreliable(const wire::Packet& request) {
     const int32_t ahead = wire::psn_distance(request.header.psn, state_.expected_psn);
     if (ahead != 0 || request.header.opcode.first) {
@@ -97,7 +98,8 @@ void Responder::receive_unreliable(const wire::Packet& request) {
     }
 }
 
-// What was issued of a SEND must land now, or it could land on the next one's data.
+// The next SEND reuses the buffer. So the held writes of this one must land now, or they could
+// overwrite the newer data. An empty DMA read lands them.
 void Responder::abandon_message() {
     if (state_.message && state_.message->operation == Operation::send) {
         adapter_.pcie.read(0, {});
@@ -105,7 +107,8 @@ void Responder::abandon_message() {
     state_.message.reset();
 }
 
-// Only a READ is executed again (IBTA 9.7.5.1).
+// Of duplicate requests, only a READ is executed again. An atomic gets its saved result, and a SEND
+// or WRITE gets an ACK (IBTA 9.7.5.1).
 void Responder::receive_duplicate(const wire::Header& header, Psn psn) {
     ++counters().duplicate_request;
     const Operation operation = header.opcode.operation;
@@ -125,16 +128,20 @@ void Responder::receive_duplicate(const wire::Header& header, Psn psn) {
     if (answerable) {
         if (std::exchange(state_.unanswered_since, std::nullopt) && state_.acknowledgement &&
             state_.acknowledgement->psn < psn) {
-            state_.acknowledgement.reset(); // the response says as much
+            state_.acknowledgement.reset(); // the response acknowledges all before it
         }
         ResponseSender(adapter_, qp_).restart_from(std::move(response));
     }
 }
 
-// The ACK names the latest request, unless that has a response of its own. Soft-RoCE takes an ACK
-// of a READ's last PSN for its end, and completes it without the lost data. An older ACK in the
-// middle of a READ breaks its connection. So the answer is left to the READ, which is repeated too,
-// unless the requester times out without having reached it.
+// A duplicate SEND or WRITE normally gets an ACK with the latest PSN. That is unsafe if the latest
+// request was a READ or an atomic. Soft-RoCE takes an ACK of a READ's last PSN for the end of that
+// READ, and completes it without the lost data; an older ACK in the middle of a READ breaks its
+// connection.
+//
+// So in that case no ACK is sent. The requester is about to send the READ again too, and its
+// response acknowledges the duplicate. Only if duplicates keep coming without the READ does one get
+// an ACK, with its own PSN.
 void Responder::acknowledge_duplicate(Psn psn) {
     if (state_.acknowledgement) {
         return;
@@ -160,7 +167,7 @@ void Responder::refuse(Outcome outcome) {
     if (outcome != Outcome::operation_error) {
         const bool access = outcome == Outcome::access_error;
         code = access ? syndrome::access_error : syndrome::invalid_request;
-        // A receive that failed has told the program already.
+        // If the QP has failed already, the program has learnt of it from a receive completion.
         if (qp_.state != RDMA_RO_QPS_ERROR) {
             adapter_.raise(access ? RDMA_RO_EVENT_QP_ACCESS : RDMA_RO_EVENT_QP_INVALID_REQUEST,
                            qp_.number);
@@ -245,7 +252,7 @@ Responder::Outcome Responder::execute_send(const wire::Packet& request) {
     rdma_ro_status status = receiver_.place(message.received, request.payload, message.timing,
                                             {opcode.first, opcode.last});
     if (status == RDMA_RO_WC_SUCCESS && opcode.invalidate) {
-        // An earlier READ may need the key.
+        // The response to an earlier READ may still need the key that this SEND invalidates.
         ResponseSender(adapter_, qp_).send_without_delay();
         if (!adapter_.keys.invalidate(qp_.user(), request.header.invalidate_rkey)) {
             status = RDMA_RO_WC_LOCAL_ACCESS;
@@ -299,7 +306,7 @@ Response Responder::response_to(const wire::Header& header, Psn psn) const {
     };
 }
 
-// A request of one packet that has a response of its own.
+// A READ, an atomic, a FLUSH or an ATOMIC WRITE: one packet, which gets a response and not an ACK.
 Responder::Outcome Responder::execute_read_or_atomic(const wire::Packet& request) {
     const wire::Header& header = request.header;
     const size_t most = qp_.attributes.max_dest_rd_atomic == 0

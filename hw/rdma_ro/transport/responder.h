@@ -11,6 +11,7 @@ public:
     Responder(objects::Adapter& adapter, objects::QueuePair& qp)
         : adapter_(adapter), qp_(qp), state_(qp.responder), receiver_(adapter, qp) {}
 
+    // Takes a request packet for an RC or UC queue pair. ResponseSender sends the answer later.
     void receive(const wire::Packet& request);
 
 private:

@@ -17,7 +17,7 @@ constexpr unsigned undelayed_packets = 512;
 
 } // namespace
 
-// The peer's timeout is not known, but is most often the same as this end's.
+// The peer's ACK timeout is not known, but most programs set the same at both ends.
 Time ResponseSender::longest_delay() const {
     return std::min(max_silence, qp_.attributes.ack_timeout() / 4);
 }
@@ -74,8 +74,10 @@ void ResponseSender::fail(Psn psn, uint8_t syndrome) {
     enter_error_state(adapter_, qp_);
 }
 
-// The repeat may be a stray whose key has rightly gone since, and Soft-RoCE takes even a stale NAK
-// as fatal. A requester that does need the data asks once more.
+// For a duplicate READ whose rkey is no longer valid. The network may have duplicated it, and the
+// program may rightly have invalidated the key since. Soft-RoCE takes even such a stale NAK as
+// fatal, so the first time the READ is only dropped. A requester that does need the data asks
+// again, and then gets the NAK.
 void ResponseSender::refuse_duplicate(Psn psn) {
     if (state_.refused_duplicate && psn <= *state_.refused_duplicate) {
         send_acknowledgement({psn, wire::syndrome::access_error});
@@ -84,7 +86,8 @@ void ResponseSender::refuse_duplicate(Psn psn) {
     }
 }
 
-// Every response acknowledges the requests before it, and so does a NAK.
+// For flush-before-ack. It applies to responses and NAKs too, since they also acknowledge the
+// requests before them.
 void ResponseSender::flush_if_asked() {
     if (adapter_.environment.settings.flush_before_ack) {
         adapter_.pcie.read(0, {});
@@ -128,6 +131,7 @@ bool ResponseSender::fetch_lines(Response& response, bool chosen) {
     return extent.has_value();
 }
 
+// True if the response is not to be sent yet. It also takes a late READ through its first fetch.
 bool ResponseSender::waits(Response& response) {
     Scheduler& scheduler = adapter_.scheduler;
     const Time latest = response.arrived + longest_delay();
@@ -140,7 +144,8 @@ bool ResponseSender::waits(Response& response) {
             return true;
         }
         response.stage = fetch_lines(response, true) ? Stage::other_lines : Stage::sending;
-        // The pause counts from now, or a timer that fired late would leave none.
+        // The pause between the two fetches starts now. Counted from the arrival, it would be lost
+        // whenever the timer fires late.
         response.delay = adapter_.environment.now - response.arrived + response.delay / 2;
     }
     return response.stage == Stage::other_lines &&
@@ -158,7 +163,8 @@ bool ResponseSender::send_next_packet(bool urgent, bool may_delay) {
                                          urgent || response.length == 0)) {
         return false;
     }
-    // Without its second half, what was fetched is fetched again, and fails in the usual place.
+    // If the key refuses the other lines, the fetched ones are dropped. The ordinary read below
+    // then meets the same error, and reports it.
     const Stage stage = std::exchange(response.stage, Stage::sending);
     if (response.sent == 0 && !(stage == Stage::other_lines && fetch_lines(response, false))) {
         response.fetched.clear();

@@ -5,20 +5,23 @@
 
 namespace rdma_ro::transport {
 
-// Sends a responder's answers, in the order of the requests. A READ fetches its data only now, so
-// later requests may have changed it (IBTA 10.8.3.3).
+// Sends a responder's responses, ACKs and NAKs, in the order of the requests. A READ fetches its
+// data only when its response is sent, so later requests may have changed it (IBTA 10.8.3.3).
 class ResponseSender {
 public:
     ResponseSender(objects::Adapter& adapter, objects::QueuePair& qp)
         : adapter_(adapter), qp_(qp), state_(qp.responder) {}
 
     void queue(objects::Response response, const pcie::MessageTiming& timing);
-    // The requester has gone back to this request, and will ask again for all after it.
+    // Queues the response to a duplicate request, and drops those behind it. The requester has gone
+    // back to this PSN, so it will ask for them again.
     void restart_from(objects::Response response);
     void take_turn();
-    // Sends as much as the link will bear, now.
+    // Sends the queued responses now, late or not, as far as the link has room.
     void send_without_delay();
+    // Sends those, then a fatal NAK, and moves the QP to the error state.
     void end_with_nak(objects::Psn psn, uint8_t syndrome);
+    // How late a response may be without tripping the requester's retry timer.
     Time longest_delay() const;
 
 private:

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The events that the device reports, for tracing, for the detector and for the tests' checker.
+//
+// A write to guest memory is issued when the device sends it, and lands when a CPU can see it. In
+// between it is held. docs/ordering.md has the rules.
+#pragma once
+
+#include "base/types.h"
+
+namespace rdma_ro {
+
+// Names the RDMA message that some payload belongs to.
+struct Message {
+    enum class Kind : uint8_t { none, send, write, read, atomic };
+
+    uint64_t flow = 0;   // one direction of one queue pair; see pcie::MessageFlow
+    uint64_t number = 0; // its place in the flow, from 1
+    uint32_t qpn = 0;    // the local queue pair, or 0 for an Ethernet frame
+    Kind kind = Kind::none;
+
+    bool operator==(const Message&) const = default;
+};
+
+// Where payload goes, as the program knows the place.
+struct Target {
+    uint32_t key = 0;     // the lkey or rkey
+    uint32_t access = 0;  // the access flags of its memory region
+    uint64_t address = 0; // the virtual address within that region
+
+    bool relaxed() const { return (access & RDMA_RO_ACCESS_RELAXED) != 0; }
+};
+
+// A run of bytes that lands as one. It may be part of a PCIe packet (TLP), or cover several.
+struct Write {
+    // Control writes are the device's own records, such as CQEs (rule 5).
+    enum class Kind : uint8_t { payload, control, interrupt };
+
+    uint64_t serial;  // rises in the order of issue
+    uint64_t address; // on the bus; for an interrupt, its vector
+    uint32_t length;
+    Kind kind;
+    bool relaxed; // it carries the Relaxed Ordering attribute
+    Message message;
+    Target target;
+};
+
+// The main fields of a packet's BTH, and the size of its payload.
+struct PacketSummary {
+    uint8_t opcode;
+    uint32_t qpn;
+    uint32_t psn;
+    uint32_t length;
+};
+
+class Observer {
+public:
+    virtual ~Observer() = default;
+
+    // Each write is issued, may be held, and then either lands or is lost.
+    virtual void issued(const Write&) {}
+    virtual void holding(const Write&, Bytes) {}
+    // Just before and just after the bytes reach memory. A write overtakes if an earlier one is
+    // still held.
+    virtual void landing(const Write&, Bytes, bool /*overtakes*/) {}
+    virtual void landed(const Write&, bool /*overtook*/) {}
+    // Only when the adapter dies.
+    virtual void lost(const Write&) {}
+    // Something makes the held writes land before their time.
+    virtual void flushing(const char* /*cause*/, size_t /*writes*/) {}
+
+    virtual void sent(const PacketSummary&) {}
+    virtual void received(const PacketSummary&) {}
+    // A CQE is about to be issued.
+    virtual void completed(uint32_t /*cq*/, const rdma_ro_cqe&) {}
+    virtual void executed(const rdma_ro_command&, rdma_ro_result) {}
+    // The guest did something that the interface does not define.
+    virtual void guest_error(const char* /*what*/, uint64_t /*value*/) {}
+};
+
+} // namespace rdma_ro
