@@ -21,6 +21,7 @@ device_include = include_directories('hw/rdma_ro')
 if get_option('side') == 'host'
   subdir('hw/rdma_ro')
 
+  subdir('tools/common')
   subdir('tools/rdma-ro')
   command = executable('rdma-ro', command_sources, dependencies: testbed_dep, override_options: quick_build,
     cpp_args: '-DRDMA_RO_VERSION="@0@"'.format(meson.project_version()),
@@ -34,6 +35,7 @@ elif get_option('side') == 'fuzz'
   subdir('hw/rdma_ro')
   subdir('tests')
 else
+  subdir('tools/common')
   subdir('tools/guest')
   subdir('userspace')
   subdir('tests/guest')

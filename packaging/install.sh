@@ -30,12 +30,12 @@ mkdir -p "$home/runtime" "$documents" "${command%/*}" "${manual%/*}" "${completi
 
 # Everyone may read the copy, whatever the builder's umask.
 copy() { rsync --recursive --copy-links --perms --chmod=u=rwX,go=rX "$@"; }
-copy --relative "$top"/./{tools/build,guest-driver,hw/rdma_ro/abi} "$home"
+copy --relative "$top"/./{tools/runtime,guest-driver,hw/rdma_ro/abi} "$home"
 for part in "$runtime"/*; do
-    # The steps that the command runs find their sources by their own place.
-    step=$(realpath --relative-base="$top" "$part")
-    if [[ $step == tools/build/* ]]; then
-        ln -s "../$step" "$home/runtime/${part##*/}"
+    # A script stays a link, because it finds the files that it needs relative to its real path.
+    source=$(realpath --relative-base="$top" "$part")
+    if [[ $source == tools/runtime/* ]]; then
+        ln -s "../$source" "$home/runtime/${part##*/}"
     else
         copy "$part" "$home/runtime"
     fi

@@ -2,7 +2,7 @@
 // Finding the process that a load came from. Nothing here boots.
 #include "report/locator.h"
 
-#include "shared/channel.h"
+#include "common/channel.h"
 
 #include <gtest/gtest.h>
 

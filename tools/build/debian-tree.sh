@@ -5,7 +5,8 @@
 # its headers, or is "guest" for the guest's own. With modules named, the tree gets only those and
 # what a boot needs.
 . "$(dirname "$0")/common.sh"
-. "$steps/boot.sh"
+# shellcheck source=../runtime/boot.sh
+. "$runtime_scripts/boot.sh"
 
 tree=$1
 root=$2

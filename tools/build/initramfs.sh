@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Puts what a guest boots from into build/runtime: the kernel, the initramfs and the root's image.
 . "$(dirname "$0")/common.sh"
-. "$steps/boot.sh"
+# shellcheck source=../runtime/boot.sh
+. "$runtime_scripts/boot.sh"
 
 root=$guest_dir/root
 release=$(basename "$root"/usr/lib/modules/*)
@@ -21,7 +22,7 @@ unpack_kernel() {
 }
 
 if [ ! -e "$tree/init" ] || [ ! -e "$build/guest/kernel" ] ||
-    [ -n "$(find "$0" "$steps"/{boot.sh,kernel-options.txt} -newer "$build/guest/kernel")" ]; then
+    [ -n "$(find "$0" "$runtime_scripts"/{boot.sh,kernel-options.txt} -newer "$build/guest/kernel")" ]; then
     rm -rf "$tree"
     mkdir -p "$tree/bin"
     cp "$root/usr/bin/busybox" "$tree/bin"
@@ -37,5 +38,5 @@ pack_initramfs "$tree" >"$runtime/initramfs.new"
 mv "$runtime/initramfs.new" "$runtime/initramfs"
 rsync --times "$build/guest/kernel" "$runtime"
 ln -sfn "$guest_dir/root.erofs" "$runtime/root.erofs"
-ln -sfn "$steps/add-packages.sh" "$runtime/add-packages"
-ln -sfn "$steps/own-kernel.sh" "$runtime/own-kernel"
+ln -sfn "$runtime_scripts/add-packages.sh" "$runtime/add-packages"
+ln -sfn "$runtime_scripts/own-kernel.sh" "$runtime/own-kernel"

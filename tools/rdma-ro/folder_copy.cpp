@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "folder_copy.h"
 
-#include "shared/system.h"
+#include "common/system.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "common/channel.h"
 #include "job.h"
 #include "log.h"
 #include "qemu.h"
 #include "report/locator.h"
-#include "shared/channel.h"
 
 namespace rdma_ro {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "host.h"
 
-#include "shared/system.h"
+#include "common/system.h"
 #include "status.h"
 
 #include <cpuid.h>

@@ -6,7 +6,7 @@
 #include "monitor.h"
 #include "report/suppressions.h"
 
-#include "shared/layout.h"
+#include "common/layout.h"
 #include <functional>
 #include <span>
 

@@ -2,7 +2,7 @@
 // The warnings, oopses and panics in a guest kernel's messages.
 #pragma once
 
-#include "shared/system.h"
+#include "common/system.h"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "shared/streams.h"
+#include "common/streams.h"
 
 #include <deque>
 

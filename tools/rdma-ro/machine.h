@@ -2,8 +2,8 @@
 // The virtual machine of one guest, as a QEMU command line.
 #pragma once
 
-#include "shared/layout.h"
-#include "shared/system.h"
+#include "common/layout.h"
+#include "common/system.h"
 
 #include <cstdint>
 #include <filesystem>

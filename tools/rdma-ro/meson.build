@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-testbed_include = [include_directories('.', '../guest'), device_include]
+testbed_include = [include_directories('.'), tools_include, device_include]
 testbed_libraries = [
   dependency('fmt'),
   dependency('glib-2.0', include_type: 'system'),
@@ -11,10 +11,7 @@ testbed_libraries = [
 # Booting guests and running jobs in them. The guest tests use it too.
 testbed_dep = declare_dependency(
   link_with: static_library('testbed',
-    '../guest/shared/channel.cpp',
-    '../guest/shared/events.cpp',
-    '../guest/shared/streams.cpp',
-    '../guest/shared/system.cpp',
+    tools_common_sources,
     'fingerprint.cpp',
     'folder_copy.cpp',
     'guest.cpp',

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "common/streams.h"
 #include "report/finding.h"
-#include "shared/streams.h"
 
 #include <nlohmann/json_fwd.hpp>
 

@@ -2,7 +2,7 @@
 // The values that options take. Each function returns what is wrong with one, or nothing.
 #pragma once
 
-#include "shared/system.h"
+#include "common/system.h"
 
 #include <cstdint>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "common/system.h"
 #include "fingerprint.h"
-#include "shared/system.h"
 
 #include <sys/stat.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "common/events.h"
 #include "machine.h"
-#include "shared/events.h"
 
 namespace rdma_ro {
 

@@ -2,8 +2,8 @@
 // The rdma-ro executable, run as a user would.
 #pragma once
 
+#include "common/streams.h"
 #include "environment.h"
-#include "shared/streams.h"
 
 #include <nlohmann/json.hpp>
 

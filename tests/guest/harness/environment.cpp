@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "environment.h"
 
+#include "common/system.h"
 #include "host.h"
-#include "shared/system.h"
 
 namespace rdma_ro::test {
 namespace {

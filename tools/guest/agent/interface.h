@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "shared/system.h"
+#include "common/system.h"
 
 #include <net/if.h>
 

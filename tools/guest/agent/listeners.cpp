@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "listeners.h"
 
-#include "shared/system.h"
+#include "common/system.h"
 
 #include <netlink/attr.h>
 #include <netlink/msg.h>

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The guest's first program: it sets the guest up, and then runs what the host asks for.
+#include "common/layout.h"
 #include "kernel_log.h"
 #include "mappings.h"
 #include "network.h"
 #include "process.h"
 #include "root.h"
 #include "setup.h"
-#include "shared/layout.h"
 
 #include <fcntl.h>
 #include <sys/reboot.h>

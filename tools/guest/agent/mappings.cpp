@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "mappings.h"
 
-#include "shared/channel.h"
+#include "common/channel.h"
 
 #include <linux/perf_event.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "shared/events.h"
+#include "common/events.h"
 
 #include <deque>
 #include <list>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "modules.h"
 
-#include "shared/system.h"
+#include "common/system.h"
 
 #include <fcntl.h>
 #include <sys/syscall.h>

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "network.h"
 
+#include "common/layout.h"
 #include "interface.h"
 #include "modules.h"
 #include "setup.h"
-#include "shared/layout.h"
 
 #include <fmt/format.h>
 #include <glob.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "shared/channel.h"
+#include "common/channel.h"
 
 #include <list>
 #include <optional>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "setup.h"
 
-#include "shared/layout.h"
+#include "common/layout.h"
 
 #include <sys/mount.h>
 #include <sys/resource.h>

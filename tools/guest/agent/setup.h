@@ -2,7 +2,7 @@
 // Makes a freshly booted guest ready to use.
 #pragma once
 
-#include "shared/system.h"
+#include "common/system.h"
 
 #include <functional>
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace rdma_ro {
 
-// One of the settings in shared/layout.h.
+// One of the settings in common/layout.h.
 std::optional<std::string> setting(std::string_view name);
 
 void mount_at(const std::filesystem::path& path, const char* type, const char* options = "",

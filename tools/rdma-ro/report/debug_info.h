@@ -2,8 +2,8 @@
 // Addresses into source lines, and a stack into its callers, with elfutils.
 #pragma once
 
+#include "common/system.h"
 #include "finding.h"
-#include "shared/system.h"
 
 #include <optional>
 

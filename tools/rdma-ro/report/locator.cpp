@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "locator.h"
 
+#include "common/channel.h"
 #include "debug_info.h"
-#include "shared/channel.h"
 
 #include <algorithm>
 #include <ranges>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include "common/system.h"
 #include "finding.h"
-#include "shared/system.h"
 
 #include <map>
 #include <optional>

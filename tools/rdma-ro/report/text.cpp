@@ -2,7 +2,7 @@
 #include "text.h"
 
 #include "abi/queues.h"
-#include "shared/system.h"
+#include "common/system.h"
 
 #include <fmt/format.h>
 

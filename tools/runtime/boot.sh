@@ -11,7 +11,7 @@ boot_module_files() {
         if [ -n "$module" ] && grep -qx "CONFIG_$option=m" "$config"; then
             modules+=("$module")
         fi
-    done < <(listed "${steps:?}/kernel-options.txt")
+    done < <(listed "${runtime_scripts:?}/kernel-options.txt")
     modprobe --dirname "$root" --config /dev/null --set-version "$release" \
         --show-depends --all "${modules[@]}" |
         sed -n 's/^insmod \(.*[^ ]\) *$/\1/p' | awk '!seen[$0]++'

@@ -5,7 +5,7 @@
 # shellcheck source=common.sh
 . "$(dirname "$(readlink -f "$0")")/common.sh"
 # shellcheck source=boot.sh
-. "$steps/boot.sh"
+. "$runtime_scripts/boot.sh"
 
 # Status 2 means that the tree will not do, and is not to come from make or tar.
 refuse() { say "$*" && exit 2; }
@@ -30,7 +30,7 @@ check_tree() {
 
 check_config() {
     local option missing=()
-    for option in $(listed "$steps/kernel-options.txt" | cut -d' ' -f1) "$@"; do
+    for option in $(listed "$runtime_scripts/kernel-options.txt" | cut -d' ' -f1) "$@"; do
         grep -qx "CONFIG_$option=[ym]" "$config" || missing+=("CONFIG_$option")
     done
     [ ${#missing[@]} = 0 ] || refuse "$tree was built without what the guest needs: ${missing[*]}"
@@ -104,7 +104,7 @@ state=$(tree_state) || refuse "Some modules are not built. Run 'make modules' in
 home=$(realpath --canonicalize-missing "$(cache_entry kernel <(echo "$tree"))")
 [[ $home != *[$special,]* ]] ||
     refuse "kbuild cannot build the driver in $home, which has a space or a special character. Set RDMA_RO_CACHE."
-entry=$home/boot-$(cache_entry boot "$0" "$steps"/{boot.sh,kernel-options.txt} "$usual_initramfs" \
+entry=$home/boot-$(cache_entry boot "$0" "$runtime_scripts"/{boot.sh,kernel-options.txt} "$usual_initramfs" \
     "$top"/guest-driver/{Kbuild,*.[ch]} "$top"/hw/rdma_ro/abi/*.h <(echo "$state") | sed 's/.*-//')
 
 lock_entry "$home"
