@@ -16,7 +16,7 @@ Suppressions rules(const std::string& text) {
 }
 
 const std::string libc = "/usr/lib/x86_64-linux-gnu/libc.so.6";
-const Frame copying{.function = "memcpy", .object = libc, .offset = 1};
+const StackFrame copying{.function = "memcpy", .object = libc, .offset = 1};
 const Finding in_a_loop{
     .frames = {
         {"ring::Reader::take", "/home/libcache/build/../src/ring.cpp", 88, "/home/libcache/app"},

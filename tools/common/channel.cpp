@@ -6,8 +6,8 @@
 namespace rdma_ro {
 namespace {
 
-struct Header {
-    Message message;
+struct MessageHeader {
+    AgentMessage message;
     uint32_t size;
 };
 
@@ -21,23 +21,23 @@ Fd non_blocking(Fd fd) {
 
 } // namespace
 
-Channel::Channel(Fd fd, Callback callback)
+AgentChannel::AgentChannel(Fd fd, Callback callback)
     : callback_(std::move(callback)), writer_(non_blocking(fd.duplicate())),
       reader_(std::move(fd), [this](std::string_view bytes) { receive(bytes); }) {}
 
-std::string Channel::frame(Message message, std::string_view payload) {
-    const Header header{message, static_cast<uint32_t>(payload.size())};
+std::string AgentChannel::frame(AgentMessage message, std::string_view payload) {
+    const MessageHeader header{message, static_cast<uint32_t>(payload.size())};
     return std::string(encode(header)).append(payload);
 }
 
-void Channel::send(Message message, std::string_view payload) {
+void AgentChannel::send(AgentMessage message, std::string_view payload) {
     writer_.write(frame(message, payload));
 }
 
-void Channel::receive(std::string_view bytes) {
+void AgentChannel::receive(std::string_view bytes) {
     received_ += bytes;
-    while (received_.size() >= sizeof(Header)) {
-        const auto header = decode<Header>({received_.data(), sizeof(Header)});
+    while (received_.size() >= sizeof(MessageHeader)) {
+        const auto header = decode<MessageHeader>({received_.data(), sizeof(MessageHeader)});
         if (header.size > largest_payload) {
             throw std::runtime_error("a message on the agent's channel is too long");
         }

@@ -2,7 +2,7 @@
 // The messages between the rdma-ro command and its agent in a guest, on one virtio-serial port.
 #pragma once
 
-#include "streams.h"
+#include "fd_io.h"
 
 #include <sys/ioctl.h>
 
@@ -12,7 +12,7 @@
 
 namespace rdma_ro {
 
-enum class Message : uint32_t {
+enum class AgentMessage : uint32_t {
     // To the agent.
     argument, // one word of the next command
     start,    // a StartRequest
@@ -60,27 +60,27 @@ T decode(std::string_view bytes) {
     return value;
 }
 
-class Channel {
+class AgentChannel {
 public:
-    using Callback = std::function<void(Message, std::string_view payload)>;
+    using Callback = std::function<void(AgentMessage, std::string_view payload)>;
 
-    Channel(Fd fd, Callback callback);
+    AgentChannel(Fd fd, Callback callback);
 
-    void send(Message message, std::string_view payload = {});
+    void send(AgentMessage message, std::string_view payload = {});
     bool congested() const { return !writer_.idle(); }
     void set_paused(bool paused) { reader_.set_paused(paused); }
     void drain() { reader_.drain(); }
 
     // The bytes that send() writes.
-    static std::string frame(Message message, std::string_view payload = {});
+    static std::string frame(AgentMessage message, std::string_view payload = {});
 
 private:
     void receive(std::string_view bytes);
 
     Callback callback_;
     std::string received_;
-    Writer writer_;
-    Reader reader_;
+    FdWriter writer_;
+    FdReader reader_;
 };
 
 } // namespace rdma_ro

@@ -4,6 +4,6 @@ tools_include = include_directories('..')
 tools_common_sources = files(
   'channel.cpp',
   'events.cpp',
-  'streams.cpp',
+  'fd_io.cpp',
   'system.cpp',
 )

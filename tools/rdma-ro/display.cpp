@@ -20,8 +20,8 @@ Display::Display(const Side& plain_side)
       error_(Fd::copy_of(STDERR_FILENO)),
       one_destination_(same_file(STDOUT_FILENO, STDERR_FILENO)) {}
 
-void Display::write(const Side& side, Stream stream, std::string_view bytes) {
-    if (stream != Stream::standard_output && stream != Stream::standard_error) {
+void Display::write(const Side& side, OutputStream stream, std::string_view bytes) {
+    if (stream != OutputStream::standard_output && stream != OutputStream::standard_error) {
         return;
     }
     if (side == plain_side_) {
@@ -35,8 +35,8 @@ void Display::write(const Side& side, Stream stream, std::string_view bytes) {
 }
 
 // Two queues to one destination would mix their lines.
-void Display::emit(Stream stream, std::string_view bytes) {
-    const bool is_error = stream == Stream::standard_error;
+void Display::emit(OutputStream stream, std::string_view bytes) {
+    const bool is_error = stream == OutputStream::standard_error;
     (is_error && !one_destination_ ? error_ : output_).write(bytes);
     if (is_error || one_destination_) {
         within_line_ = !bytes.ends_with('\n');
@@ -47,8 +47,8 @@ void Display::say(std::string_view message) {
     for (auto& [source, lines] : marked_) {
         lines.finish();
     }
-    emit(Stream::standard_error, fmt::format("{}rdma-ro: {}{}", within_line_ ? "\n" : "", message,
-                                             message.ends_with('\n') ? "" : "\n"));
+    emit(OutputStream::standard_error, fmt::format("{}rdma-ro: {}{}", within_line_ ? "\n" : "",
+                                                   message, message.ends_with('\n') ? "" : "\n"));
 }
 
 RawTerminal::RawTerminal() {

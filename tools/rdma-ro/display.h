@@ -15,7 +15,7 @@ public:
     // The side's streams pass unchanged. Any other's lines are marked with its name.
     explicit Display(const Side& plain_side);
 
-    void write(const Side& side, Stream stream, std::string_view bytes) override;
+    void write(const Side& side, OutputStream stream, std::string_view bytes) override;
     bool congested() const override { return !output_.idle() || !error_.idle(); }
 
     // A message of our own, after all that the commands wrote.
@@ -25,13 +25,13 @@ public:
     int error() const { return output_.error() != 0 ? output_.error() : error_.error(); }
 
 private:
-    void emit(Stream stream, std::string_view bytes);
+    void emit(OutputStream stream, std::string_view bytes);
 
     Side plain_side_;
-    Writer output_, error_;
+    FdWriter output_, error_;
     bool one_destination_;
     bool within_line_ = false; // on standard error
-    std::map<std::pair<std::string_view, Stream>, LineSplitter> marked_;
+    std::map<std::pair<std::string_view, OutputStream>, LineSplitter> marked_;
 };
 
 // Passes every key on our terminal, Ctrl-C too, straight to the guest, for as long as it exists.

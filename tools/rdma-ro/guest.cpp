@@ -38,16 +38,16 @@ winsize window_size() {
 
 Guest::Guest(const Machine& machine, const Side& side, Qemu::Sockets sockets, Output& output)
     : side_(side), has_device_(machine.has_device(side)), output_(output),
-      console_(connect(sockets.console), copy_to_output(Stream::console),
+      console_(connect(sockets.console), copy_to_output(OutputStream::console),
                std::bind_front(&KernelReports::add_line, &kernel_reports_)),
-      qemu_log_(connect(sockets.messages), copy_to_output(Stream::qemu)),
-      capture_(machine.captures ? std::optional<Reader>(std::in_place, pipe_from(sockets.capture),
-                                                        copy_to_output(Stream::capture))
+      qemu_log_(connect(sockets.messages), copy_to_output(OutputStream::qemu)),
+      capture_(machine.captures ? std::optional<FdReader>(std::in_place, pipe_from(sockets.capture),
+                                                          copy_to_output(OutputStream::capture))
                                 : std::nullopt),
       agent_(connect(sockets.agent), std::bind_front(&Guest::handle, this)),
       monitor_(connect(sockets.monitor)), qemu_(machine, side, sockets) {}
 
-Reader::Callback Guest::copy_to_output(Stream stream) {
+FdReader::Callback Guest::copy_to_output(OutputStream stream) {
     return [this, stream](std::string_view bytes) { output_.write(side_, stream, bytes); };
 }
 
@@ -69,9 +69,9 @@ void Guest::reset() {
 
 void Guest::send_command(const Words& argv, const StartRequest& request) {
     for (const std::string& word : argv) {
-        agent_.send(Message::argument, word);
+        agent_.send(AgentMessage::argument, word);
     }
-    agent_.send(Message::start, encode(request));
+    agent_.send(AgentMessage::start, encode(request));
 }
 
 void Guest::start(const Words& argv, Input input, bool repeats_input) {
@@ -80,7 +80,7 @@ void Guest::start(const Words& argv, Input input, bool repeats_input) {
                         .on_terminal = input == Input::terminal,
                         .window = window_size()});
     if (input == Input::none) {
-        agent_.send(Message::input);
+        agent_.send(AgentMessage::input);
     } else {
         keeps_input_ = repeats_input;
         input_sent_ = 0;
@@ -89,12 +89,12 @@ void Guest::start(const Words& argv, Input input, bool repeats_input) {
     }
     if (input == Input::terminal) {
         resize_watch_ = Watch::signal(
-            SIGWINCH, [this] { agent_.send(Message::resize, encode(window_size())); });
+            SIGWINCH, [this] { agent_.send(AgentMessage::resize, encode(window_size())); });
     }
 }
 
 void Guest::take_input(std::string_view bytes) {
-    agent_.send(Message::input, bytes);
+    agent_.send(AgentMessage::input, bytes);
     input_->set_paused(true);
     if (keeps_input_) {
         input_sent_ = kept_input_.append(bytes).size();
@@ -113,35 +113,35 @@ void Guest::send_more_input() {
     input_->set_paused(!piece.empty());
     if (!piece.empty()) {
         input_sent_ += piece.size();
-        agent_.send(Message::input, piece);
+        agent_.send(AgentMessage::input, piece);
     }
 }
 
 void Guest::stop() {
     if (running()) {
         ending_ = Ending::stopped;
-        agent_.send(Message::stop);
+        agent_.send(AgentMessage::stop);
     }
 }
 
-void Guest::handle(Message message, std::string_view payload) {
-    if (message == Message::answer) {
+void Guest::handle(AgentMessage message, std::string_view payload) {
+    if (message == AgentMessage::answer) {
         answer_ += payload;
         answered_ = payload.empty();
-    } else if (message == Message::ready) {
+    } else if (message == AgentMessage::ready) {
         ready_ = true;
-    } else if (message == Message::serving) {
+    } else if (message == AgentMessage::serving) {
         listens_ = decode<bool>(payload);
-    } else if (message == Message::input_taken && input_) {
+    } else if (message == AgentMessage::input_taken && input_) {
         send_more_input();
-    } else if (message == Message::input_read) {
+    } else if (message == AgentMessage::input_read) {
         read_input_ = true;
-    } else if (message == Message::standard_output) {
-        output_.write(side_, Stream::standard_output, payload);
-    } else if (message == Message::standard_error) {
-        output_.write(side_, Stream::standard_error, payload);
+    } else if (message == AgentMessage::standard_output) {
+        output_.write(side_, OutputStream::standard_output, payload);
+    } else if (message == AgentMessage::standard_error) {
+        output_.write(side_, OutputStream::standard_error, payload);
         note_missing_library(payload);
-    } else if (message == Message::exited) {
+    } else if (message == AgentMessage::exited) {
         exit_status_ = decode<int>(payload);
     }
 }
@@ -165,20 +165,20 @@ std::string Guest::await_answer() {
 }
 
 std::string Guest::mappings() {
-    agent_.send(Message::list_mappings);
+    agent_.send(AgentMessage::list_mappings);
     return await_answer();
 }
 
 std::string Guest::output_of(const Words& argv) {
     send_command(argv, {.is_query = true});
-    agent_.send(Message::input);
+    agent_.send(AgentMessage::input);
     return await_answer();
 }
 
 // The console has a crash, and the kernel's log has what a quiet console leaves out.
 std::vector<KernelReport> Guest::take_kernel_reports(const Job& job) {
     if (ready_) {
-        agent_.send(Message::list_kernel_log);
+        agent_.send(AgentMessage::list_kernel_log);
         const std::string log = await_answer();
         console_.catch_up();
         LineSplitter(std::bind_front(&KernelReports::add_line, &kernel_reports_)).add(log);

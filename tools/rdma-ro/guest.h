@@ -38,9 +38,9 @@ public:
     GuestOutcome take_outcome(const Job& job);
 
 private:
-    Reader::Callback copy_to_output(Stream stream);
+    FdReader::Callback copy_to_output(OutputStream stream);
     void send_command(const Words& argv, const StartRequest& request);
-    void handle(Message message, std::string_view payload);
+    void handle(AgentMessage message, std::string_view payload);
     void take_input(std::string_view bytes);
     void send_more_input();
     std::optional<DeviceState> take_device_state();
@@ -57,19 +57,19 @@ private:
     Output& output_;
     KernelReports kernel_reports_;
     Log console_, qemu_log_;
-    std::optional<Reader> capture_;
-    Channel agent_;
+    std::optional<FdReader> capture_;
+    AgentChannel agent_;
     Monitor monitor_;
     Qemu qemu_;
     bool ready_ = false;
-    Counters reported_counters_;
+    CounterValues reported_counters_;
     std::string kept_input_; // for jobs that repeat theirs
 
     // The current command.
     Ending ending_ = Ending::not_started; // if nothing else intervenes
     std::optional<int> exit_status_;
     std::optional<bool> listens_; // known once it does, or has had its time to
-    std::optional<Reader> input_;
+    std::optional<FdReader> input_;
     Watch resize_watch_;
     bool keeps_input_ = false;
     size_t input_sent_ = 0; // of what is kept

@@ -16,7 +16,7 @@ Words shell_command(std::string line) {
 
 } // namespace
 
-const char* name_of(Stream stream) {
+const char* name_of(OutputStream stream) {
     constexpr std::array names{"stdout", "stderr", "console", "qemu", "pcap"};
     return names.at(static_cast<size_t>(stream));
 }

@@ -14,15 +14,15 @@
 
 namespace rdma_ro {
 
-enum class Stream { standard_output, standard_error, console, qemu, capture };
+enum class OutputStream { standard_output, standard_error, console, qemu, capture };
 
-const char* name_of(Stream stream);
+const char* name_of(OutputStream stream);
 
 // Takes everything that the guests write.
 class Output {
 public:
     virtual ~Output() = default;
-    virtual void write(const Side& side, Stream stream, std::string_view bytes) = 0;
+    virtual void write(const Side& side, OutputStream stream, std::string_view bytes) = 0;
 
     // News for the user, in the middle of a job.
     virtual void note(std::string_view /*message*/) {}

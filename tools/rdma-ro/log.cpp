@@ -9,7 +9,7 @@ constexpr size_t longest_line_kept = 1024;
 
 } // namespace
 
-Log::Log(Fd source, Reader::Callback on_bytes, LineSplitter::Callback on_line)
+Log::Log(Fd source, FdReader::Callback on_bytes, LineSplitter::Callback on_line)
     : on_line_(std::move(on_line)), lines_(std::bind_front(&Log::add_line, this)),
       reader_(std::move(source), [this, copy = std::move(on_bytes)](std::string_view bytes) {
           lines_.add(bytes);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "common/streams.h"
+#include "common/fd_io.h"
 
 #include <deque>
 
@@ -11,7 +11,7 @@ namespace rdma_ro {
 class Log {
 public:
     // The first callback gets the bytes as they came, and the second each line.
-    Log(Fd source, Reader::Callback on_bytes, LineSplitter::Callback on_line = [](auto) {});
+    Log(Fd source, FdReader::Callback on_bytes, LineSplitter::Callback on_line = [](auto) {});
 
     // Takes in what has been written so far.
     void catch_up();
@@ -23,7 +23,7 @@ private:
 
     LineSplitter::Callback on_line_;
     LineSplitter lines_;
-    Reader reader_;
+    FdReader reader_;
     std::deque<std::string> last_lines_;
 };
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "common/streams.h"
+#include "common/fd_io.h"
 #include "report/finding.h"
 
 #include <nlohmann/json_fwd.hpp>
@@ -12,7 +12,7 @@
 
 namespace rdma_ro {
 
-using Counters = std::map<std::string, uint64_t>;
+using CounterValues = std::map<std::string, uint64_t>;
 
 struct RateSample {
     uint32_t qpn;
@@ -23,10 +23,10 @@ struct RateSample {
 struct DeviceState {
     std::string profile;
     uint64_t seed = 0;
-    Counters counters;
+    CounterValues counters;
     std::vector<Finding> findings;
     bool overflowed = false;       // the detector had no room for all its sites
-    Timeline timeline;             // the last writes, if the detector runs
+    TimelineRecord timeline;       // the last writes, if the detector runs
     std::vector<RateSample> rates; // of congested queue pairs, one after the other
 };
 
@@ -53,9 +53,9 @@ private:
     std::optional<Words> take_replies();
     void receive(std::string_view line);
 
-    Writer writer_;
+    FdWriter writer_;
     LineSplitter lines_;
-    Reader reader_;
+    FdReader reader_;
     Words replies_;
     size_t unanswered_ = 0;
     std::set<std::string> events_;

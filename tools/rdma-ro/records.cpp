@@ -16,11 +16,11 @@ constexpr const char* record_name = "record.json";
 constexpr const char* junit_name = "junit.xml";
 constexpr const char* page_name = "report.html";
 
-constexpr std::array streams{Stream::standard_output, Stream::standard_error, Stream::console,
-                             Stream::qemu};
+constexpr std::array streams{OutputStream::standard_output, OutputStream::standard_error,
+                             OutputStream::console, OutputStream::qemu};
 constexpr size_t most_kernel_reports = 100;
 
-std::string file_name(std::string_view side, Stream stream) {
+std::string file_name(std::string_view side, OutputStream stream) {
     return fmt::format("{}.{}", side, name_of(stream));
 }
 
@@ -38,7 +38,7 @@ Words files_of_first_release(const fs::path& folder, const Json& record) {
         }
     }
     for (const Side& side : all_sides) {
-        for (const Stream stream : streams) {
+        for (const OutputStream stream : streams) {
             const fs::path file = folder / file_name(side.name, stream);
             if (record["guests"].contains(side.name) &&
                 fs::is_regular_file(fs::symlink_status(file)) &&
@@ -150,21 +150,21 @@ Records::Records(const Request& request) try
                                               : std::vector{server_side, client_side}),
       folder_(request.out.value(), shared_folders(request.machine), files_by_record) {
     for (const Side& side : sides_) {
-        for (const Stream stream : streams) {
+        for (const OutputStream stream : streams) {
             folder_.start(file_name(side.name, stream));
         }
         if (request.machine.captures) {
-            folder_.start(file_name(side.name, Stream::capture));
+            folder_.start(file_name(side.name, OutputStream::capture));
         }
     }
 } catch (const std::runtime_error& error) {
     throw UsageError(fmt::format("--out: {}", error.what()));
 }
 
-void Records::write(const Side& side, Stream stream, std::string_view bytes) {
+void Records::write(const Side& side, OutputStream stream, std::string_view bytes) {
     constexpr size_t pcap_header_size = 24;
     const std::string name = file_name(side.name, stream);
-    if (stream == Stream::capture) {
+    if (stream == OutputStream::capture) {
         const auto [header, is_new] =
             capture_headers_.try_emplace(name, bytes.substr(0, pcap_header_size));
         if (!is_new && folder_.was_taken(name)) {
@@ -176,8 +176,8 @@ void Records::write(const Side& side, Stream stream, std::string_view bytes) {
 
 void Records::start_next_seed() {
     for (const Side& side : sides_) {
-        folder_.start(file_name(side.name, Stream::standard_output));
-        folder_.start(file_name(side.name, Stream::standard_error));
+        folder_.start(file_name(side.name, OutputStream::standard_output));
+        folder_.start(file_name(side.name, OutputStream::standard_error));
     }
 }
 

@@ -16,7 +16,7 @@ public:
     // Makes the folder, and removes an earlier run's records from it. Throws UsageError.
     explicit Records(const Request& request);
 
-    void write(const Side& side, Stream stream, std::string_view bytes);
+    void write(const Side& side, OutputStream stream, std::string_view bytes);
 
     // Drops the commands' output of the run before.
     void start_next_seed();

@@ -26,7 +26,7 @@ inline constexpr unsigned default_timeout = 600; // seconds
 struct RecordedRun {
     struct Site {
         std::string side;
-        Frame frame;
+        StackFrame frame;
     };
 
     int exit_status = 0;

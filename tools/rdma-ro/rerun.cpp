@@ -15,7 +15,7 @@ namespace {
 constexpr const char* advice = "run it with --profile strict to see whether ordering matters";
 
 class Silence : public Output {
-    void write(const Side&, Stream, std::string_view) override {}
+    void write(const Side&, OutputStream, std::string_view) override {}
 };
 
 class Reruns {

@@ -226,7 +226,7 @@ private:
         }
     }
 
-    void write(const Side& side, Stream stream, std::string_view bytes) override {
+    void write(const Side& side, OutputStream stream, std::string_view bytes) override {
         if (records_) {
             records_->write(side, stream, bytes);
         }

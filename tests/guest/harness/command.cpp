@@ -29,7 +29,7 @@ void start_afresh(gpointer) {
     }
 }
 
-Reader::Callback append_to(std::string& text) {
+FdReader::Callback append_to(std::string& text) {
     return [&text](std::string_view bytes) { text += bytes; };
 }
 

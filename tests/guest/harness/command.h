@@ -2,7 +2,7 @@
 // The rdma-ro executable, run as a user would.
 #pragma once
 
-#include "common/streams.h"
+#include "common/fd_io.h"
 #include "environment.h"
 
 #include <nlohmann/json.hpp>
@@ -40,8 +40,8 @@ private:
 
     GPid pid_ = 0;
     Fd terminal_;
-    std::optional<Writer> input_;
-    std::optional<Reader> output_reader_, error_reader_;
+    std::optional<FdWriter> input_;
+    std::optional<FdReader> output_reader_, error_reader_;
     std::string output_, error_;
     Watch exit_watch_;
     std::optional<int> status_;

@@ -132,13 +132,13 @@ void Guests::share(const std::filesystem::path& path) const {
     std::filesystem::copy(path, folder() / path.filename(), recursive | skip_existing);
 }
 
-void Guests::write(const Side& side, Stream stream, std::string_view bytes) {
+void Guests::write(const Side& side, OutputStream stream, std::string_view bytes) {
     written_[{side.name, stream}] += bytes;
 }
 
 StepSide Guests::side_of(const GuestOutcome& guest) {
-    return {guest, written_[{guest.side.name, Stream::standard_output}],
-            written_[{guest.side.name, Stream::standard_error}]};
+    return {guest, written_[{guest.side.name, OutputStream::standard_output}],
+            written_[{guest.side.name, OutputStream::standard_error}]};
 }
 
 Guests& one_guest(Machine machine) {

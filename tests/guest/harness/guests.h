@@ -20,6 +20,8 @@
 
 namespace rdma_ro::test {
 
+using Frame = StackFrame;
+
 struct StepSide : GuestOutcome {
     std::string output, error;
 
@@ -82,7 +84,7 @@ public:
     bool can_serve(const Machine& machine, size_t count) const;
 
 private:
-    void write(const Side& side, Stream stream, std::string_view bytes) override;
+    void write(const Side& side, OutputStream stream, std::string_view bytes) override;
     StepSide side_of(const GuestOutcome& guest);
 
     Machine machine_;
@@ -90,7 +92,7 @@ private:
     bool usable_ = true;
     bool expects_stale_reads_ = false;
     bool expects_kernel_reports_ = false;
-    std::map<std::pair<std::string_view, Stream>, std::string> written_;
+    std::map<std::pair<std::string_view, OutputStream>, std::string> written_;
     Testbed testbed_;
 };
 

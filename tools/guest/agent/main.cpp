@@ -32,7 +32,7 @@ Fd open_port() {
 // A port reads as ended until it knows of the host, which is what a blocking write waits for.
 Fd greet_host() {
     Fd port = open_port();
-    const std::string ready = Channel::frame(Message::ready);
+    const std::string ready = AgentChannel::frame(AgentMessage::ready);
     checked(static_cast<int>(write(port.get(), ready.data(), ready.size())), "greeting the host");
     return port;
 }
@@ -51,22 +51,22 @@ public:
     }
 
 private:
-    void handle(Message message, std::string_view payload) {
-        if (message == Message::argument) {
+    void handle(AgentMessage message, std::string_view payload) {
+        if (message == AgentMessage::argument) {
             argv_.emplace_back(payload);
-        } else if (message == Message::start) {
+        } else if (message == AgentMessage::start) {
             processes_.remove_if(std::mem_fn(&Process::finished));
             processes_.emplace_back(channel_, std::exchange(argv_, {}),
                                     decode<StartRequest>(payload));
-        } else if (message == Message::input) {
+        } else if (message == AgentMessage::input) {
             processes_.back().write_input(payload);
-        } else if (message == Message::resize) {
+        } else if (message == AgentMessage::resize) {
             processes_.back().resize(decode<winsize>(payload));
-        } else if (message == Message::stop) {
+        } else if (message == AgentMessage::stop) {
             processes_.back().stop();
-        } else if (message == Message::list_mappings) {
+        } else if (message == AgentMessage::list_mappings) {
             send_answer(mappings_.encoded());
-        } else if (message == Message::list_kernel_log) {
+        } else if (message == AgentMessage::list_kernel_log) {
             send_answer(kernel_log_.take_warnings());
         }
     }
@@ -74,14 +74,14 @@ private:
     void send_answer(std::string_view list) {
         constexpr size_t piece = 64 << 10;
         for (size_t sent = 0; sent < list.size(); sent += piece) {
-            channel_.send(Message::answer, list.substr(sent, piece));
+            channel_.send(AgentMessage::answer, list.substr(sent, piece));
         }
-        channel_.send(Message::answer);
+        channel_.send(AgentMessage::answer);
     }
 
     Mappings mappings_;
     KernelLog kernel_log_;
-    Channel channel_;
+    AgentChannel channel_;
     Words argv_;
     std::list<Process> processes_; // the last is the current one
 };

@@ -29,7 +29,7 @@ void enter_session(gpointer on_terminal) {
 
 } // namespace
 
-Process::Process(Channel& channel, const Words& argv, const StartRequest& request)
+Process::Process(AgentChannel& channel, const Words& argv, const StartRequest& request)
     : channel_(channel), is_query_(request.is_query) {
     if (request.is_server) {
         await_listener();
@@ -46,11 +46,11 @@ Process::ChildStreams Process::open_pipes() {
     input_.emplace(std::move(input));
     input_pipe_ = child_input.duplicate();
     if (is_query_) {
-        forward(std::move(output), Message::answer);
+        forward(std::move(output), AgentMessage::answer);
         child_error = Fd(checked(open("/dev/null", O_WRONLY | O_CLOEXEC), "/dev/null"));
     } else {
-        forward(std::move(output), Message::standard_output);
-        forward(std::move(error), Message::standard_error);
+        forward(std::move(output), AgentMessage::standard_output);
+        forward(std::move(error), AgentMessage::standard_error);
     }
     return {std::move(child_input), std::move(child_output), std::move(child_error)};
 }
@@ -60,11 +60,11 @@ Process::ChildStreams Process::open_terminal(const winsize& window) {
     std::tie(terminal_, child) = terminal_ends(window);
     g_unix_set_fd_nonblocking(terminal_.get(), TRUE, nullptr);
     input_.emplace(terminal_.duplicate());
-    forward(terminal_.duplicate(), Message::standard_output);
+    forward(terminal_.duplicate(), AgentMessage::standard_output);
     return {child.duplicate(), child.duplicate(), child.duplicate()};
 }
 
-void Process::forward(Fd fd, Message message) {
+void Process::forward(Fd fd, AgentMessage message) {
     outputs_.emplace_back(std::move(fd), [this, message](std::string_view bytes) {
         if (!bytes.empty()) {
             channel_.send(message, bytes);
@@ -80,7 +80,7 @@ void Process::spawn(const Words& argv, const ChildStreams& streams, bool on_term
                            streams.output.get(), streams.error.get(), &error);
     if (const Owned<GError, g_error_free> failure{error}) {
         if (!is_query_) {
-            channel_.send(Message::standard_error,
+            channel_.send(AgentMessage::standard_error,
                           std::string("rdma-ro: ") + error->message + "\n");
         }
         report_exit(error->code == G_SPAWN_ERROR_NOENT ? 127 : 126);
@@ -94,7 +94,7 @@ void Process::await_listener() {
     listener_watch_ = Watch::every(listen_poll_period, [this, deadline, earlier = listeners()] {
         const bool listens = !std::ranges::includes(earlier, listeners());
         if (listens || std::chrono::steady_clock::now() > deadline) {
-            channel_.send(Message::serving, encode(listens));
+            channel_.send(AgentMessage::serving, encode(listens));
             listener_watch_ = {};
         }
     });
@@ -108,7 +108,7 @@ bool Process::has_read_input() const {
 }
 
 void Process::report_exit(int status) {
-    for (Reader& output : outputs_) {
+    for (FdReader& output : outputs_) {
         output.drain();
     }
     if (kill_timer_) {
@@ -119,14 +119,14 @@ void Process::report_exit(int status) {
     listener_watch_ = {};
     kill_timer_ = {};
     if (has_read_input()) {
-        channel_.send(Message::input_read);
+        channel_.send(AgentMessage::input_read);
     }
     input_.reset();
     input_pipe_ = {};
     if (is_query_) {
-        channel_.send(Message::answer);
+        channel_.send(AgentMessage::answer);
     } else {
-        channel_.send(Message::exited, encode(status));
+        channel_.send(AgentMessage::exited, encode(status));
     }
 }
 
@@ -154,15 +154,15 @@ void Process::stop() {
 void Process::regulate() {
     if (input_pending_ && input_ && input_->idle() && input_->error() == 0) {
         input_pending_ = false;
-        channel_.send(Message::input_taken);
+        channel_.send(AgentMessage::input_taken);
     }
-    for (Reader& output : outputs_) {
+    for (FdReader& output : outputs_) {
         output.set_paused(channel_.congested());
     }
 }
 
 bool Process::finished() const {
-    return !running_ && std::ranges::all_of(outputs_, &Reader::ended);
+    return !running_ && std::ranges::all_of(outputs_, &FdReader::ended);
 }
 
 } // namespace rdma_ro

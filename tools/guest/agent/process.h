@@ -12,7 +12,7 @@ namespace rdma_ro {
 // One command of the host's, whose streams and end are reported on the channel.
 class Process {
 public:
-    Process(Channel& channel, const Words& argv, const StartRequest& request);
+    Process(AgentChannel& channel, const Words& argv, const StartRequest& request);
 
     void write_input(std::string_view bytes);
     void resize(const winsize& window);
@@ -31,22 +31,22 @@ private:
 
     ChildStreams open_pipes();
     ChildStreams open_terminal(const winsize& window);
-    void forward(Fd fd, Message message);
+    void forward(Fd fd, AgentMessage message);
     void spawn(const Words& argv, const ChildStreams& streams, bool on_terminal);
     void await_listener();
     bool has_read_input() const;
     void report_exit(int status);
 
-    Channel& channel_;
+    AgentChannel& channel_;
     bool is_query_;
     GPid pid_ = 0;
     bool running_ = true;
     Fd terminal_;
-    std::optional<Writer> input_;
+    std::optional<FdWriter> input_;
     Fd input_pipe_; // the end that the command reads
     size_t input_size_ = 0;
     bool input_pending_ = false;
-    std::list<Reader> outputs_;
+    std::list<FdReader> outputs_;
     Watch exit_watch_, listener_watch_, kill_timer_;
 };
 

@@ -87,7 +87,8 @@ bool find_inlined(Dwarf_Die* parent, Dwarf_Addr address, std::vector<Dwarf_Die>&
 }
 
 // Turns the frame of an address into that of the call in the outermost function.
-void add_inlined(Dwarf_Die* unit, Dwarf_Addr address, Frame& frame, std::vector<Frame>& frames) {
+void add_inlined(Dwarf_Die* unit, Dwarf_Addr address, StackFrame& frame,
+                 std::vector<StackFrame>& frames) {
     std::vector<Dwarf_Die> chain;
     Dwarf_Files* files = nullptr;
     if (!find_inlined(unit, address, chain) || dwarf_getsrcfiles(unit, &files, nullptr) != 0) {
@@ -198,7 +199,7 @@ std::optional<uint64_t> DebugInfo::address_of(const std::string& function) {
     return std::nullopt;
 }
 
-std::vector<Frame> DebugInfo::frames_at(uint64_t address) {
+std::vector<StackFrame> DebugInfo::frames_at(uint64_t address) {
     dwfl_report_end(dwfl_, nullptr, nullptr);
     Dwfl_Module* module = dwfl_addrmodule(dwfl_, address);
     if (module == nullptr) {
@@ -210,12 +211,12 @@ std::vector<Frame> DebugInfo::frames_at(uint64_t address) {
     GElf_Off within = 0;
     const char* function =
         dwfl_module_addrinfo(module, address, &within, &symbol, nullptr, nullptr, nullptr);
-    Frame frame{
+    StackFrame frame{
         .function = function != nullptr && within < symbol.st_size ? plain_name(function) : "",
         .object =
             dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr),
         .offset = address - bias};
-    std::vector<Frame> frames;
+    std::vector<StackFrame> frames;
     if (Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias)) {
         Dwarf_Line* line = dwarf_getsrc_die(unit, address - bias);
         frame.file = source_path(unit, dwarf_linesrc(line, nullptr, nullptr));

@@ -27,7 +27,7 @@ public:
 
     std::optional<uint64_t> address_of(const std::string& function);
     // One frame, and before it one for each function that was inlined there.
-    std::vector<Frame> frames_at(uint64_t address);
+    std::vector<StackFrame> frames_at(uint64_t address);
     // The load's own address, then one inside each call that led to it.
     std::vector<uint64_t> unwind(const LoadRecord& load);
 

@@ -26,7 +26,7 @@ Ordered describe(const WriteRecord& write) {
     return json;
 }
 
-Ordered describe(const Frame& frame) {
+Ordered describe(const StackFrame& frame) {
     return {{"function", frame.function},
             {"file", frame.file},
             {"line", frame.line},
@@ -45,7 +45,7 @@ Ordered describe(const std::vector<T>& items) {
 
 } // namespace
 
-std::string Frame::place() const {
+std::string StackFrame::place() const {
     if (line > 0) {
         return fmt::format("{}:{}", file, line);
     }
@@ -55,15 +55,15 @@ std::string Frame::place() const {
     return object.empty() ? fmt::format("{:#x}", offset) : fmt::format("{}+{:#x}", object, offset);
 }
 
-bool Frame::is_runtime() const {
+bool StackFrame::is_runtime() const {
     const std::string name = object.substr(object.rfind('/') + 1);
     return file.starts_with("/usr/include/") || file.starts_with("/usr/lib/gcc/") ||
            file.starts_with("/usr/src/linux-headers") || name.starts_with("libc.so") ||
            name.starts_with("libstdc++.so") || name == "kernel";
 }
 
-const Frame& Finding::site() const {
-    const auto own = std::ranges::find_if_not(frames, &Frame::is_runtime);
+const StackFrame& Finding::site() const {
+    const auto own = std::ranges::find_if_not(frames, &StackFrame::is_runtime);
     // In the kernel proper, the caller of a copying function says more than that does.
     return own != frames.end()                 ? *own
            : frames.front().object == "kernel" ? frames.back()

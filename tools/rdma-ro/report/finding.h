@@ -25,7 +25,7 @@ struct WriteRecord {
     uint64_t landed = 0;
 };
 
-using Timeline = std::vector<WriteRecord>;
+using TimelineRecord = std::vector<WriteRecord>;
 
 struct LoadRecord {
     uint64_t address_space = 0; // 0 for the kernel
@@ -37,13 +37,13 @@ struct LoadRecord {
     std::string stack;
 };
 
-struct Frame {
+struct StackFrame {
     std::string function, file;
     int line = 0;
     std::string object;  // the program, library or kernel module
     uint64_t offset = 0; // in that, or the address if it is unknown; 0 for a kernel function
 
-    bool operator==(const Frame&) const = default;
+    bool operator==(const StackFrame&) const = default;
     // As file:line, or as object+offset.
     std::string place() const;
 
@@ -57,12 +57,12 @@ struct Finding {
     uint64_t time = 0;
     LoadRecord load;
     WriteRecord write, overtaker;
-    Timeline timeline;
-    std::vector<Frame> frames; // the innermost first; never empty once located
+    TimelineRecord timeline;
+    std::vector<StackFrame> frames; // the innermost first; never empty once located
     bool suppressed = false;
 
     // The innermost frame that is the program's own, and not the C or C++ library's.
-    const Frame& site() const;
+    const StackFrame& site() const;
 };
 
 // Sites such as the several loads of one memcpy become one.

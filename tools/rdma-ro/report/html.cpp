@@ -26,7 +26,7 @@ constexpr size_t max_rows = 24;
 constexpr double label_width = 380, plot_width = 640, row_height = 20, top_margin = 26;
 
 // The last rows, moved back if need be to show the stale write after a few others.
-std::span<const WriteRecord> rows_to_show(const Timeline& timeline, const Finding* finding) {
+std::span<const WriteRecord> rows_to_show(const TimelineRecord& timeline, const Finding* finding) {
     size_t first = timeline.size() - std::min(timeline.size(), max_rows);
     if (finding != nullptr) {
         const auto stale = std::ranges::find(timeline, finding->write.serial, &WriteRecord::serial);
@@ -53,7 +53,7 @@ std::string label_of(const WriteRecord& write) {
                                             write.message, write.qpn, write.length, write.address);
 }
 
-std::string timeline_svg(const Timeline& timeline, const Finding* finding) {
+std::string timeline_svg(const TimelineRecord& timeline, const Finding* finding) {
     const std::span rows = rows_to_show(timeline, finding);
     if (rows.empty()) {
         return "";

@@ -22,7 +22,7 @@ constexpr const char* print_module = R"sh(
         if readelf -n "$file" | grep -q "Build ID: $note\$"; then cat "$file"; break; fi
     done)sh";
 
-void append(std::vector<Frame>& frames, const std::vector<Frame>& more) {
+void append(std::vector<StackFrame>& frames, const std::vector<StackFrame>& more) {
     frames.insert(frames.end(), more.begin(), more.end());
 }
 
@@ -68,7 +68,7 @@ Words Locator::mapped_files() {
 // The device knows no process ids. But addresses are randomised, so the right process is the one
 // whose mappings explain the instruction and the most words on the stack. Among hundreds of
 // processes the libraries of two often overlap, so a word in the program itself counts first.
-std::vector<Frame> Locator::frames_in_process(const LoadRecord& load) {
+std::vector<StackFrame> Locator::frames_in_process(const LoadRecord& load) {
     std::vector<uint64_t> words = stack_words(load);
     words.push_back(load.pc);
     const auto score = [](const std::vector<const Mapping*>& used) {
@@ -99,7 +99,7 @@ std::vector<Frame> Locator::frames_in_process(const LoadRecord& load) {
                         output_of({"head", "-c", max_file_size, "--", mapping->path}),
                         mapping->address, mapping->file_offset);
     }
-    std::vector<Frame> frames;
+    std::vector<StackFrame> frames;
     for (const uint64_t address : info.unwind(load)) {
         append(frames, info.frames_at(address));
     }
@@ -127,7 +127,7 @@ const std::map<uint64_t, Locator::KernelSymbol>& Locator::kernel_symbols() {
 }
 
 // Empty if the address is in no function.
-std::vector<Frame> Locator::kernel_frames_at(uint64_t address) {
+std::vector<StackFrame> Locator::kernel_frames_at(uint64_t address) {
     constexpr uint64_t longest_function = 64 << 10;
     const auto after = kernel_symbols().upper_bound(address);
     if (after == kernel_symbols().begin()) {
@@ -151,8 +151,8 @@ std::vector<Frame> Locator::kernel_frames_at(uint64_t address) {
 
 // The kernel has no unwind tables that elfutils can read. A caller is certain only for a function
 // without a frame of its own, which the copying ones are.
-std::vector<Frame> Locator::frames_in_kernel(const LoadRecord& load) {
-    std::vector<Frame> frames = kernel_frames_at(load.pc);
+std::vector<StackFrame> Locator::frames_in_kernel(const LoadRecord& load) {
+    std::vector<StackFrame> frames = kernel_frames_at(load.pc);
     if (frames.empty()) {
         frames.push_back({.object = "kernel", .offset = load.pc});
     }

@@ -43,10 +43,10 @@ private:
 
     const std::string& output_of(const Words& argv);
     const std::vector<Process>& processes();
-    std::vector<Frame> frames_in_process(const LoadRecord& load);
+    std::vector<StackFrame> frames_in_process(const LoadRecord& load);
     const std::map<uint64_t, KernelSymbol>& kernel_symbols();
-    std::vector<Frame> kernel_frames_at(uint64_t address);
-    std::vector<Frame> frames_in_kernel(const LoadRecord& load);
+    std::vector<StackFrame> kernel_frames_at(uint64_t address);
+    std::vector<StackFrame> frames_in_kernel(const LoadRecord& load);
 
     GuestFiles& guest_;
     std::map<Words, std::string> outputs_;

@@ -89,7 +89,7 @@ void Suppressions::add_rule(const std::string& line, const std::string& place) {
     rules_.push_back({kind->second, pattern, source});
 }
 
-bool Suppressions::Rule::matches(const Frame& frame) const {
+bool Suppressions::Rule::matches(const StackFrame& frame) const {
     if (kind == Kind::function) {
         const std::string name = bare_function(frame.function);
         return !name.empty() && (fits(pattern, name) || fits("*::" + pattern, name));
@@ -114,9 +114,9 @@ bool Suppressions::mark_rules(Matches matches) {
 
 // The runtime calls main and starts every thread, so beyond the site its frames say nothing.
 bool Suppressions::cover(const Finding& finding) {
-    const Frame* const site = &finding.site();
+    const StackFrame* const site = &finding.site();
     return mark_rules([&](const Rule& rule) {
-        return std::ranges::any_of(finding.frames, [&](const Frame& frame) {
+        return std::ranges::any_of(finding.frames, [&](const StackFrame& frame) {
             return (&frame <= site || !frame.is_runtime()) && rule.matches(frame);
         });
     });

@@ -30,7 +30,7 @@ private:
         std::string source;
         bool has_matched = false;
 
-        bool matches(const Frame& frame) const;
+        bool matches(const StackFrame& frame) const;
     };
 
     void add_rule(const std::string& line, const std::string& place);

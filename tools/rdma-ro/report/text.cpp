@@ -60,10 +60,10 @@ Advice advice_on(const Finding& finding) {
         "    after its WRITE, and tell you only then."};
 }
 
-std::string frame_lines(const std::vector<Frame>& frames) {
+std::string frame_lines(const std::vector<StackFrame>& frames) {
     std::string lines;
     for (size_t index = 0; index < frames.size(); index++) {
-        const Frame& frame = frames[index];
+        const StackFrame& frame = frames[index];
         lines += fmt::format("    #{} {}{}{}\n", index, frame.function,
                              frame.function.empty() ? "" : " ", frame.place());
         if (frame.function == "main") {
@@ -100,7 +100,7 @@ std::string markup(std::string_view text) {
 }
 
 std::string headline(const Finding& finding) {
-    const Frame& site = finding.site();
+    const StackFrame& site = finding.site();
     return printable(fmt::format("stale read at {}{}{}", site.place(),
                                  site.function.empty() ? "" : " in ", site.function));
 }

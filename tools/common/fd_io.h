@@ -9,13 +9,13 @@
 
 namespace rdma_ro {
 
-class Reader {
+class FdReader {
 public:
     // Gets each piece as it arrives, and an empty one at the end.
     using Callback = std::function<void(std::string_view)>;
 
-    Reader(Fd fd, Callback callback);
-    Reader(Reader&&) = delete;
+    FdReader(Fd fd, Callback callback);
+    FdReader(FdReader&&) = delete;
 
     void set_paused(bool paused);
     bool ended() const { return ended_; }
@@ -32,10 +32,10 @@ private:
     bool ended_ = false;
 };
 
-class Writer {
+class FdWriter {
 public:
-    explicit Writer(Fd fd);
-    Writer(Writer&&) = delete;
+    explicit FdWriter(Fd fd);
+    FdWriter(FdWriter&&) = delete;
 
     void write(std::string_view bytes);
     bool idle() const { return backlog_.empty(); }

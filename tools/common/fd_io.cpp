@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "streams.h"
+#include "fd_io.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -24,11 +24,11 @@ bool should_retry() {
 
 } // namespace
 
-Reader::Reader(Fd fd, Callback callback) : fd_(std::move(fd)), callback_(std::move(callback)) {
+FdReader::FdReader(Fd fd, Callback callback) : fd_(std::move(fd)), callback_(std::move(callback)) {
     set_paused(false);
 }
 
-void Reader::set_paused(bool paused) {
+void FdReader::set_paused(bool paused) {
     if (paused || ended_) {
         watch_ = {};
     } else if (!watch_) {
@@ -36,14 +36,14 @@ void Reader::set_paused(bool paused) {
     }
 }
 
-void Reader::drain() {
+void FdReader::drain() {
     size_t total = 0;
     while (const size_t size = total < largest_pipe ? read_piece() : 0) {
         total += size;
     }
 }
 
-size_t Reader::read_piece() {
+size_t FdReader::read_piece() {
     if (ended_ || !is_ready(fd_, POLLIN)) {
         return 0;
     }
@@ -63,18 +63,18 @@ size_t Reader::read_piece() {
 }
 
 // A blocking descriptor that polls as writable has room for PIPE_BUF bytes, and maybe no more.
-Writer::Writer(Fd fd)
+FdWriter::FdWriter(Fd fd)
     : fd_(std::move(fd)),
       piece_size_((fcntl(fd_.get(), F_GETFL) & O_NONBLOCK) != 0 ? largest_piece : PIPE_BUF) {}
 
-void Writer::write(std::string_view bytes) {
+void FdWriter::write(std::string_view bytes) {
     if (error_ == 0) {
         backlog_ += bytes;
         flush();
     }
 }
 
-void Writer::flush() {
+void FdWriter::flush() {
     std::string_view rest = backlog_;
     while (!rest.empty() && is_ready(fd_, POLLOUT)) {
         const ssize_t size = ::write(fd_.get(), rest.data(), std::min(rest.size(), piece_size_));
