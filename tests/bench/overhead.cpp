@@ -25,7 +25,8 @@ Words bare_boot() {
     const Machine machine{.runtime = runtime_beside(command_path()),
                           .rxe = "all",
                           .kernel_arguments = "rdinit=/bin/busybox -- reboot -f"};
-    return qemu_arguments(machine, lone_side, {.console = "null"});
+    const Topology topology = with_adapter_options(Topology::one_guest(), machine);
+    return qemu_arguments(machine, topology, topology.nodes.front(), {.console = "null"});
 }
 
 TEST(Command, BootAndSeeds) {

@@ -115,9 +115,9 @@ TEST_P(Bandwidth, Of64KiB) {
     print_ratio("against the limit", ours, limit, Bound::at_least, alone ? 0.35 : 0.4);
     if (program == "ib_write_bw") {
         const auto set_profile = [&](const char* profile) {
-            for (const Side& side :
-                 alone ? std::vector{lone_side} : std::vector{server_side, client_side}) {
-                guests_at(place).set_property(side, "profile", profile);
+            for (const std::string_view guest :
+                 alone ? std::vector{lone_node} : std::vector{server_node, client_node}) {
+                guests_at(place).set_property(guest, "profile", profile);
             }
         };
         set_profile("strict");

@@ -6,4 +6,5 @@ tools_common_sources = files(
   'events.cpp',
   'fd_io.cpp',
   'system.cpp',
+  'topology.cpp',
 )

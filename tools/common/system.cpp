@@ -72,6 +72,13 @@ std::string replaced(const char* pattern, const std::string& text, const std::st
                                        G_REGEX_MATCH_DEFAULT, nullptr));
 }
 
+Words split(const std::string& text, const char* separators) {
+    const Owned<char*, g_strfreev> parts(g_strsplit_set(text.c_str(), separators, -1));
+    Words pieces(parts.get(), parts.get() + g_strv_length(parts.get()));
+    std::erase(pieces, "");
+    return pieces;
+}
+
 std::vector<char*> c_array(const Words& words) {
     std::vector<char*> array;
     array.reserve(words.size() + 1);

@@ -60,6 +60,9 @@ std::optional<Words> match(const char* pattern, const std::string& text);
 // The replacement may name groups, as \1.
 std::string replaced(const char* pattern, const std::string& text, const std::string& replacement);
 
+// Cuts the text at each of the separator characters, and drops the empty pieces.
+Words split(const std::string& text, const char* separators);
+
 // The words as execve takes them. They must outlive the result.
 std::vector<char*> c_array(const Words& words);
 

@@ -15,23 +15,23 @@ bool same_file(int one, int other) {
 
 } // namespace
 
-Display::Display(const Side& plain_side)
-    : plain_side_(plain_side), output_(Fd::copy_of(STDOUT_FILENO)),
+Display::Display(std::string_view unmarked_guest)
+    : unmarked_guest_(unmarked_guest), output_(Fd::copy_of(STDOUT_FILENO)),
       error_(Fd::copy_of(STDERR_FILENO)),
       one_destination_(same_file(STDOUT_FILENO, STDERR_FILENO)) {}
 
-void Display::write(const Side& side, OutputStream stream, std::string_view bytes) {
+void Display::write(std::string_view guest, OutputStream stream, std::string_view bytes) {
     if (stream != OutputStream::standard_output && stream != OutputStream::standard_error) {
         return;
     }
-    if (side == plain_side_) {
+    if (guest == unmarked_guest_) {
         emit(stream, bytes);
         return;
     }
-    const auto mark = [this, name = side.name, stream](std::string_view line) {
+    const auto mark = [this, name = std::string(guest), stream](std::string_view line) {
         emit(stream, fmt::format("[{}] {}\n", name, line));
     };
-    marked_.try_emplace({side.name, stream}, mark).first->second.add(bytes);
+    marked_.try_emplace({std::string(guest), stream}, mark).first->second.add(bytes);
 }
 
 // Two queues to one destination would mix their lines.

@@ -12,10 +12,11 @@ namespace rdma_ro {
 // Our standard output and error.
 class Display : public Output {
 public:
-    // The side's streams pass unchanged. Any other's lines are marked with its name.
-    explicit Display(const Side& plain_side);
+    // The output of the guest of this name passes unchanged. The lines of any other guest are
+    // marked with its name.
+    explicit Display(std::string_view unmarked_guest);
 
-    void write(const Side& side, OutputStream stream, std::string_view bytes) override;
+    void write(std::string_view guest, OutputStream stream, std::string_view bytes) override;
     bool congested() const override { return !output_.idle() || !error_.idle(); }
 
     // A message of our own, after all that the commands wrote.
@@ -27,11 +28,11 @@ public:
 private:
     void emit(OutputStream stream, std::string_view bytes);
 
-    Side plain_side_;
+    std::string unmarked_guest_;
     FdWriter output_, error_;
     bool one_destination_;
     bool within_line_ = false; // on standard error
-    std::map<std::pair<std::string_view, OutputStream>, LineSplitter> marked_;
+    std::map<std::pair<std::string, OutputStream>, LineSplitter> marked_;
 };
 
 // Passes every key on our terminal, Ctrl-C too, straight to the guest, for as long as it exists.

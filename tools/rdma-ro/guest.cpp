@@ -36,8 +36,9 @@ winsize window_size() {
 
 } // namespace
 
-Guest::Guest(const Machine& machine, const Side& side, Qemu::Sockets sockets, Output& output)
-    : side_(side), has_device_(machine.has_device(side)), output_(output),
+Guest::Guest(const Machine& machine, const Topology& topology, const Node& node,
+             Qemu::Sockets sockets, Output& output)
+    : node_(node), output_(output),
       console_(connect(sockets.console), copy_to_output(OutputStream::console),
                std::bind_front(&KernelReports::add_line, &kernel_reports_)),
       qemu_log_(connect(sockets.messages), copy_to_output(OutputStream::qemu)),
@@ -45,10 +46,10 @@ Guest::Guest(const Machine& machine, const Side& side, Qemu::Sockets sockets, Ou
                                                           copy_to_output(OutputStream::capture))
                                 : std::nullopt),
       agent_(connect(sockets.agent), std::bind_front(&Guest::handle, this)),
-      monitor_(connect(sockets.monitor)), qemu_(machine, side, sockets) {}
+      monitor_(connect(sockets.monitor)), qemu_(machine, topology, node, sockets) {}
 
 FdReader::Callback Guest::copy_to_output(OutputStream stream) {
-    return [this, stream](std::string_view bytes) { output_.write(side_, stream, bytes); };
+    return [this, stream](std::string_view bytes) { output_.write(node_.name, stream, bytes); };
 }
 
 void Guest::throw_boot_failure() {
@@ -59,7 +60,7 @@ void Guest::throw_boot_failure() {
         throw UsageError("QEMU refuses the device's properties:\n" + messages);
     }
     throw std::runtime_error(
-        fmt::format("the {} did not boot{}\n{}", side_.name, down() ? "" : " in time", words));
+        fmt::format("the {} did not boot{}\n{}", node_.name, down() ? "" : " in time", words));
 }
 
 void Guest::reset() {
@@ -74,20 +75,20 @@ void Guest::send_command(const Words& argv, const StartRequest& request) {
     agent_.send(AgentMessage::start, encode(request));
 }
 
-void Guest::start(const Words& argv, Input input, bool repeats_input) {
+void Guest::start(const Words& argv, const StartOptions& options) {
     ending_ = Ending::exited;
-    send_command(argv, {.is_server = side_ == server_side,
-                        .on_terminal = input == Input::terminal,
+    send_command(argv, {.is_server = options.is_server,
+                        .on_terminal = options.input == Input::terminal,
                         .window = window_size()});
-    if (input == Input::none) {
+    if (options.input == Input::none) {
         agent_.send(AgentMessage::input);
     } else {
-        keeps_input_ = repeats_input;
+        keeps_input_ = options.repeats_input;
         input_sent_ = 0;
         input_.emplace(Fd::copy_of(STDIN_FILENO), std::bind_front(&Guest::take_input, this));
         send_more_input();
     }
-    if (input == Input::terminal) {
+    if (options.input == Input::terminal) {
         resize_watch_ = Watch::signal(
             SIGWINCH, [this] { agent_.send(AgentMessage::resize, encode(window_size())); });
     }
@@ -137,9 +138,9 @@ void Guest::handle(AgentMessage message, std::string_view payload) {
     } else if (message == AgentMessage::input_read) {
         read_input_ = true;
     } else if (message == AgentMessage::standard_output) {
-        output_.write(side_, OutputStream::standard_output, payload);
+        output_.write(node_.name, OutputStream::standard_output, payload);
     } else if (message == AgentMessage::standard_error) {
-        output_.write(side_, OutputStream::standard_error, payload);
+        output_.write(node_.name, OutputStream::standard_error, payload);
         note_missing_library(payload);
     } else if (message == AgentMessage::exited) {
         exit_status_ = decode<int>(payload);
@@ -209,7 +210,7 @@ void Guest::locate(GuestOutcome& outcome, const Job& job) {
 GuestOutcome Guest::take_outcome(const Job& job) {
     input_.reset();
     resize_watch_ = {};
-    GuestOutcome outcome{.side = side_, .device = take_device_state()};
+    GuestOutcome outcome{.name = node_.name, .device = take_device_state()};
     agent_.drain();
     console_.catch_up();
     outcome.ending = std::exchange(ending_, Ending::not_started);
@@ -236,7 +237,7 @@ GuestOutcome Guest::take_outcome(const Job& job) {
 }
 
 std::optional<DeviceState> Guest::take_device_state() {
-    auto state = has_device_ ? monitor_.read_device() : std::nullopt;
+    auto state = node_.has_device() ? monitor_.read_device() : std::nullopt;
     if (state) {
         for (auto& [name, value] : state->counters) {
             // A counter that has fallen was reset with the device.

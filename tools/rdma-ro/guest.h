@@ -13,9 +13,10 @@ namespace rdma_ro {
 class Guest : GuestFiles {
 public:
     // The sockets come with their links; the guest adds the rest.
-    Guest(const Machine& machine, const Side& side, Qemu::Sockets sockets, Output& output);
+    Guest(const Machine& machine, const Topology& topology, const Node& node, Qemu::Sockets sockets,
+          Output& output);
 
-    const Side& side() const { return side_; }
+    const Node& node() const { return node_; }
     Monitor& monitor() { return monitor_; }
 
     bool ready() const { return ready_; }
@@ -25,7 +26,12 @@ public:
     // As the button would.
     void reset();
 
-    void start(const Words& argv, Input input, bool repeats_input = false);
+    struct StartOptions {
+        bool is_server = false; // the agent then reports when the command listens
+        Input input = Input::none;
+        bool repeats_input = false;
+    };
+    void start(const Words& argv, const StartOptions& options);
     void stop();
     bool running() const { return ending_ != Ending::not_started && !exit_status_ && !down(); }
     bool serving() const { return listens_.has_value(); }
@@ -52,8 +58,7 @@ private:
     std::string output_of(const Words& argv) override;
     std::string await_answer();
 
-    Side side_;
-    bool has_device_;
+    Node node_;
     Output& output_;
     KernelReports kernel_reports_;
     Log console_, qemu_log_;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "job.h"
 
+#include "common/topology.h"
+
 #include <algorithm>
 #include <csignal>
 
@@ -9,8 +11,9 @@ namespace {
 
 // ${server} is the shell's.
 Words shell_command(std::string line) {
-    line = replaced(R"((?<!\$)\{server\})", line, std::string(server_side.ipv4));
-    line = replaced(R"((?<!\$)\{server-oob\})", line, std::string(server_side.oob_ipv4));
+    const Node server = Topology::server_and_client().node(server_node);
+    line = replaced(R"((?<!\$)\{server\})", line, server.adapter_on(roce_network)->ipv4);
+    line = replaced(R"((?<!\$)\{server-oob\})", line, server.adapter_on(oob_network)->ipv4);
     return {"bash", "-c", "--", line};
 }
 

@@ -6,11 +6,9 @@
 #include "monitor.h"
 #include "report/suppressions.h"
 
-#include "common/layout.h"
 #include <functional>
-#include <span>
-
 #include <optional>
+#include <span>
 
 namespace rdma_ro {
 
@@ -22,7 +20,7 @@ const char* name_of(OutputStream stream);
 class Output {
 public:
     virtual ~Output() = default;
-    virtual void write(const Side& side, OutputStream stream, std::string_view bytes) = 0;
+    virtual void write(std::string_view guest, OutputStream stream, std::string_view bytes) = 0;
 
     // News for the user, in the middle of a job.
     virtual void note(std::string_view /*message*/) {}
@@ -37,8 +35,10 @@ enum class Input {
     terminal,  // the same, and the command runs on a terminal like ours
 };
 
+// The first guest's command starts first, and only it gets input. If there are other guests, it is
+// their server, and their commands start once it listens.
 struct Job {
-    std::vector<Words> commands; // one, or the server's and the client's
+    std::vector<Words> commands; // one for each node of the topology, in its order
     Input input = Input::none;
     std::optional<Duration> timeout;
     Suppressions* suppressions = nullptr;
@@ -60,7 +60,7 @@ enum class Ending {
 };
 
 struct GuestOutcome {
-    Side side;
+    std::string name;
     Ending ending = Ending::not_started;
     std::optional<int> exit_status;
     bool never_listened = false;       // a server whose client was started all the same
@@ -82,7 +82,7 @@ struct GuestOutcome {
 };
 
 struct Outcome {
-    std::vector<GuestOutcome> guests;
+    std::vector<GuestOutcome> guests; // in the order of the topology
     bool timed_out = false;
     bool interrupted = false;
 

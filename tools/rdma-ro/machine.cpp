@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "machine.h"
 
+#include "common/boot_settings.h"
 #include "host.h"
 
 #include <fmt/format.h>
@@ -19,16 +20,22 @@ constexpr const char* mac_property = "^mac=((?:[[:xdigit:]]{2}[:-]){5})([[:xdigi
 
 class CommandLine {
 public:
-    CommandLine(const Machine& machine, const Side& side, const Wiring& wiring)
-        : machine_(machine), side_(side), wiring_(wiring) {}
+    CommandLine(const Machine& machine, const Topology& topology, const Node& node,
+                const Backends& backends)
+        : machine_(machine), topology_(topology), node_(node), backends_(backends) {}
 
     Words build() && {
         words_ = {machine_.runtime / "qemu-system-x86_64", "-nodefaults", "-no-user-config",
                   "-no-reboot"};
         add_board();
         add_system();
-        add_rdma_port();
-        add_oob_port();
+        for (const NodeAdapter& adapter : node_.adapters) {
+            if (adapter.does_rdma()) {
+                add_rdma_adapter(adapter);
+            } else {
+                add_ethernet_adapter(adapter);
+            }
+        }
         add_folder();
         add_host_channels();
         return std::move(words_);
@@ -88,46 +95,30 @@ private:
         if (own_kernel) {
             add_disk("modules", 7, boot / "modules.erofs");
         }
-        add_setting(side_setting, side_.name);
-        add_setting(adapter_setting, machine_.adapter(side_));
+        add_setting(node_setting, node_.name);
+        add_setting("adapter", name_of(node_.adapters.front().kind));
+        add_setting(topology_setting, to_text(topology_));
     }
 
-    std::string default_mac(int network) const {
-        return fmt::format("52:54:00:00:{:02x}:{:02x}", network, side_.number);
-    }
-
-    // Adds the link, if there is one, and returns the properties of a NIC on it.
-    std::string plug(std::string_view id, const std::string& mac, const std::string& link) {
-        std::string properties = "mac=" + mac;
-        if (!link.empty()) {
-            add("-netdev", fmt::format("{},id={}", link, id));
-            properties += fmt::format(",netdev={}", id);
+    // Adds the adapter's link, if it has one. Returns the properties that every NIC takes.
+    std::string add_link(const NodeAdapter& adapter) {
+        std::string properties = "mac=" + adapter.mac;
+        if (const auto link = backends_.links.find(adapter.network);
+            link != backends_.links.end()) {
+            add("-netdev", fmt::format("{},id={}", link->second, adapter.network));
+            properties += ",netdev=" + adapter.network;
         }
         return properties;
     }
 
-    // The two ports cannot share an address, so the one that was set is the server's if that has
-    // the device, and the other port gets the next.
-    std::string rdma_port_mac() const {
-        std::string mac = default_mac(0);
-        const Side& owner = machine_.has_device(server_side) ? server_side : client_side;
-        for (const std::string& property : machine_.properties) {
-            if (const auto set = match(mac_property, property)) {
-                const int step = side_ == owner || side_ == lone_side ? 0 : 1;
-                mac = fmt::format("{}{:02x}", set->at(1),
-                                  (std::stoi(set->at(2), nullptr, 16) + step) % 256);
-            }
+    void add_rdma_adapter(const NodeAdapter& adapter) {
+        add("-device", fmt::format("pcie-root-port,id=port0,chassis=1,addr={}", adapter.slot));
+        const std::string nic = add_link(adapter);
+        if (!backends_.capture.empty()) {
+            add("-object", fmt::format("filter-dump,id=capture,netdev={},file={}", adapter.network,
+                                       backends_.capture));
         }
-        return mac;
-    }
-
-    void add_rdma_port() {
-        add("-device", fmt::format("pcie-root-port,id=port0,chassis=1,addr={}", root_port_slot));
-        const std::string nic = plug("roce", rdma_port_mac(), wiring_.rdma_link);
-        if (!wiring_.capture.empty()) {
-            add("-object", "filter-dump,id=capture,netdev=roce,file=" + wiring_.capture);
-        }
-        if (!machine_.has_device(side_)) {
+        if (adapter.kind == AdapterKind::soft_roce) {
             add("-device", "virtio-net-pci,bus=port0,romfile=," + nic);
             return;
         }
@@ -142,11 +133,9 @@ private:
         add("-device", device);
     }
 
-    void add_oob_port() {
-        if (!side_.oob_ipv4.empty()) {
-            add("-device", fmt::format("virtio-net-pci,addr={},romfile=,{}", oob_slot,
-                                       plug("oob", default_mac(1), wiring_.oob_link)));
-        }
+    void add_ethernet_adapter(const NodeAdapter& adapter) {
+        add("-device",
+            fmt::format("virtio-net-pci,addr={},romfile=,{}", adapter.slot, add_link(adapter)));
     }
 
     void add_folder() {
@@ -162,16 +151,16 @@ private:
     }
 
     void add_host_channels() {
-        add("-chardev", wiring_.console + ",id=console");
+        add("-chardev", backends_.console + ",id=console");
         add("-serial", "chardev:console");
-        if (!wiring_.agent.empty()) {
-            add("-chardev", wiring_.agent + ",id=agent");
+        if (!backends_.agent.empty()) {
+            add("-chardev", backends_.agent + ",id=agent");
             add("-device", "virtio-serial-pci,max_ports=2,addr=5");
             add("-device", "virtserialport,chardev=agent");
             add_setting(agent_setting, "on");
         }
-        if (!wiring_.monitor.empty()) {
-            add("-chardev", wiring_.monitor + ",id=monitor");
+        if (!backends_.monitor.empty()) {
+            add("-chardev", backends_.monitor + ",id=monitor");
             add("-mon", "monitor,mode=control");
             // A guest that has crashed still has counters to read.
             add("-action", "shutdown=pause");
@@ -179,15 +168,45 @@ private:
     }
 
     const Machine& machine_;
-    const Side& side_;
-    const Wiring& wiring_;
+    const Topology& topology_;
+    const Node& node_;
+    const Backends& backends_;
     Words words_;
 };
 
+// Adapters on one network cannot share an address. The one that was set goes to the first of our
+// devices, and each other RDMA adapter gets the next.
+void assign_macs(Topology& topology, const std::string& first_five_bytes, int last_byte) {
+    for (const AdapterKind kind : {AdapterKind::rdma_ro, AdapterKind::soft_roce}) {
+        for (Node& node : topology.nodes) {
+            for (NodeAdapter& adapter : node.adapters) {
+                if (adapter.kind == kind) {
+                    adapter.mac = fmt::format("{}{:02x}", first_five_bytes, last_byte++ % 256);
+                }
+            }
+        }
+    }
+}
+
 } // namespace
 
-Words qemu_arguments(const Machine& machine, const Side& side, const Wiring& wiring) {
-    return CommandLine(machine, side, wiring).build();
+Topology with_adapter_options(Topology topology, const Machine& machine) {
+    for (Node& node : topology.nodes) {
+        if (!machine.has_device(node.name)) {
+            node.use_soft_roce();
+        }
+    }
+    for (const std::string& property : machine.properties) {
+        if (const auto mac = match(mac_property, property)) {
+            assign_macs(topology, mac->at(1), std::stoi(mac->at(2), nullptr, 16));
+        }
+    }
+    return topology;
+}
+
+Words qemu_arguments(const Machine& machine, const Topology& topology, const Node& node,
+                     const Backends& backends) {
+    return CommandLine(machine, topology, node, backends).build();
 }
 
 std::string qemu_escaped(std::string_view text) {

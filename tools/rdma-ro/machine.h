@@ -2,8 +2,7 @@
 // The virtual machine of one guest, as a QEMU command line.
 #pragma once
 
-#include "common/layout.h"
-#include "common/system.h"
+#include "common/topology.h"
 
 #include <cstdint>
 #include <filesystem>
@@ -35,20 +34,22 @@ struct Machine {
     bool captures = false;               // the frames of the RDMA port
 
     bool operator==(const Machine&) const = default;
-    bool has_device(const Side& side) const { return rxe != "all" && rxe != side.name; }
-    std::string_view adapter(const Side& side) const {
-        return has_device(side) ? device_adapter : rxe_adapter;
-    }
+    // Whether --rxe leaves our device in the guest of that name.
+    bool has_device(std::string_view node) const { return rxe != "all" && rxe != node; }
 };
 
-// What one guest is plugged into. Each is a backend in QEMU's syntax, or empty for none.
-struct Wiring {
-    std::string rdma_link, oob_link;     // -netdev
-    std::string console, agent, monitor; // -chardev
-    std::string capture;                 // the name of a file
+// Applies the options that differ from guest to guest: --rxe, and --set mac=.
+Topology with_adapter_options(Topology topology, const Machine& machine);
+
+// The host's ends of one guest's devices, each in QEMU's syntax. An empty one is left out.
+struct Backends {
+    std::map<std::string, std::string> links; // -netdev, by the name of the network
+    std::string console, agent, monitor;      // -chardev
+    std::string capture;                      // the name of a pcap file
 };
 
-Words qemu_arguments(const Machine& machine, const Side& side, const Wiring& wiring);
+Words qemu_arguments(const Machine& machine, const Topology& topology, const Node& node,
+                     const Backends& backends);
 
 // Makes any text one value of a QEMU option.
 std::string qemu_escaped(std::string_view text);

@@ -63,25 +63,33 @@ void fit_to_host(Request& request) {
     }
 }
 
-// The server listens and the client keeps trying, so either may start first.
-std::string link_through(const Request& request, const char* name) {
-    if (request.side == lone_side) {
-        return "";
+// One Unix socket for each link. The first guest on it listens and the other keeps trying, so
+// either may start first.
+std::map<std::string, std::string> links_by_socket(const Request& request) {
+    const auto networks = request.topology.linked_networks();
+    std::map<std::string, std::string> links;
+    for (const NodeAdapter& adapter : request.topology.node(request.side).adapters) {
+
+        const auto members = networks.find(adapter.network);
+        if (members == networks.end()) {
+            continue;
+        }
+        const std::string path = fs::canonical(request.sockets) / (adapter.network + ".sock");
+        if (path.size() >= sizeof sockaddr_un::sun_path) {
+            throw UsageError(fmt::format("--sockets: {} is too long for a Unix socket", path));
+        }
+        const bool listens = request.topology.nodes[members->second.front()].name == request.side;
+        links[adapter.network] =
+            fmt::format("stream,{},addr.type=unix,addr.path={}",
+                        listens ? "server=on" : "server=off,reconnect-ms=200", qemu_escaped(path));
     }
-    const std::string path = fs::canonical(request.sockets) / name;
-    if (path.size() >= sizeof sockaddr_un::sun_path) {
-        throw UsageError(fmt::format("--sockets: {} is too long for a Unix socket", path));
-    }
-    return fmt::format("stream,{},addr.type=unix,addr.path={}",
-                       request.side == server_side ? "server=on" : "server=off,reconnect-ms=200",
-                       qemu_escaped(path));
+    return links;
 }
 
 Status print_qemu_arguments(const Request& request) {
-    const Words words = qemu_arguments(request.machine, request.side,
-                                       {.rdma_link = link_through(request, "roce.sock"),
-                                        .oob_link = link_through(request, "oob.sock"),
-                                        .console = "stdio"});
+    const Words words =
+        qemu_arguments(request.machine, request.topology, request.topology.node(request.side),
+                       {.links = links_by_socket(request), .console = "stdio"});
     fmt::print("{}\n", shell_line(words));
     checked(std::fflush(stdout), "cannot write the output");
     return Status::success;

@@ -122,10 +122,7 @@ std::string check_kernel_arguments(const std::string& text) {
 }
 
 Words items_of(const std::string& list) {
-    const Owned<char*, g_strfreev> parts(g_strsplit_set(list.c_str(), ", \t\r\n", -1));
-    Words items(parts.get(), parts.get() + g_strv_length(parts.get()));
-    std::erase(items, "");
-    return items;
+    return split(list, ", \t\r\n");
 }
 
 } // namespace rdma_ro

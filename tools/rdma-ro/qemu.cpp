@@ -14,20 +14,21 @@ void tie_to_parent(gpointer parent) {
 
 } // namespace
 
-Qemu::Qemu(const Machine& machine, const Side& side, const Sockets& sockets) {
+Qemu::Qemu(const Machine& machine, const Topology& topology, const Node& node,
+           const Sockets& sockets) {
     std::vector<int> inherited;
     const auto backend = [&](const char* kind, const Fd& fd) -> std::string {
         return fd.get() < 0 ? "" : kind + std::to_string(inherited.emplace_back(fd.get()));
     };
-    const char* link = "stream,server=off,addr.type=fd,addr.str=";
-    const char* character_device = "socket,fd=";
-    const Words argv = qemu_arguments(machine, side,
-                                      {.rdma_link = backend(link, sockets.rdma_link),
-                                       .oob_link = backend(link, sockets.oob_link),
-                                       .console = backend(character_device, sockets.console),
-                                       .agent = backend(character_device, sockets.agent),
-                                       .monitor = backend(character_device, sockets.monitor),
-                                       .capture = backend("/dev/fd/", sockets.capture)});
+    Backends backends;
+    for (const auto& [network, socket] : sockets.links) {
+        backends.links[network] = backend("stream,server=off,addr.type=fd,addr.str=", socket);
+    }
+    backends.console = backend("socket,fd=", sockets.console);
+    backends.agent = backend("socket,fd=", sockets.agent);
+    backends.monitor = backend("socket,fd=", sockets.monitor);
+    backends.capture = backend("/dev/fd/", sockets.capture);
+    const Words argv = qemu_arguments(machine, topology, node, backends);
     pid_t parent = getpid();
     GError* error = nullptr;
     g_spawn_async_with_pipes_and_fds(

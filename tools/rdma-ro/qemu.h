@@ -11,10 +11,12 @@ class Qemu {
 public:
     // QEMU's ends of its connections. A guest that is alone has no links.
     struct Sockets {
-        Fd rdma_link, oob_link, console, agent, monitor, messages, capture;
+        std::map<std::string, Fd> links; // by the name of the network
+        Fd console, agent, monitor, messages, capture;
     };
 
-    Qemu(const Machine& machine, const Side& side, const Sockets& sockets);
+    Qemu(const Machine& machine, const Topology& topology, const Node& node,
+         const Sockets& sockets);
     Qemu(Qemu&&) = delete;
     ~Qemu();
 

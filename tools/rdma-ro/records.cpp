@@ -20,8 +20,8 @@ constexpr std::array streams{OutputStream::standard_output, OutputStream::standa
                              OutputStream::console, OutputStream::qemu};
 constexpr size_t most_kernel_reports = 100;
 
-std::string file_name(std::string_view side, OutputStream stream) {
-    return fmt::format("{}.{}", side, name_of(stream));
+std::string file_name(std::string_view guest, OutputStream stream) {
+    return fmt::format("{}.{}", guest, name_of(stream));
 }
 
 std::string content_of(const fs::path& file) {
@@ -37,11 +37,10 @@ Words files_of_first_release(const fs::path& folder, const Json& record) {
             names.emplace_back(name);
         }
     }
-    for (const Side& side : all_sides) {
+    for (const std::string_view guest : {lone_node, server_node, client_node}) {
         for (const OutputStream stream : streams) {
-            const fs::path file = folder / file_name(side.name, stream);
-            if (record["guests"].contains(side.name) &&
-                fs::is_regular_file(fs::symlink_status(file)) &&
+            const fs::path file = folder / file_name(guest, stream);
+            if (record["guests"].contains(guest) && fs::is_regular_file(fs::symlink_status(file)) &&
                 fs::last_write_time(file) <= fs::last_write_time(folder / record_name)) {
                 names.push_back(file.filename());
             }
@@ -99,7 +98,7 @@ Json rates_record(const std::vector<RateSample>& rates) {
     return list;
 }
 
-Json guest_record(const Machine& machine, const Words& command, const GuestOutcome& guest) {
+Json guest_record(const Node& node, const Words& command, const GuestOutcome& guest) {
     Words warnings;
     Json reports = Json::array();
     size_t suppressed = 0;
@@ -113,7 +112,7 @@ Json guest_record(const Machine& machine, const Words& command, const GuestOutco
         }
     }
     return {
-        {"adapter", machine.adapter(guest.side)},
+        {"adapter", name_of(node.has_device() ? AdapterKind::rdma_ro : AdapterKind::soft_roce)},
         {"command", command},
         {"ending", name_of(guest.ending)},
         {"exit_status", or_null(guest.exit_status)},
@@ -146,24 +145,23 @@ Json machine_record(const Machine& machine) {
 } // namespace
 
 Records::Records(const Request& request) try
-    : sides_(request.job.commands.size() == 1 ? std::vector{lone_side}
-                                              : std::vector{server_side, client_side}),
+    : topology_(request.topology),
       folder_(request.out.value(), shared_folders(request.machine), files_by_record) {
-    for (const Side& side : sides_) {
+    for (const Node& node : topology_.nodes) {
         for (const OutputStream stream : streams) {
-            folder_.start(file_name(side.name, stream));
+            folder_.start(file_name(node.name, stream));
         }
         if (request.machine.captures) {
-            folder_.start(file_name(side.name, OutputStream::capture));
+            folder_.start(file_name(node.name, OutputStream::capture));
         }
     }
 } catch (const std::runtime_error& error) {
     throw UsageError(fmt::format("--out: {}", error.what()));
 }
 
-void Records::write(const Side& side, OutputStream stream, std::string_view bytes) {
+void Records::write(std::string_view guest, OutputStream stream, std::string_view bytes) {
     constexpr size_t pcap_header_size = 24;
-    const std::string name = file_name(side.name, stream);
+    const std::string name = file_name(guest, stream);
     if (stream == OutputStream::capture) {
         const auto [header, is_new] =
             capture_headers_.try_emplace(name, bytes.substr(0, pcap_header_size));
@@ -175,9 +173,9 @@ void Records::write(const Side& side, OutputStream stream, std::string_view byte
 }
 
 void Records::start_next_seed() {
-    for (const Side& side : sides_) {
-        folder_.start(file_name(side.name, OutputStream::standard_output));
-        folder_.start(file_name(side.name, OutputStream::standard_error));
+    for (const Node& node : topology_.nodes) {
+        folder_.start(file_name(node.name, OutputStream::standard_output));
+        folder_.start(file_name(node.name, OutputStream::standard_error));
     }
 }
 
@@ -192,8 +190,8 @@ Words Records::finish(const Request& request, const RunReport& report) try {
     Json guests = Json::object();
     for (size_t index = 0; index < outcome.guests.size(); index++) {
         const GuestOutcome& guest = outcome.guests[index];
-        guests[std::string(guest.side.name)] =
-            guest_record(request.machine, request.job.commands[index], guest);
+        guests[guest.name] =
+            guest_record(topology_.nodes[index], request.job.commands[index], guest);
     }
     const Json record{
         {"version", record_version},

@@ -16,7 +16,7 @@ public:
     // Makes the folder, and removes an earlier run's records from it. Throws UsageError.
     explicit Records(const Request& request);
 
-    void write(const Side& side, OutputStream stream, std::string_view bytes);
+    void write(std::string_view guest, OutputStream stream, std::string_view bytes);
 
     // Drops the commands' output of the run before.
     void start_next_seed();
@@ -25,7 +25,7 @@ public:
     Words finish(const Request& request, const RunReport& report);
 
 private:
-    std::vector<Side> sides_;
+    Topology topology_;
     OutFolder folder_;
     std::map<std::string, std::string> capture_headers_; // by file
 };

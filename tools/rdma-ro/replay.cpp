@@ -37,17 +37,28 @@ Machine recorded_machine(const json& fields) {
 RecordedRun recorded_run(const json& record) {
     RecordedRun run{.exit_status = record.value("exit_status", 0),
                     .programs = record.value("programs", Fingerprints{})};
-    for (const auto& [side, guest] : record.at("guests").items()) {
+    for (const auto& [name, guest] : record.at("guests").items()) {
         run.read_input |= guest.value("read_input", record.value("action", "") == "shell");
         for (const json& finding : guest.value("findings", json::array())) {
             if (const json& site = finding.at("site"); !finding.value("suppressed", false)) {
-                run.sites.push_back({side,
+                run.sites.push_back({name,
                                      {site.at("function"), site.at("file"), site.at("line"),
                                       site.at("object"), site.at("offset")}});
             }
         }
     }
     return run;
+}
+
+// A record does not hold its topology, but the names of its guests tell which preset that was.
+Topology recorded_topology(const json& guests) {
+    for (const Topology& preset : Topology::presets()) {
+        if (std::ranges::all_of(preset.nodes,
+                                [&](const Node& node) { return guests.contains(node.name); })) {
+            return preset;
+        }
+    }
+    return {};
 }
 
 Request read_record(const json& record) {
@@ -69,14 +80,13 @@ Request read_record(const json& record) {
             request.action = ours;
         }
     }
+    request.topology = recorded_topology(record.at("guests"));
     Words on_rxe;
-    for (const Side& side : all_sides) {
-        if (const auto guest = record.at("guests").find(side.name);
-            guest != record.at("guests").end()) {
-            request.job.commands.push_back(guest->at("command"));
-            if (guest->at("adapter") == rxe_adapter) {
-                on_rxe.emplace_back(side.name);
-            }
+    for (const Node& node : request.topology.nodes) {
+        const json& guest = record.at("guests").at(node.name);
+        request.job.commands.push_back(guest.at("command"));
+        if (guest.at("adapter") == name_of(AdapterKind::soft_roce)) {
+            on_rxe.push_back(node.name);
         }
     }
     if (request.job.commands.empty() || std::ranges::any_of(request.job.commands, &Words::empty)) {

@@ -19,9 +19,7 @@ std::set<std::string> words_of(const Job& job) {
     for (const Words& command : job.commands) {
         for (const std::string& word : command) {
             words.insert(word);
-            const Owned<char*, g_strfreev> parts(
-                g_strsplit_set(word.c_str(), " \t\n;&|()<>='\"", -1));
-            words.insert(parts.get(), parts.get() + g_strv_length(parts.get()));
+            std::ranges::copy(split(word, " \t\n;&|()<>='\""), std::inserter(words, words.end()));
         }
     }
     return words;
@@ -34,7 +32,7 @@ bool came_back(const RecordedRun::Site& site, const Outcome& outcome) {
                                            : finding.site().function == site.frame.function;
     };
     return std::ranges::any_of(outcome.guests, [&](const GuestOutcome& guest) {
-        return guest.side.name == site.side && std::ranges::any_of(guest.findings(), is_there);
+        return guest.name == site.guest && std::ranges::any_of(guest.findings(), is_there);
     });
 }
 
@@ -88,7 +86,7 @@ Words differences_from_record(const Request& request, const Outcome& outcome) {
         if (!came_back(site, outcome)) {
             messages.push_back(
                 fmt::format("the recorded stale read at {} in the {} did not come back",
-                            site.frame.place(), site.side));
+                            site.frame.place(), site.guest));
         }
     }
     if (recorded.exit_status == static_cast<int>(Status::command_failed) &&

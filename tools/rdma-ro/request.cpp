@@ -85,6 +85,7 @@ public:
             throw UsageError("nothing to do\n" + app_.help());
         }
         if (replayed_.empty()) {
+            request_.topology = preset();
             request_.job = job();
             request_.job.timeout = timeout();
         } else {
@@ -94,6 +95,7 @@ public:
         check_adapters();
         check_seeds();
         apply_own_properties(request_.machine);
+        request_.topology = with_adapter_options(request_.topology, request_.machine);
         return request_;
     }
 
@@ -263,10 +265,7 @@ private:
     }
 
     void add_qemu_args(CLI::App& app) {
-        const auto set_side = [this](const std::string& name) {
-            request_.side = name == server_side.name ? server_side : client_side;
-        };
-        auto* side = app.add_option_function<std::string>("--side", set_side, "One of a pair");
+        auto* side = app.add_option("--side", request_.side, "One of a pair");
         auto* sockets = app.add_option_function<std::string>(
             "--sockets", [this](const std::string& folder) { request_.sockets = folder; },
             "The folder for the pair's Unix sockets");
@@ -331,6 +330,12 @@ private:
         }
     }
 
+    Topology preset() const {
+        const bool is_pair =
+            request_.runs_our_program() || !server_line_.empty() || request_.side != lone_node;
+        return is_pair ? Topology::server_and_client() : Topology::one_guest();
+    }
+
     Job job() const {
         if (request_.action == Action::run) {
             return users_job();
@@ -375,7 +380,7 @@ private:
 
     void check_adapters() const {
         const Machine& machine = request_.machine;
-        const bool alone = request_.job.commands.size() < 2 && request_.side == lone_side;
+        const bool alone = request_.topology.nodes.size() == 1;
         if (alone && !machine.rxe.empty() && machine.rxe != "all") {
             throw UsageError(
                 fmt::format("--rxe {} needs two guests; one takes --rxe all", machine.rxe));

@@ -25,7 +25,7 @@ inline constexpr unsigned default_timeout = 600; // seconds
 // What a replay is compared with.
 struct RecordedRun {
     struct Site {
-        std::string side;
+        std::string guest;
         StackFrame frame;
     };
 
@@ -38,6 +38,7 @@ struct RecordedRun {
 struct Request {
     Action action = Action::run;
     Machine machine; // without what depends on the host: runtime, images and "auto"
+    Topology topology;
     Job job;
     std::optional<std::filesystem::path> out;
     uint64_t seeds = 1;
@@ -46,8 +47,8 @@ struct Request {
     bool reruns = true; // after a failure, to look for its cause
     std::optional<RecordedRun> replayed;
 
-    // For qemu-args.
-    Side side = lone_side;
+    // For qemu-args: the guest to print, and the folder for the sockets of its links.
+    std::string side{lone_node};
     std::filesystem::path sockets;
 
     // These need no folder, and speak through the server alone.

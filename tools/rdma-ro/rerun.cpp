@@ -15,14 +15,14 @@ namespace {
 constexpr const char* advice = "run it with --profile strict to see whether ordering matters";
 
 class Silence : public Output {
-    void write(const Side&, OutputStream, std::string_view) override {}
+    void write(std::string_view, OutputStream, std::string_view) override {}
 };
 
 class Reruns {
 public:
     Reruns(const Request& request, Duration spent, Output& output, std::stop_token interruption)
-        : machine_(request.machine), job_(request.job), output_(output),
-          interruption_(std::move(interruption)) {
+        : machine_(request.machine), topology_(request.topology), job_(request.job),
+          output_(output), interruption_(std::move(interruption)) {
         machine_.captures = false;
         job_.input = Input::none;
         job_.lists_programs = false;
@@ -41,7 +41,7 @@ public:
                                  "the folder; --no-rerun skips this",
                                  profile));
         Silence silence;
-        Testbed testbed(machine, job_.commands.size(), silence, interruption_);
+        Testbed testbed(machine, topology_, silence, interruption_);
         const auto start = std::chrono::steady_clock::now();
         Outcome outcome = testbed.run(job_);
         spend(std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start));
@@ -61,6 +61,7 @@ private:
     }
 
     Machine machine_;
+    Topology topology_;
     Job job_;
     Output& output_;
     std::stop_token interruption_;

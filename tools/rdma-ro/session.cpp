@@ -10,7 +10,7 @@
 #include "testbed.h"
 #include "verdict.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>
@@ -21,7 +21,7 @@ namespace {
 class Session : Output {
 public:
     explicit Session(const Request& request)
-        : request_(request), display_(request.runs_our_program() ? server_side : lone_side) {
+        : request_(request), display_(request.runs_our_program() ? server_node : lone_node) {
         if (!request.suppressions.empty()) {
             request_.job.suppressions = &suppressions_.emplace(request.suppressions);
         }
@@ -68,8 +68,7 @@ public:
 private:
     // Goes on until a seed finds something. The request's seed is then that one.
     void run_seeds() {
-        Testbed testbed(request_.machine, request_.job.commands.size(), *this,
-                        interruption_.get_token());
+        Testbed testbed(request_.machine, request_.topology, *this, interruption_.get_token());
         std::optional<RawTerminal> terminal;
         if (request_.job.input == Input::terminal) {
             terminal.emplace();
@@ -95,7 +94,7 @@ private:
         if (!report_.runs.empty()) {
             for (const GuestOutcome& guest :
                  std::exchange(report_.runs.back().outcome, {}).guests) {
-                placeholder.guests.push_back({.side = guest.side});
+                placeholder.guests.push_back({.name = guest.name});
             }
         }
         SeedRun& run = report_.runs.emplace_back(SeedRun{seed, placeholder});
@@ -190,8 +189,14 @@ private:
 
     std::string title() const {
         const std::vector<Words>& commands = request_.job.commands;
-        return commands.size() == 1 ? shell_line(commands.front())
-                                    : commands.front().back() + " | " + commands.back().back();
+        if (commands.size() == 1) {
+            return shell_line(commands.front());
+        }
+        Words lines;
+        for (const Words& command : commands) {
+            lines.push_back(command.back());
+        }
+        return fmt::to_string(fmt::join(lines, " | "));
     }
 
     void remark(const std::string& text) {
@@ -226,11 +231,11 @@ private:
         }
     }
 
-    void write(const Side& side, OutputStream stream, std::string_view bytes) override {
+    void write(std::string_view guest, OutputStream stream, std::string_view bytes) override {
         if (records_) {
-            records_->write(side, stream, bytes);
+            records_->write(guest, stream, bytes);
         }
-        display_.write(side, stream, bytes);
+        display_.write(guest, stream, bytes);
         check_display();
     }
 

@@ -18,19 +18,28 @@ constexpr Duration end_grace = 5s;
 // How long a guest has to stop its command. One whose kernel hangs never does.
 constexpr Duration stop_limit = 20s;
 
+// For each node, its ends of the links. A link is a socket pair, so it joins exactly two.
+std::vector<Qemu::Sockets> link_sockets(const Topology& topology) {
+    std::vector<Qemu::Sockets> sockets(topology.nodes.size());
+    for (const auto& [network, members] : topology.linked_networks()) {
+        if (members.size() != 2) {
+            throw std::invalid_argument("more than two guests are on the network " + network);
+        }
+        std::tie(sockets[members[0]].links[network], sockets[members[1]].links[network]) =
+            socket_pair();
+    }
+    return sockets;
+}
+
 } // namespace
 
-Testbed::Testbed(const Machine& machine, size_t guest_count, Output& output,
+Testbed::Testbed(const Machine& machine, const Topology& topology, Output& output,
                  std::stop_token interruption)
-    : machine_(machine), output_(output), interruption_(std::move(interruption)) {
-    if (guest_count == 1) {
-        guests_.emplace_back(machine, lone_side, Qemu::Sockets{}, output);
-    } else {
-        Qemu::Sockets server, client;
-        std::tie(server.rdma_link, client.rdma_link) = socket_pair();
-        std::tie(server.oob_link, client.oob_link) = socket_pair();
-        guests_.emplace_back(machine, server_side, std::move(server), output);
-        guests_.emplace_back(machine, client_side, std::move(client), output);
+    : output_(output), interruption_(std::move(interruption)) {
+    std::vector<Qemu::Sockets> sockets = link_sockets(topology);
+    for (size_t index = 0; index < sockets.size(); index++) {
+        guests_.emplace_back(machine, topology, topology.nodes[index], std::move(sockets[index]),
+                             output);
     }
     await_boot();
 }
@@ -56,17 +65,20 @@ Outcome Testbed::run(const Job& job) {
     }
     timed_out_ = false;
     Watch timer = job.timeout ? Watch::every(*job.timeout, [this] { timed_out_ = true; }) : Watch();
+    const bool has_clients = guests_.size() > 1;
     if (!cut_short()) {
-        guests_.front().start(job.commands.front(), job.input, job.repeats_input);
+        guests_.front().start(
+            job.commands.front(),
+            {.is_server = has_clients, .input = job.input, .repeats_input = job.repeats_input});
     }
-    if (guests_.size() == 1) {
-        await([this] { return idle(); });
+    if (has_clients) {
+        run_clients(job);
     } else {
-        run_pair(job);
+        await([this] { return idle(); });
     }
     // The limit also ends the last side's grace, but that is no failure.
     const bool timed_out = timed_out_;
-    await_last_side();
+    await_remaining_commands();
     timer = {};
     stop_commands();
 
@@ -79,41 +91,48 @@ Outcome Testbed::run(const Job& job) {
 
 void Testbed::set_seed(uint64_t seed) {
     for (Guest& guest : guests_) {
-        if (machine_.has_device(guest.side())) {
+        if (guest.node().has_device()) {
             guest.monitor().set_device_property("seed", seed);
         }
     }
 }
 
 // The firmware resets the machine once more, so that must be allowed until the guest is up.
-void Testbed::reboot(const Side& side) {
-    monitor(side).execute("set-action", {{"reboot", "reset"}});
-    guest_on(side).reset();
+void Testbed::reboot(std::string_view name) {
+    monitor(name).execute("set-action", {{"reboot", "reset"}});
+    guest_named(name).reset();
     await_boot();
-    monitor(side).execute("set-action", {{"reboot", "shutdown"}});
+    monitor(name).execute("set-action", {{"reboot", "shutdown"}});
 }
 
-Monitor& Testbed::monitor(const Side& side) {
-    return guest_on(side).monitor();
+Monitor& Testbed::monitor(std::string_view name) {
+    return guest_named(name).monitor();
 }
 
-Guest& Testbed::guest_on(const Side& side) {
-    const auto guest = std::ranges::find(guests_, side, &Guest::side);
+Guest& Testbed::guest_named(std::string_view name) {
+    const auto guest =
+        std::ranges::find_if(guests_, [&](const Guest& each) { return each.node().name == name; });
     if (guest == guests_.end()) {
-        throw std::invalid_argument("no guest is named " + std::string(side.name));
+        throw std::invalid_argument("no guest is named " + std::string(name));
     }
     return *guest;
 }
 
-void Testbed::run_pair(const Job& job) {
+void Testbed::run_clients(const Job& job) {
     Guest& server = guests_.front();
-    Guest& client = guests_.back();
+    const std::ranges::subrange clients(guests_.begin() + 1, guests_.end());
+    const auto a_client_failed = [&] { return std::ranges::any_of(clients, &Guest::failed); };
     await([&] { return server.serving() || !server.running(); });
     if (server.failed() || cut_short()) {
         return;
     }
-    client.start(job.commands.back(), Input::none);
-    await([&] { return !client.running() || server.failed(); });
+    for (size_t index = 1; index < guests_.size(); index++) {
+        guests_[index].start(job.commands[index], {});
+    }
+    await([&] {
+        return std::ranges::none_of(clients, &Guest::running) || a_client_failed() ||
+               server.failed();
+    });
     if (job.stops_server) {
         return;
     }
@@ -122,11 +141,11 @@ void Testbed::run_pair(const Job& job) {
                      "--stop-server");
         patience = {};
     });
-    await([&] { return !server.running() || client.failed(); });
+    await([&] { return !server.running() || a_client_failed(); });
 }
 
 // Time in which a slow reader of our output holds the command up is not taken from its grace.
-void Testbed::await_last_side() {
+void Testbed::await_remaining_commands() {
     constexpr Duration tick = 100ms;
     Duration used{};
     const Watch clock = Watch::every(tick, [&] { used += output_.congested() ? 0ms : tick; });

@@ -8,11 +8,11 @@
 
 namespace rdma_ro {
 
-// One guest, or a linked server and client. They boot once, and run any number of jobs.
+// The running guests of a topology. They boot once, and run any number of jobs.
 class Testbed {
 public:
     // Returns when the guests are ready, or when interrupted. Throws if one does not boot.
-    Testbed(const Machine& machine, size_t guest_count, Output& output,
+    Testbed(const Machine& machine, const Topology& topology, Output& output,
             std::stop_token interruption = {});
 
     Outcome run(const Job& job);
@@ -20,14 +20,14 @@ public:
     // Between jobs. The devices then decide as they would after a boot with this seed.
     void set_seed(uint64_t seed);
     // For use between jobs.
-    void reboot(const Side& side);
-    Monitor& monitor(const Side& side);
+    void reboot(std::string_view name);
+    Monitor& monitor(std::string_view name);
 
 private:
-    Guest& guest_on(const Side& side);
+    Guest& guest_named(std::string_view name);
     void await_boot();
-    void run_pair(const Job& job);
-    void await_last_side();
+    void run_clients(const Job& job);
+    void await_remaining_commands();
     void stop_commands();
 
     // Waits for a step of the job, unless the job is cut short.
@@ -36,7 +36,6 @@ private:
     bool idle() const;
     void set_paused(bool paused);
 
-    Machine machine_;
     Output& output_;
     std::deque<Guest> guests_;
     std::stop_token interruption_;

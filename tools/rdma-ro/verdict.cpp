@@ -10,10 +10,10 @@
 namespace rdma_ro {
 namespace {
 
-std::string remark_on_ending(const GuestOutcome& guest) {
-    const std::string_view name = guest.side.name;
+std::string remark_on_ending(const Outcome& outcome, const GuestOutcome& guest) {
+    const std::string_view name = guest.name;
     const std::string command =
-        guest.side == lone_side ? "the command" : fmt::format("the {}", name);
+        outcome.guests.size() == 1 ? "the command" : fmt::format("the {}", name);
     switch (guest.ending) {
     case Ending::not_started:
         return command + " was not started";
@@ -52,7 +52,7 @@ std::string remark_on_overflow(const Outcome& outcome) {
 
 std::string kernel_headline(const GuestOutcome& guest, const KernelReport& report) {
     return printable(fmt::format(
-        "the {}'s kernel reported: {}{}", guest.side.name, report.headline,
+        "the {}'s kernel reported: {}{}", guest.name, report.headline,
         report.is_timeout ? " (a busy host can cause this, so it does not fail the run)" : ""));
 }
 
@@ -72,7 +72,7 @@ Words remarks_on_kernel(const GuestOutcome& guest) {
     }
     if (const auto count = std::ranges::count_if(guest.kernel_reports, &KernelReport::suppressed)) {
         messages.push_back(
-            fmt::format("kernel reports suppressed in the {}: {}", guest.side.name, count));
+            fmt::format("kernel reports suppressed in the {}: {}", guest.name, count));
     }
     return messages;
 }
@@ -116,7 +116,7 @@ std::string cause_of_failure(const Job& job, const Outcome& outcome) {
         for (const GuestOutcome& guest : outcome.guests) {
             if ((guest.ending == Ending::stopped) == stopped &&
                 (!stopped || guest.command_failed())) {
-                causes.push_back(remark_on_ending(guest));
+                causes.push_back(remark_on_ending(outcome, guest));
             }
         }
     }
@@ -131,16 +131,15 @@ Words remarks(const Job& job, const Outcome& outcome) {
         if (guest.never_listened) {
             messages.emplace_back("the client was started although the server did not listen");
         }
-        messages.push_back(remark_on_ending(guest));
+        messages.push_back(remark_on_ending(outcome, guest));
         if (!guest.missing_library.empty()) {
             messages.push_back(fmt::format(
                 "the {} has no {}. Name the Debian 13 package that holds it in --install, or put "
                 "it in this folder and set LD_LIBRARY_PATH in the command",
-                guest.side.name, printable(guest.missing_library)));
+                guest.name, printable(guest.missing_library)));
         }
         if (const auto count = std::ranges::count_if(guest.findings(), &Finding::suppressed)) {
-            messages.push_back(
-                fmt::format("sites suppressed in the {}: {}", guest.side.name, count));
+            messages.push_back(fmt::format("sites suppressed in the {}: {}", guest.name, count));
         }
         std::ranges::copy(remarks_on_kernel(guest), std::back_inserter(messages));
     }
@@ -155,7 +154,7 @@ Words finding_reports(const Outcome& outcome) {
     for (const GuestOutcome& guest : outcome.guests) {
         for (const Finding& finding : guest.findings()) {
             if (!finding.suppressed) {
-                reports.push_back(full_report(finding, guest.side.name));
+                reports.push_back(full_report(finding, guest.name));
             }
         }
     }

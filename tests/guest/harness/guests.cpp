@@ -44,7 +44,7 @@ Machine with_kernel_files(Machine machine) {
     return machine;
 }
 
-Guests& guests_for(Machine machine, size_t count) {
+Guests& guests_for(Machine machine, const Topology& preset) {
     static const std::filesystem::path folder = new_folder();
     static std::optional<Guests> guests;
     std::signal(SIGPIPE, SIG_IGN); // a QEMU that dies is to fail one test, with its last words
@@ -52,8 +52,9 @@ Guests& guests_for(Machine machine, size_t count) {
     machine.accelerator = accelerator();
     machine.kernel_tree = kernel_tree();
     machine.folder = machine.folder.value_or(folder);
-    if (!guests || !guests->can_serve(machine, count)) {
-        guests.emplace(machine, count);
+    const Topology topology = with_adapter_options(preset, machine);
+    if (!guests || !guests->can_serve(machine, topology)) {
+        guests.emplace(machine, topology);
         seeds.make_due();
     }
     seeds.apply_once(*guests, machine.seed);
@@ -62,13 +63,14 @@ Guests& guests_for(Machine machine, size_t count) {
 
 } // namespace
 
-Guests::Guests(const Machine& machine, size_t count)
-    : machine_(machine), count_(count), testbed_(with_kernel_files(machine), count, *this) {
+Guests::Guests(const Machine& machine, const Topology& topology)
+    : machine_(machine), topology_(topology),
+      testbed_(with_kernel_files(machine), topology, *this) {
     share(source_path("tests/guest/scripts"));
 }
 
-bool Guests::can_serve(const Machine& machine, size_t count) const {
-    return usable_ && machine == machine_ && count == count_;
+bool Guests::can_serve(const Machine& machine, const Topology& topology) const {
+    return usable_ && machine == machine_ && topology == topology_;
 }
 
 Step Guests::run(const std::string& line) {
@@ -121,9 +123,10 @@ Step Guests::run(const Job& job) {
     return step;
 }
 
-void Guests::set_property(const Side& side, const std::string& name, const nlohmann::json& value) {
+void Guests::set_property(std::string_view guest, const std::string& name,
+                          const nlohmann::json& value) {
     const bool was_usable = std::exchange(usable_, false);
-    testbed_.monitor(side).set_device_property(name, value);
+    testbed_.monitor(guest).set_device_property(name, value);
     usable_ = was_usable;
 }
 
@@ -132,21 +135,21 @@ void Guests::share(const std::filesystem::path& path) const {
     std::filesystem::copy(path, folder() / path.filename(), recursive | skip_existing);
 }
 
-void Guests::write(const Side& side, OutputStream stream, std::string_view bytes) {
-    written_[{side.name, stream}] += bytes;
+void Guests::write(std::string_view guest, OutputStream stream, std::string_view bytes) {
+    written_[{std::string(guest), stream}] += bytes;
 }
 
 StepSide Guests::side_of(const GuestOutcome& guest) {
-    return {guest, written_[{guest.side.name, OutputStream::standard_output}],
-            written_[{guest.side.name, OutputStream::standard_error}]};
+    return {guest, written_[{guest.name, OutputStream::standard_output}],
+            written_[{guest.name, OutputStream::standard_error}]};
 }
 
 Guests& one_guest(Machine machine) {
-    return guests_for(std::move(machine), 1);
+    return guests_for(std::move(machine), Topology::one_guest());
 }
 
 Guests& two_guests(Machine machine) {
-    return guests_for(std::move(machine), 2);
+    return guests_for(std::move(machine), Topology::server_and_client());
 }
 
 } // namespace rdma_ro::test

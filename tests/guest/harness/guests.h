@@ -20,13 +20,16 @@
 
 namespace rdma_ro::test {
 
+// Older spellings, which tests still use.
 using Frame = StackFrame;
+using Side = std::string_view;
+inline constexpr Side server_side = server_node, client_side = client_node;
 
 struct StepSide : GuestOutcome {
     std::string output, error;
 
     // What the device counted during the step. Throws on a Soft-RoCE side.
-    uint64_t counter(const std::string& name) const { return device.value().counters.at(name); }
+    uint64_t counter(const std::string& key) const { return device.value().counters.at(key); }
 };
 
 struct Step {
@@ -42,7 +45,7 @@ struct Step {
 
 class Guests : Output {
 public:
-    Guests(const Machine& machine, size_t count);
+    Guests(const Machine& machine, const Topology& topology);
 
     // A shell line, for a guest that is alone.
     Step run(const std::string& line);
@@ -68,12 +71,12 @@ public:
 
     void set_seed(uint64_t seed) { testbed_.set_seed(seed); }
 
-    // Through QMP, as in set_property(client_side, "profile", "strict"). It holds until it is set
-    // back. A guest that is alone is lone_side.
-    void set_property(const Side& side, const std::string& name, const nlohmann::json& value);
+    // Through QMP, as in set_property(client_node, "profile", "strict"). It holds until it is set
+    // back. A guest that is alone is lone_node.
+    void set_property(std::string_view guest, const std::string& name, const nlohmann::json& value);
 
-    Monitor& monitor(const Side& side) { return testbed_.monitor(side); }
-    void reboot(const Side& side) { testbed_.reboot(side); }
+    Monitor& monitor(std::string_view guest) { return testbed_.monitor(guest); }
+    void reboot(std::string_view guest) { testbed_.reboot(guest); }
 
     // Shared with the guests, and their current folder. It holds tests/guest/scripts.
     const std::filesystem::path& folder() const { return *machine_.folder; }
@@ -81,18 +84,18 @@ public:
     // Copies a file or a folder there, under its own name.
     void share(const std::filesystem::path& path) const;
 
-    bool can_serve(const Machine& machine, size_t count) const;
+    bool can_serve(const Machine& machine, const Topology& topology) const;
 
 private:
-    void write(const Side& side, OutputStream stream, std::string_view bytes) override;
+    void write(std::string_view guest, OutputStream stream, std::string_view bytes) override;
     StepSide side_of(const GuestOutcome& guest);
 
     Machine machine_;
-    size_t count_;
+    Topology topology_;
     bool usable_ = true;
     bool expects_stale_reads_ = false;
     bool expects_kernel_reports_ = false;
-    std::map<std::pair<std::string_view, OutputStream>, std::string> written_;
+    std::map<std::pair<std::string, OutputStream>, std::string> written_;
     Testbed testbed_;
 };
 

@@ -25,11 +25,11 @@ uint64_t events(const StepSide& side, const std::string& name) {
 
 void expect_counted(const StepSide& side, std::initializer_list<const char*> counters) {
     for (const char* counter : counters) {
-        EXPECT_TRUE(!side.device || side.counter(counter) > 0) << side.side.name << ": " << counter;
+        EXPECT_TRUE(!side.device || side.counter(counter) > 0) << side.name << ": " << counter;
     }
 }
 
-Pair::Pair(const Machine& machine, const Side& target)
+Pair::Pair(const Machine& machine, std::string_view target)
     : guests_(two_guests(machine)), target_(target),
       bounces_(machine.kernel_arguments == "swiotlb=force") {}
 
@@ -60,7 +60,7 @@ void Pair::disconnect(const std::string& script) {
 }
 
 Step Pair::run(const std::string& target_line, const std::string& host_line) {
-    return target_ == server_side ? guests_.run(target_line, host_line)
+    return target_ == server_node ? guests_.run(target_line, host_line)
                                   : guests_.run(host_line, target_line);
 }
 

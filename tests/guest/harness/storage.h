@@ -15,15 +15,17 @@ void expect_counted(const StepSide& side, std::initializer_list<const char*> cou
 // Two guests, of which either may be the one that serves.
 class Pair {
 public:
-    explicit Pair(const Machine& machine = {}, const Side& target = server_side);
+    explicit Pair(const Machine& machine = {}, std::string_view target = server_node);
 
     Guests& guests() { return guests_; }
-    std::string address() const { return std::string(target_.ipv4); }
+    std::string address() const {
+        return Topology::server_and_client().node(target_).adapter_on(roce_network)->ipv4;
+    }
     const StepSide& host(const Step& step) const {
-        return target_ == server_side ? step.client : step.server;
+        return target_ == server_node ? step.client : step.server;
     }
     const StepSide& target(const Step& step) const {
-        return target_ == server_side ? step.server : step.client;
+        return target_ == server_node ? step.server : step.client;
     }
 
     Step try_on_host(const std::string& line) { return run("true", line); }
@@ -41,7 +43,7 @@ private:
     Step run(const std::string& target_line, const std::string& host_line);
 
     Guests& guests_;
-    Side target_;
+    std::string target_;
     bool bounces_;
 };
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The guest's first program: it sets the guest up, and then runs what the host asks for.
-#include "common/layout.h"
+#include "common/boot_settings.h"
 #include "kernel_log.h"
 #include "mappings.h"
 #include "network.h"

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "network.h"
 
-#include "common/layout.h"
+#include "common/boot_settings.h"
+#include "common/topology.h"
 #include "interface.h"
 #include "modules.h"
 #include "setup.h"
@@ -21,25 +22,25 @@ namespace fs = std::filesystem;
 // A 4,096-byte payload with its RoCEv2 headers, and room for a VLAN tag.
 constexpr int rdma_port_mtu = 4200;
 
-const Side& own_side() {
-    const std::string name = setting(side_setting).value_or("");
-    const auto* side = std::ranges::find(all_sides, name, &Side::name);
-    if (side == all_sides.end()) {
-        throw std::runtime_error(fmt::format("no side is named '{}'", name));
+// A QEMU command line saved from release 0.1.0 has no topology. It only names a node of one of the
+// presets, and the kind of that node's RDMA adapter.
+Topology topology_of_first_release(const std::string& own_name) {
+    Topology topology =
+        own_name == lone_node ? Topology::one_guest() : Topology::server_and_client();
+    for (Node& node : topology.nodes) {
+        if (node.name == own_name && setting("adapter") == name_of(AdapterKind::soft_roce)) {
+            node.use_soft_roce();
+        }
     }
-    return *side;
+    return topology;
 }
 
-void name_hosts(const Side& own) {
+void name_hosts(const Topology& topology, const Node& own) {
     checked(sethostname(own.name.data(), own.name.size()), "sethostname");
     std::string hosts = "127.0.0.1 localhost\n::1 localhost\n";
-    for (const Side& side : all_sides) {
-        if ((side == lone_side) != (own == lone_side)) {
-            continue;
-        }
-        hosts += fmt::format("{} {}\n", side.ipv4, side.name);
-        if (!side.oob_ipv4.empty()) {
-            hosts += fmt::format("{} {}-oob\n", side.oob_ipv4, side.name);
+    for (const Node& node : topology.nodes) {
+        for (const NodeAdapter& adapter : node.adapters) {
+            hosts += fmt::format("{} {}\n", adapter.ipv4, adapter.host_name);
         }
     }
     write_file("/etc/hosts", hosts);
@@ -51,9 +52,11 @@ void load_driver() {
     load_module(fmt::format("/usr/lib/modules/{}/extra/rdma_ro.ko", system.release));
 }
 
-// The kernel's name for the network interface at a place below a slot of the root bus.
-std::string interface_at(int slot, std::string_view place) {
-    const auto pattern = fmt::format("/sys/bus/pci/devices/0000:00:{:02x}.0/{}/net/*", slot, place);
+// The name that the kernel gave to the adapter's network interface.
+std::string kernel_name_of(const NodeAdapter& adapter) {
+    const auto pattern = fmt::format("/sys/bus/pci/devices/0000:00:{:02x}.0/{}{}net/*",
+                                     adapter.slot, adapter.does_rdma() ? "0000:*/" : "",
+                                     adapter.kind == AdapterKind::rdma_ro ? "" : "virtio*/");
     glob_t found{};
     const Owned<glob_t, globfree> owner(&found);
     if (glob(pattern.c_str(), 0, nullptr, &found) != 0) {
@@ -62,20 +65,17 @@ std::string interface_at(int slot, std::string_view place) {
     return fs::path(found.gl_pathv[0]).filename();
 }
 
-void configure_interfaces(const Side& side, bool rxe) {
-    Interface("lo").bring_up();
-    Interface port(interface_at(root_port_slot, rxe ? "0000:*/virtio*" : "0000:*"));
-    port.rename("roce0");
-    port.set_mtu(rdma_port_mtu);
-    // The order of the addresses is that of the GIDs. The link-local one is always first.
-    port.bring_up();
-    port.set_ipv4(side.ipv4);
-    port.add_ipv6(side.ipv6);
-    if (!side.oob_ipv4.empty()) {
-        Interface oob(interface_at(oob_slot, "virtio*"));
-        oob.rename("oob0");
-        oob.bring_up();
-        oob.set_ipv4(side.oob_ipv4);
+void configure_interface(const NodeAdapter& adapter) {
+    Interface interface(kernel_name_of(adapter));
+    interface.rename(adapter.interface);
+    if (adapter.does_rdma()) {
+        interface.set_mtu(rdma_port_mtu);
+    }
+    // The GID table lists the addresses in the order that they come: link-local, IPv4, IPv6.
+    interface.bring_up();
+    interface.set_ipv4(adapter.ipv4);
+    if (!adapter.ipv6.empty()) {
+        interface.add_ipv6(adapter.ipv6);
     }
 }
 
@@ -89,21 +89,22 @@ void tune_protocols() {
     write_file("/proc/sys/net/ipv4/conf/all/arp_ignore", "1");
 }
 
-bool has_settled_ipv6_addresses() {
+bool has_settled_ipv6_addresses(const std::string& interface) {
     std::ifstream table("/proc/net/if_inet6");
     std::string address, index, prefix, scope, flags, name;
     int count = 0;
     while (table >> address >> index >> prefix >> scope >> flags >> name) {
         // 80 is "permanent", without "tentative".
-        count += name == "roce0" && flags == "80" ? 1 : 0;
+        count += name == interface && flags == "80" ? 1 : 0;
     }
     return count == 2;
 }
 
-void await_port(const fs::path& port) {
+void await_port(const std::string& rdma_device, const std::string& interface) {
+    const fs::path port = fs::path("/sys/class/infiniband") / rdma_device / "ports/1";
     await_kernel("the RDMA port to be active",
                  [&] { return read_file(port / "state").ends_with(" ACTIVE\n"); });
-    await_kernel("the IPv6 addresses", has_settled_ipv6_addresses);
+    await_kernel("the IPv6 addresses", [&] { return has_settled_ipv6_addresses(interface); });
     for (const char* index : {"0", "1", "2"}) {
         await_kernel(fmt::format("GID {}", index), [&] {
             return read_file(port / "gids" / index).find_first_not_of("0:\n") != std::string::npos;
@@ -111,22 +112,36 @@ void await_port(const fs::path& port) {
     }
 }
 
+void start_rdma_devices(const Node& own) {
+    int rxe_count = 0, device_count = 0;
+    for (const NodeAdapter& adapter : own.adapters) {
+        if (adapter.kind == AdapterKind::soft_roce) {
+            const std::string name = fmt::format("rxe{}", rxe_count++);
+            run_program({"modprobe", "rdma_rxe"});
+            run_program({"rdma", "link", "add", name, "type", "rxe", "netdev", adapter.interface});
+            await_port(name, adapter.interface);
+        } else if (adapter.kind == AdapterKind::rdma_ro) {
+            await_port(fmt::format("rdma_ro{}", device_count++), adapter.interface);
+        }
+    }
+}
+
 } // namespace
 
 void set_up_network() {
-    const Side& side = own_side();
-    const bool rxe = setting(adapter_setting) == rxe_adapter;
-    name_hosts(side);
-    if (!rxe) {
+    const std::string own_name = setting(node_setting).value_or("");
+    const std::optional<std::string> text = setting(topology_setting);
+    const Topology topology =
+        text ? topology_from_text(*text) : topology_of_first_release(own_name);
+    const Node& own = topology.node(own_name);
+    name_hosts(topology, own);
+    if (own.has_device()) {
         load_driver();
     }
     tune_protocols();
-    configure_interfaces(side, rxe);
-    if (rxe) {
-        run_program({"modprobe", "rdma_rxe"});
-        run_program({"rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "roce0"});
-    }
-    await_port(fs::path("/sys/class/infiniband") / (rxe ? "rxe0" : "rdma_ro0") / "ports/1");
+    Interface("lo").bring_up();
+    std::ranges::for_each(own.adapters, configure_interface);
+    start_rdma_devices(own);
 }
 
 } // namespace rdma_ro

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "setup.h"
 
-#include "common/layout.h"
+#include "common/boot_settings.h"
 
 #include <sys/mount.h>
 #include <sys/resource.h>

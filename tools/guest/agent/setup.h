@@ -10,7 +10,7 @@
 
 namespace rdma_ro {
 
-// One of the settings in common/layout.h.
+// One of the settings in common/boot_settings.h.
 std::optional<std::string> setting(std::string_view name);
 
 void mount_at(const std::filesystem::path& path, const char* type, const char* options = "",

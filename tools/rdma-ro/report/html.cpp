@@ -108,10 +108,10 @@ std::string guest_sections(const GuestOutcome& guest) {
         html += fmt::format("<h2>{}{}</h2>\n{}<pre>{}</pre>\n",
                             finding.suppressed ? "Suppressed: " : "", markup(headline(finding)),
                             timeline_svg(finding.timeline, &finding),
-                            markup(full_report(finding, guest.side.name)));
+                            markup(full_report(finding, guest.name)));
     }
     if (html.empty() && guest.device && !guest.device->timeline.empty()) {
-        html = fmt::format("<h2>The last writes in the {}</h2>\n{}", guest.side.name,
+        html = fmt::format("<h2>The last writes in the {}</h2>\n{}", guest.name,
                            timeline_svg(guest.device->timeline, nullptr));
     }
     return html;

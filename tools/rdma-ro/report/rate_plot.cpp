@@ -93,7 +93,7 @@ std::string rate_plot(const GuestOutcome& guest) {
         "<svg viewBox=\"0 0 1060 280\" role=\"img\" aria-label=\"Rate over time\">{}</svg>\n"
         "<p>The rate that each queue pair was allowed to send at, from the first cut on. "
         "Congestion notifications received: {}.</p>\n",
-        guest.side.name, shapes, guest.device->counters.at("rp_cnp_handled"));
+        guest.name, shapes, guest.device->counters.at("rp_cnp_handled"));
 }
 
 } // namespace rdma_ro

@@ -120,11 +120,11 @@ std::string describe(const WriteRecord& write) {
                        write.relaxed ? "relaxed" : "strict");
 }
 
-std::string full_report(const Finding& finding, std::string_view side) {
+std::string full_report(const Finding& finding, std::string_view guest) {
     const LoadRecord& load = finding.load;
     const bool overwritten = finding.kind == "overwritten";
-    std::string report = fmt::format("STALE READ in the {}, of {} message{}\n", side, finding.count,
-                                     finding.count == 1 ? "" : "s");
+    std::string report = fmt::format("STALE READ in the {}, of {} message{}\n", guest,
+                                     finding.count, finding.count == 1 ? "" : "s");
     report += fmt::format("  A load at {:#x} returned {} in place of {}:\n", load.address,
                           load.loaded, load.expected);
     report += frame_lines(finding.frames);

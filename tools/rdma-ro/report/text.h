@@ -16,6 +16,6 @@ std::string markup(std::string_view text);
 std::string headline(const Finding& finding);
 std::string describe(const WriteRecord& write);
 // Both accesses, the rule that allows this, and the usual fix.
-std::string full_report(const Finding& finding, std::string_view side);
+std::string full_report(const Finding& finding, std::string_view guest);
 
 } // namespace rdma_ro
