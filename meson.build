@@ -23,13 +23,15 @@ if get_option('side') == 'host'
 
   subdir('tools/common')
   subdir('tools/rdma-ro')
-  command = executable('rdma-ro', command_sources, dependencies: testbed_dep, override_options: quick_build,
-    cpp_args: '-DRDMA_RO_VERSION="@0@"'.format(meson.project_version()),
+  command = executable('rdma-ro', 'tools/rdma-ro/main.cpp',
+    dependencies: command_dep,
+    override_options: quick_build,
   )
 
   subdir('tests')
   subdir('tests/unit')
   subdir('tests/guest')
+  subdir('tests/command')
   subdir('tests/bench')
 elif get_option('side') == 'fuzz'
   subdir('hw/rdma_ro')

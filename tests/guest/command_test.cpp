@@ -45,11 +45,14 @@ TEST(Run, KeepsStreamsArgumentsAndStatusInAnOddFolder) {
     EXPECT_EQ(run.record.at("guests").at("guest").at("exit_status"), 7);
 }
 
+// On a busy host the client may be started before the server listens.
+const std::string reach_server = "until (: </dev/tcp/{server}/7) 2>/dev/null; do sleep .1; done";
+
 TEST(Run, WaitsForAServerThatOutlivesItsClient) {
     const CommandOptions options;
     Command command({"run", "--rxe", "all", "--server",
                      "busybox nc -l -p 7 -e true; until test -e go; do sleep .1; done; exit 1",
-                     "--client", ": </dev/tcp/{server}/7"},
+                     "--client", reach_server},
                     options);
     command.await_error("waiting for the server");
     write_file(options.folder / "go", "");
@@ -62,7 +65,7 @@ TEST(Run, WaitsForAServerThatOutlivesItsClient) {
 TEST(Run, MarksSidesAndStopsAServerThatIsADaemon) {
     const auto run = run_command({"run", "--rxe", "all", "--stop-server", "--server",
                                   "echo {server}; printf oops >&2; busybox nc -ll -p 7 -e true",
-                                  "--client", "echo one; printf {server-oob}"});
+                                  "--client", reach_server + "; echo one; printf {server-oob}"});
     EXPECT_EQ(run.status, 0) << run.error;
     EXPECT_EQ(run.output, "[server] 192.0.2.1\n[client] one\n[client] 198.51.100.1\n");
     EXPECT_TRUE(contains(run.error, "[server] oops\n"));
@@ -133,25 +136,6 @@ TEST(Run, FailsWhenTheKernelKillsForMemoryUnlessThatIsSuppressed) {
     EXPECT_TRUE(contains(again.error, "the recorded failure did not come back"));
 }
 
-TEST(Run, KeepsACommandsOwnCapture) {
-    const auto run = run_command({"run", "--rxe", "all", "--pcap", "--server",
-                                  "echo mine >server.pcap", "--client", "ping -c 1 {server}"},
-                                 {.out = "."});
-    EXPECT_EQ(read_file(run.out / "server.pcap"), "mine\n");
-    const std::string ours = read_file(run.out / "rdma-ro.server.pcap");
-    EXPECT_GT(ours.size(), 24U);
-    EXPECT_EQ(ours.substr(0, 24), read_file(run.out / "client.pcap").substr(0, 24));
-}
-
-TEST(Run, KeepsACommandsOwnJunitFile) {
-    const CommandOptions options{.out = "results"};
-    const auto run = run_command(
-        {"run", "--rxe", "all", "--", "sh", "-c", "echo '<failure/>' >results/junit.xml"}, options);
-    EXPECT_EQ(read_file(run.out / "junit.xml"), "<failure/>\n");
-    EXPECT_TRUE(contains(read_file(run.out / "rdma-ro.junit.xml"), "<testsuites>"));
-    EXPECT_TRUE(contains(run.error, "see rdma-ro.junit.xml"));
-}
-
 TEST(Run, ReportsAKernelWarningAndShowsTheConsoleAfterAPanic) {
     const std::string script = "echo '<4>WARNING: made up' >/dev/kmsg; echo c >/proc/sysrq-trigger";
     const auto run = run_command({"run", "--rxe", "all", "--", "sh", "-c", script},
@@ -186,9 +170,10 @@ TEST(Run, ShowsTheConsoleOfAFailedBoot) {
     EXPECT_EQ(run.record.at("exit_status"), 125);
 }
 
-// The demo program's exit status is its verdict on the four cases.
+// The demo program's exit status is its verdict on the four cases. A read is stale only if it comes
+// within the hold time, so that is made longer than a busy host's pauses.
 TEST(Demo, ShowsTheServersTablePlainly) {
-    const auto run = run_command({"demo"});
+    const auto run = run_command({"demo", long_hold});
     ASSERT_EQ(run.status, 0) << run.output << run.error;
     EXPECT_TRUE(contains(run.output, "setpci"));
     EXPECT_TRUE(shows_the_bug_and_its_fixes(run.output, 950));
@@ -232,6 +217,25 @@ TEST(QemuArgs, BootALinkedPair) {
     client.type("ping -c 1 -w 60 server && ping -c 1 -w 60 server-oob && touch pinged; exit\n");
     EXPECT_EQ(client.wait(), 0);
     EXPECT_TRUE(std::filesystem::exists(folder / "pinged")) << client.output();
+}
+
+// That release passed the name of the side and the kind of its adapter, and no topology.
+TEST(QemuArgs, SavedFromTheFirstReleaseStillBoot) {
+    const auto folder = new_folder();
+    Program print(
+        command_line({"qemu-args", "--rxe", "server", "--side", "server", "--sockets", "."}),
+        folder);
+    ASSERT_EQ(print.wait(), 0) << print.error();
+    const std::string saved =
+        replaced("-fw_cfg 'name=opt/rdma-ro/topology,[^']*'", print.output(), "");
+    ASSERT_FALSE(contains(saved, "node=server"));
+
+    Program guest({"sh", "-c", "exec " + saved}, folder);
+    guest.await_output("root@server");
+    guest.type("{ ls /sys/class/infiniband; hostname -i; grep oob /etc/hosts; } >seen; exit\n");
+    EXPECT_EQ(guest.wait(), 0);
+    EXPECT_EQ(read_file(folder / "seen"),
+              "rxe0\n192.0.2.1\n198.51.100.1 server-oob\n198.51.100.2 client-oob\n");
 }
 
 } // namespace

@@ -1,26 +1,29 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 if get_option('side') == 'host'
+  # The part of the harness that tests/command uses too.
+  test_files = declare_dependency(
+    link_with: static_library('test-files', 'harness/files.cpp',
+      cpp_args: '-DRDMA_RO_SOURCE="@0@"'.format(meson.project_source_root()),
+      dependencies: testbed_dep,
+      override_options: quick_build,
+    ),
+    include_directories: '.',
+  )
+
   guest_harness = declare_dependency(
     link_with: static_library('guest-harness',
       'harness/command.cpp', 'harness/environment.cpp', 'harness/guests.cpp',
       'harness/storage.cpp',
-      cpp_args: [
-        '-DRDMA_RO_COMMAND="@0@"'.format(command.full_path()),
-        '-DRDMA_RO_SOURCE="@0@"'.format(meson.project_source_root()),
-      ],
+      cpp_args: '-DRDMA_RO_COMMAND="@0@"'.format(command.full_path()),
       dependencies: [gtest, testbed_dep],
       override_options: quick_build,
     ),
-    include_directories: '.',
-    dependencies: [gtest, testbed_dep],
+    dependencies: [gtest, test_files, testbed_dep],
   )
 
   # In the order that they run in, which lets most of them share a boot.
   executable('guest-tests',
     'usage_test.cpp',
-    'locator_test.cpp',
-    'out_folder_test.cpp',
-    'suppressions_test.cpp',
     'command_test.cpp',
     'own_kernel_test.cpp',
     'cleanup_test.cpp',

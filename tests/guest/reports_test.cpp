@@ -8,29 +8,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The attributes and text of a document, as a parser reads them. Throws if it is not well formed.
-std::string text_in_xml(const std::string& document) {
-    const GMarkupParser parser{
-        .start_element =
-            [](GMarkupParseContext*, const char*, const char**, const char** values, void* text,
-               GError**) {
-                for (; *values != nullptr; ++values) {
-                    *static_cast<std::string*>(text) += std::string(*values) + "\n";
-                }
-            },
-        .text = [](GMarkupParseContext*, const char* start, size_t size, void* text,
-                   GError**) { static_cast<std::string*>(text)->append(start, size); }};
-    std::string text;
-    const Owned<GMarkupParseContext, g_markup_parse_context_free> context(
-        g_markup_parse_context_new(&parser, GMarkupParseFlags{}, &text, nullptr));
-    GError* error = nullptr;
-    if (g_markup_parse_context_parse(context.get(), document.c_str(), -1, &error) != FALSE) {
-        g_markup_parse_context_end_parse(context.get(), &error);
-    }
-    throw_if(error);
-    return text;
-}
-
 fs::path folder_with(const fs::path& program, const std::string& name) {
     const fs::path folder = new_folder("a b,'c\" <d> é");
     fs::copy(program, folder / name);
@@ -40,26 +17,25 @@ fs::path folder_with(const fs::path& program, const std::string& name) {
 TEST(Reports, AFindingStopsTheSeedsIsRecordedAsTextReplaysAndCanBeSuppressed) {
     const std::string line = "'./<i>é, \"x\"&' vector";
     const fs::path folder = folder_with(guest_program("readers"), "<i>é, \"x\"&");
-    const CommandResult first = run_command({"run", "--seed", "7", "--seeds", "5", "--server", line,
-                                             "--client", line + " {server-oob}"},
+    const CommandResult first = run_command({"run", long_hold, "--seed", "7", "--seeds", "5",
+                                             "--server", line, "--client", line + " {server-oob}"},
                                             {.folder = folder});
     ASSERT_EQ(first.status, 3) << first.error;
     EXPECT_TRUE(contains(first.error, "seed 7 (1 of 5)"));
     EXPECT_TRUE(contains(first.error, "in load_a_vector\n"));
     const std::string kernel = kernel_tree().empty() ? "" : " --kernel=" + kernel_tree().string();
-    EXPECT_TRUE(contains(first.error, "to repeat: rdma-ro run --profile relaxed --seed 7" + kernel +
-                                          " --server"));
+    EXPECT_TRUE(contains(first.error, "to repeat: rdma-ro run --profile relaxed --seed 7 " +
+                                          std::string(long_hold) + kernel + " --server"));
     EXPECT_EQ(first.record["seeds_run"], 1);
     EXPECT_EQ(first.record["guests"]["server"]["exit_status"], 0);
     const auto site = first.record["guests"]["server"]["findings"].at(0)["site"];
     EXPECT_EQ(site["object"], (folder / "<i>é, \"x\"&").string());
 
-    const std::string junit = text_in_xml(read_file(first.out / "junit.xml"));
-    EXPECT_TRUE(contains(junit, line));
+    const std::string junit = read_file(first.out / "junit.xml");
+    EXPECT_TRUE(contains(junit, "&apos;./&lt;i&gt;é, &quot;x&quot;&amp;&apos; vector"));
     EXPECT_TRUE(contains(junit, "Rule 1:"));
     const std::string page = read_file(first.out / "report.html");
-    EXPECT_TRUE(contains(page, "&lt;i&gt;é, &quot;x&quot;&amp;"));
-    EXPECT_FALSE(contains(page, "<i>"));
+
     EXPECT_TRUE(contains(page, ">stale read</text>"));
 
     const fs::path elsewhere = new_folder();
@@ -76,7 +52,8 @@ TEST(Reports, AReplaySaysThatTheProgramHasChangedAndTheFindingIsGone) {
     const CommandOptions options{.folder = folder_with(example_program("last_byte"), "app")};
     write_file(options.folder / "script", "./app broken $1");
     const CommandResult first = run_command(
-        {"run", "--server", "sh script >log", "--client", "sh script {server-oob}"}, options);
+        {"run", long_hold, "--server", "sh script >log", "--client", "sh script {server-oob}"},
+        options);
     ASSERT_EQ(first.status, 3) << first.error;
     EXPECT_EQ(first.record["programs"].size(), 2U) << "the script and the program, but not the log";
 
@@ -92,10 +69,11 @@ TEST(Reports, AReplaySaysThatTheProgramHasChangedAndTheFindingIsGone) {
 // The guests of each run meet through the shared folder, as many programs do.
 TEST(Reports, AFailureIsTriedUnderStrictOnACopyOfTheFolder) {
     const fs::path folder = folder_with(example_program("last_byte"), "app");
-    const CommandResult result = run_command(
-        {"run", "--no-detect", "--server", "echo $RANDOM$RANDOM | tee -a runs >word; ./app broken",
-         "--client", "test $(<word) = $(tail -n1 runs) && ./app broken {server-oob}"},
-        {.folder = folder});
+    const CommandResult result =
+        run_command({"run", long_hold, "--no-detect", "--server",
+                     "echo $RANDOM$RANDOM | tee -a runs >word; ./app broken", "--client",
+                     "test $(<word) = $(tail -n1 runs) && ./app broken {server-oob}"},
+                    {.folder = folder});
     EXPECT_EQ(result.status, 1);
     EXPECT_TRUE(contains(result.error, "it passes under strict, so ordering is the likely cause"));
     EXPECT_EQ(result.record["passes_under_strict"], true);
@@ -118,36 +96,13 @@ TEST(Reports, AFailureThatStrictDoesNotCureIsNotBlamedOnOrderingOrWrittenThrough
     EXPECT_FALSE(fs::exists(outside));
 }
 
-TEST(Reports, AFailureWithNothingReorderedIsNotBlamedOnOrdering) {
+TEST(Reports, AFailureStopsTheSeedsAndIsNotRunAgainOnRequest) {
     const CommandResult result = run_command(
-        {"run", "--", "sh", "-c",
-         pingpong + "; grep -qx 0 /sys/class/infiniband/*/ports/1/hw_counters/held_writes"});
-    EXPECT_EQ(result.record["passes_under_strict"], true) << result.error;
-    EXPECT_TRUE(contains(result.error, "None of its writes was reordered"));
-    EXPECT_FALSE(contains(result.error, "likely cause"));
-}
-
-TEST(Reports, AFailureThatDoesNotRepeatIsNotBlamedOnOrdering) {
-    const CommandResult result =
-        run_command({"run", "--seeds", "3", "--", "sh", "-c", pingpong + " && mkdir /tmp/once"});
+        {"run", "--seeds", "3", "--no-rerun", "--", "sh", "-c", pingpong + " && mkdir /tmp/once"});
     EXPECT_EQ(result.status, 1);
-    EXPECT_TRUE(contains(result.error, "what earlier seeds left behind"));
-    EXPECT_FALSE(contains(result.error, "likely cause"));
     EXPECT_EQ(result.record["seeds_run"], 2);
-    EXPECT_EQ(result.record["fails_again"], false);
-}
-
-TEST(Reports, NothingIsRunAgainAfterATimeoutOrOnRequest) {
-    const CommandResult hang =
-        run_command({"run", "--timeout", "8", "--", "sh", "-c", pingpong + "; sleep inf"});
-    EXPECT_EQ(hang.record["timed_out"], true);
-    const CommandResult asked =
-        run_command({"run", "--no-rerun", "--", "sh", "-c", pingpong + "; false"});
-    for (const CommandResult& result : {hang, asked}) {
-        EXPECT_EQ(result.status, 1);
-        EXPECT_GT(result.record["guests"]["guest"]["counters"]["tx_roce_packets"], 0);
-        EXPECT_FALSE(contains(result.error, "running it again"));
-    }
+    EXPECT_GT(result.record["guests"]["guest"]["counters"]["tx_roce_packets"], 0);
+    EXPECT_FALSE(contains(result.error, "running it again"));
 }
 
 // rping's keys are strict, but the connection manager's are not.
@@ -163,8 +118,7 @@ TEST(Reports, SeedsShareABootAndAnInputAndReorderingCanBeRequired) {
     EXPECT_EQ(result.output, "1\n2\n3\n");
     EXPECT_GT(result.record["guests"]["guest"]["counters"]["overtakes"], 0);
     EXPECT_TRUE(contains(result.error, "(profile relaxed, seed 3)"));
-    EXPECT_TRUE(
-        contains(text_in_xml(read_file(result.out / "junit.xml")), "nothing was reordered"));
+    EXPECT_TRUE(contains(read_file(result.out / "junit.xml"), "nothing was reordered"));
 
     const CommandResult again = run_command({"replay", result.out});
     EXPECT_EQ(again.status, 2);

@@ -53,7 +53,7 @@ FdReader::Callback Guest::copy_to_output(OutputStream stream) {
 }
 
 void Guest::throw_boot_failure() {
-    const std::string words = last_words();
+    const std::string words = log_tail();
     // QEMU quotes the option that it refuses, and only the user's properties can be at fault.
     const std::string messages = qemu_log_.last_lines();
     if (qemu_.exit_status() == 1 && messages.find("-device rdma-ro,") != std::string::npos) {
@@ -225,7 +225,7 @@ GuestOutcome Guest::take_outcome(const Job& job) {
         outcome.ending = qemu_.exit_status() ? Ending::qemu_ended : Ending::guest_down;
     }
     if (down() || outcome.ending == Ending::hung) {
-        outcome.last_words = last_words();
+        outcome.log_tail = log_tail();
     }
     outcome.missing_library = std::exchange(missing_library_, {});
     outcome.read_input = std::exchange(read_input_, false);
@@ -248,7 +248,7 @@ std::optional<DeviceState> Guest::take_device_state() {
     return state;
 }
 
-std::string Guest::last_words() {
+std::string Guest::log_tail() {
     console_.catch_up();
     qemu_log_.catch_up();
     std::string words = console_.last_lines();

@@ -50,7 +50,7 @@ private:
     void take_input(std::string_view bytes);
     void send_more_input();
     std::optional<DeviceState> take_device_state();
-    std::string last_words();
+    std::string log_tail();
     void note_missing_library(std::string_view error_output);
     std::vector<KernelReport> take_kernel_reports(const Job& job);
     void locate(GuestOutcome& outcome, const Job& job);

@@ -67,7 +67,7 @@ struct GuestOutcome {
     std::optional<DeviceState> device; // its counters cover the time since the previous job
     std::vector<KernelReport> kernel_reports;
     Words mapped_files;          // the programs and libraries that were run
-    std::string last_words;      // of the console or QEMU, if either ended the job
+    std::string log_tail;        // of the console or QEMU, if either ended the job
     std::string missing_library; // the first that the dynamic loader complained of
     bool read_input = false;
 

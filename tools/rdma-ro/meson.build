@@ -38,17 +38,24 @@ testbed_dep = declare_dependency(
   dependencies: testbed_libraries,
 )
 
-command_sources = files(
-  'display.cpp',
-  'main.cpp',
-  'option_checks.cpp',
-  'records.cpp',
-  'replay.cpp',
-  'replay_check.cpp',
-  'report/html.cpp',
-  'report/junit.cpp',
-  'report/rate_plot.cpp',
-  'request.cpp',
-  'rerun.cpp',
-  'session.cpp',
+# The rest of the command but for main(), so that tests/command can link it.
+command_dep = declare_dependency(
+  link_with: static_library('command',
+    'diagnosis.cpp',
+    'display.cpp',
+    'option_checks.cpp',
+    'records.cpp',
+    'replay.cpp',
+    'replay_check.cpp',
+    'report/html.cpp',
+    'report/junit.cpp',
+    'report/rate_plot.cpp',
+    'request.cpp',
+    'rerun.cpp',
+    'session.cpp',
+    cpp_args: '-DRDMA_RO_VERSION="@0@"'.format(meson.project_version()),
+    dependencies: testbed_dep,
+    override_options: quick_build,
+  ),
+  dependencies: testbed_dep,
 )

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "session.h"
 
+#include "diagnosis.h"
 #include "display.h"
 #include "records.h"
 #include "replay.h"
@@ -168,7 +169,9 @@ private:
     }
 
     void look_for_cause() {
-        const Diagnosis diagnosis = diagnose(request_, report_, *this, interruption_.get_token());
+        Reruns reruns(request_, report_.runs.back().time, *this, interruption_.get_token());
+        const Diagnosis diagnosis =
+            diagnose(request_, report_, std::bind_front(&Reruns::run, &reruns));
         report_.passes_under_strict = diagnosis.passes_under_strict;
         report_.fails_again = diagnosis.fails_again;
         if (!diagnosis.remark.empty()) {

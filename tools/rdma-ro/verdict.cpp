@@ -26,11 +26,11 @@ std::string remark_on_ending(const Outcome& outcome, const GuestOutcome& guest) 
                                                     command, guest.exit_status.value())
                                       : command + " was still running, and was stopped";
     case Ending::hung:
-        return fmt::format("{} could not be stopped; the console:\n{}", command, guest.last_words);
+        return fmt::format("{} could not be stopped; the console:\n{}", command, guest.log_tail);
     case Ending::guest_down:
-        return fmt::format("the {} crashed or shut down; its console:\n{}", name, guest.last_words);
+        return fmt::format("the {} crashed or shut down; its console:\n{}", name, guest.log_tail);
     case Ending::qemu_ended:
-        return fmt::format("the {}'s QEMU ended unexpectedly:\n{}", name, guest.last_words);
+        return fmt::format("the {}'s QEMU ended unexpectedly:\n{}", name, guest.log_tail);
     }
     return "";
 }
@@ -63,7 +63,7 @@ Words remarks_on_kernel(const GuestOutcome& guest) {
     for (const KernelReport& report : guest.kernel_reports) {
         if (!report.suppressed && messages.size() < most) {
             const bool whole =
-                messages.size() < most_whole && guest.last_words.empty() && report.lines.size() > 1;
+                messages.size() < most_whole && guest.log_tail.empty() && report.lines.size() > 1;
             messages.push_back(
                 kernel_headline(guest, report) +
                 (whole ? printable(fmt::format("\n    {}", fmt::join(report.lines, "\n    ")))

@@ -33,7 +33,8 @@ FdReader::Callback append_to(std::string& text) {
     return [&text](std::string_view bytes) { text += bytes; };
 }
 
-// The action comes first in the arguments.
+} // namespace
+
 Words command_line(const Words& arguments, const Words& options) {
     Words argv{command_path(), arguments.at(0), "--accel", accelerator()};
     if (!kernel_tree().empty() && std::ranges::count(arguments, "--kernel") == 0) {
@@ -43,8 +44,6 @@ Words command_line(const Words& arguments, const Words& options) {
     argv.insert(argv.end(), arguments.begin() + 1, arguments.end());
     return argv;
 }
-
-} // namespace
 
 Program::Program(const Words& argv, const fs::path& folder, bool on_terminal) {
     std::signal(SIGPIPE, SIG_IGN);

@@ -47,6 +47,14 @@ private:
     std::optional<int> status_;
 };
 
+// rdma-ro with these arguments, of which the action comes first. --accel, the tests' --kernel and
+// the options are put after the action.
+Words command_line(const Words& arguments, const Words& options = {});
+
+// For a test that needs a stale read. A busy host pauses a guest for longer than the default hold
+// time of 1 ms, and the write has then landed before the guest looks.
+inline constexpr const char* long_hold = "--set=hold-us=100000";
+
 struct CommandOptions {
     std::filesystem::path folder = new_folder();
     std::filesystem::path out = new_folder("out");

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The folder of --out changes no file but its own. Nothing here boots.
+// The folder of --out changes no file but its own.
 #include "out_folder.h"
 
-#include "harness/environment.h"
+#include "harness/files.h"
 #include "harness/text.h"
 
 namespace rdma_ro::test {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What counts as a kernel's report, and what a rule covers. Nothing here boots.
+// What counts as a kernel's report, and what a rule covers.
 #include "report/suppressions.h"
 
-#include "harness/environment.h"
+#include "harness/files.h"
 #include "harness/text.h"
 #include "job.h"
 

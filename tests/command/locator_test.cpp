@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Finding the process that a load came from. Nothing here boots.
+// Finding the process that a load came from.
 #include "report/locator.h"
 
 #include "common/channel.h"

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The command's logic, linked in. Nothing here needs QEMU or a guest.
+command_tests = executable('command-tests',
+  'diagnosis_test.cpp',
+  'locator_test.cpp',
+  'options_test.cpp',
+  'out_folder_test.cpp',
+  'records_test.cpp',
+  'reports_test.cpp',
+  'samples.cpp',
+  'suppressions_test.cpp',
+  'topology_test.cpp',
+  'verdict_test.cpp',
+  dependencies: [command_dep, gtest, test_files],
+  override_options: quick_build,
+)
