@@ -30,25 +30,25 @@ TEST(Suppressions, TakeRulesAsPeopleWriteThem) {
           "function: Reader::take(char*, int) const", "function:\"take\"", "function:take.isra.0",
           "file:ring.cpp", "file:./src/ring.cpp", "file:../src/ring.cpp:88", "file:ring.cpp:88:12",
           "file:/home/libcache/src/ring.cpp", "file:src/", "file:src/*", "object:./app"}) {
-        EXPECT_TRUE(rules(rule).cover(in_a_loop)) << rule;
+        EXPECT_TRUE(rules(rule).suppresses(in_a_loop)) << rule;
     }
     for (const char* rule :
          {"function:tak", "file:ring.cpp:8", "file:other/ring.cpp", "kernel:take"}) {
-        EXPECT_FALSE(rules(rule).cover(in_a_loop)) << rule;
+        EXPECT_FALSE(rules(rule).suppresses(in_a_loop)) << rule;
     }
 }
 
 TEST(Suppressions, CountTheCLibraryOnlyWhereItDoesTheReading) {
     Suppressions known = rules("object:libc*\nfunction:__libc*");
-    EXPECT_FALSE(known.cover(in_a_loop));
+    EXPECT_FALSE(known.suppresses(in_a_loop));
     Finding in_memcpy = in_a_loop;
     in_memcpy.frames.insert(in_memcpy.frames.begin(), copying);
-    EXPECT_TRUE(known.cover(in_memcpy));
+    EXPECT_TRUE(known.suppresses(in_memcpy));
 }
 
 TEST(Suppressions, NameTheRulesThatMatchedNothing) {
     Suppressions known = rules("function:take\n\nfunction:gone\nfile:ring.cpp\n");
-    EXPECT_TRUE(known.cover(in_a_loop));
+    EXPECT_TRUE(known.suppresses(in_a_loop));
     ASSERT_EQ(known.unmatched_rules().size(), 1U);
     EXPECT_TRUE(known.unmatched_rules()[0].ends_with("known:3: 'function:gone'"));
 }
@@ -104,13 +104,13 @@ TEST(KernelReports, AreSuppressedByTheirOwnLinesAlone) {
 )");
     ASSERT_EQ(reports.size(), 3U);
     for (const char* rule : {"kernel:underflow", "kernel:WARNING*first", "kernel:its_caller"}) {
-        EXPECT_TRUE(rules(rule).cover(reports[0])) << rule;
-        EXPECT_FALSE(rules(rule).cover(reports[1])) << rule;
+        EXPECT_TRUE(rules(rule).suppresses(reports[0])) << rule;
+        EXPECT_FALSE(rules(rule).suppresses(reports[1])) << rule;
     }
     Suppressions others =
         rules("kernel:nvme\nkernel:stale_word\nkernel:afterwards\nkernel:unrelated");
     for (const KernelReport& report : reports) {
-        EXPECT_FALSE(others.cover(report)) << report.headline;
+        EXPECT_FALSE(others.suppresses(report)) << report.headline;
     }
 }
 
@@ -121,8 +121,8 @@ TEST(KernelReports, AFloodCannotBeSuppressedWhole) {
     }
     const std::vector<KernelReport> reports = reports_in(console);
     EXPECT_LT(reports.size(), 17'000U);
-    EXPECT_TRUE(rules("kernel:*").cover(reports.front()));
-    EXPECT_FALSE(rules("kernel:*").cover(reports.back()));
+    EXPECT_TRUE(rules("kernel:*").suppresses(reports.front()));
+    EXPECT_FALSE(rules("kernel:*").suppresses(reports.back()));
 }
 
 } // namespace

@@ -3,7 +3,7 @@
 # Builds what this checkout adds to the guest, into build/guest/stage, and packs it for booting.
 . "$(dirname "$0")/common.sh"
 
-# Nothing built against another root can be kept.
+# If the guest's root has changed, everything that was built in the old one is thrown away.
 root="$guest_dir $(image_identity "$guest_dir/root.erofs")"
 if [ "$(cat "$build/guest/root-name" 2>/dev/null)" != "$root" ]; then
     rm -rf "$build/guest"

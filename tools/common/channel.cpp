@@ -11,7 +11,7 @@ struct MessageHeader {
     uint32_t size;
 };
 
-// Linux allows no longer argument, and streams come in smaller pieces.
+// This is Linux's limit for one argument of a command. Input and output come in smaller pieces.
 constexpr size_t largest_payload = 128 << 10;
 
 Fd non_blocking(Fd fd) {

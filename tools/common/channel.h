@@ -16,20 +16,20 @@ enum class AgentMessage : uint32_t {
     // To the agent.
     argument, // one word of the next command
     start,    // a StartRequest
-    input,    // bytes for standard input, or none to close it; wait for input_taken
+    input,    // bytes for standard input, or empty to close it; one at a time
     resize,   // a winsize
     stop,     // end the command
     list_mappings,
-    list_kernel_log, // what is new in it, from warnings up, as the console would show it
+    list_kernel_log, // the new messages of warning level and above
     // From the agent.
-    ready,   // the guest is set up
-    serving, // a bool: the command listens, or else has had its time to
-    input_taken,
-    input_read, // before exited, if the command itself read any
+    ready,       // the guest is set up
+    serving,     // a bool: true once a server listens, false if it did not in time
+    input_taken, // the next `input` may be sent
+    input_read,  // sent before `exited`, if the command read any of its input
     standard_output,
     standard_error,
     exited, // an int, as shell_status gives it
-    answer, // a piece of a list or of a query's output, or nothing at the end
+    answer, // a piece of a list or of a query's output; an empty one ends it
 };
 
 // Code that a process has mapped.
@@ -38,9 +38,9 @@ struct MappingRecord {
 };
 
 struct StartRequest {
-    bool is_server;
+    bool is_server; // the agent is to send `serving`
     bool on_terminal;
-    bool is_query; // the host's own, whose output must not mix with that of the user's commands
+    bool is_query; // run for rdma-ro itself, so its output comes back as `answer`
     winsize window;
 };
 
@@ -67,7 +67,7 @@ public:
     AgentChannel(Fd fd, Callback callback);
 
     void send(AgentMessage message, std::string_view payload = {});
-    bool congested() const { return !writer_.idle(); }
+    bool has_backlog() const { return !writer_.idle(); }
     void set_paused(bool paused) { reader_.set_paused(paused); }
     void drain() { reader_.drain(); }
 

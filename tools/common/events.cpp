@@ -8,7 +8,7 @@
 namespace rdma_ro {
 namespace {
 
-// An exception must not unwind through GLib, so it waits here.
+// An exception must not unwind through GLib, so it is kept here until wait_until() rethrows it.
 std::exception_ptr thrown;
 
 } // namespace

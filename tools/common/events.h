@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// GLib's main loop, for code that reads from top to bottom.
+// GLib's main loop, wrapped so that a caller can wait for a condition in straight-line code.
 #pragma once
 
 #include "system.h"
@@ -11,7 +11,7 @@ namespace rdma_ro {
 
 using Duration = std::chrono::milliseconds;
 
-// Calls a function on each event, for as long as it exists. The function may destroy its Watch.
+// Calls a function on each event, until the Watch is destroyed. The function may destroy its Watch.
 class Watch {
 public:
     using Callback = std::function<void()>;

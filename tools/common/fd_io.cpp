@@ -52,7 +52,7 @@ size_t FdReader::read_piece() {
     if (result < 0 && should_retry()) {
         return 0;
     }
-    // Terminals and sockets report their end as an error.
+    // A terminal or a socket may report that its other end has closed as an error, not as 0.
     const size_t size = std::max<ssize_t>(result, 0);
     if (size == 0) {
         ended_ = true;

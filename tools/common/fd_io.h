@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Reading and writing that never hold up the main loop, even on a blocking descriptor.
+// Reading and writing that never block the main loop, even on a blocking descriptor.
 #pragma once
 
 #include "events.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Owners for what Linux and GLib hand out, and their errors as exceptions.
+// RAII wrappers for Linux and GLib, and helpers that turn their errors into exceptions.
 #pragma once
 
 #include <glib.h>
@@ -53,8 +53,8 @@ void throw_if(GError* error);
 // Takes over a string that GLib allocated.
 std::string take_string(char* text);
 
-// Nothing if the pattern, a Perl-style regular expression, is not in the text. Else its groups,
-// from the whole match on; one that took no part is empty.
+// Searches the text for a Perl-style regular expression. Returns the whole match followed by each
+// group, or nothing if there is no match. A group that matched nothing is empty.
 std::optional<Words> match(const char* pattern, const std::string& text);
 
 // The replacement may name groups, as \1.
@@ -69,7 +69,7 @@ std::vector<char*> c_array(const Words& words);
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view content);
 
-// By their names alone. A folder is within itself.
+// Compares the paths as text, and follows no links. A folder is within itself.
 bool is_within(const std::filesystem::path& inner, const std::filesystem::path& outer);
 
 std::pair<Fd, Fd> socket_pair();
@@ -80,7 +80,7 @@ std::pair<Fd, Fd> pipe_ends();
 // A new terminal: the end that controls it, then the end for a program.
 std::pair<Fd, Fd> terminal_ends(const winsize& window);
 
-// For a new child: has it sent the signal when its parent ends.
+// Call this in a new child process. It will then get the signal when its parent ends.
 void die_with_parent(pid_t parent, int signal);
 
 // Kills and reaps a child process, unless it has been reaped.

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# It is the initramfs's init. Under emulation each exec and each shared library slows the boot.
+# The agent is the initramfs's init. It is static, because under emulation each shared library
+# slows the boot.
 executable('rdma-ro-agent',
   'agent/interface.cpp',
   'agent/kernel_log.cpp',

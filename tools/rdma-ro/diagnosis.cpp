@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* advice = "run it with --profile strict to see whether ordering matters";
 
-// Empty if there is none.
+// Empty if the job should be run again.
 std::string reason_not_to_rerun(const Outcome& failure) {
     if (failure.counter("tx_roce_packets") + failure.counter("rx_roce_packets") == 0) {
         return "there was no RDMA traffic, so ordering is not the cause";
@@ -23,7 +23,7 @@ std::string reason_not_to_rerun(const Outcome& failure) {
     return failure.read_input() ? fmt::format("its input is used up; {}", advice) : "";
 }
 
-// Without a kernel's timestamp, or the console that may follow.
+// The cause without what differs between two runs: a kernel's timestamp, and the console's text.
 std::string brief_cause(const Job& job, const Outcome& outcome) {
     return replaced(R"((?s)\[ *\d+\.\d+\] |[;\n].*)", cause_of_failure(job, outcome), "");
 }

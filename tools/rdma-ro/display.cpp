@@ -34,7 +34,7 @@ void Display::write(std::string_view guest, OutputStream stream, std::string_vie
     marked_.try_emplace({std::string(guest), stream}, mark).first->second.add(bytes);
 }
 
-// Two queues to one destination would mix their lines.
+// If standard output and error lead to the same file, they share one writer, to keep their order.
 void Display::emit(OutputStream stream, std::string_view bytes) {
     const bool is_error = stream == OutputStream::standard_error;
     (is_error && !one_destination_ ? error_ : output_).write(bytes);

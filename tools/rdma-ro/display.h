@@ -17,9 +17,9 @@ public:
     explicit Display(std::string_view unmarked_guest);
 
     void write(std::string_view guest, OutputStream stream, std::string_view bytes) override;
-    bool congested() const override { return !output_.idle() || !error_.idle(); }
+    bool has_backlog() const override { return !output_.idle() || !error_.idle(); }
 
-    // A message of our own, after all that the commands wrote.
+    // Prints a message from rdma-ro itself, on a new line after all that the commands have written.
     void say(std::string_view message);
 
     // The errno of a write that failed, or 0.
@@ -31,7 +31,7 @@ private:
     std::string unmarked_guest_;
     FdWriter output_, error_;
     bool one_destination_;
-    bool within_line_ = false; // on standard error
+    bool within_line_ = false; // standard error's last line has no newline yet
     std::map<std::pair<std::string, OutputStream>, LineSplitter> marked_;
 };
 

@@ -10,8 +10,8 @@ namespace rdma_ro {
 
 using Fingerprints = std::map<std::string, std::string>; // by path
 
-// The size, and the SHA-256 of the first 64 MiB. Empty if that is not a regular file that we can
-// read.
+// The size, and the SHA-256 of the first 64 MiB. Empty unless the path is a regular file that we
+// can read.
 std::string fingerprint_of(const std::filesystem::path& file);
 
 } // namespace rdma_ro

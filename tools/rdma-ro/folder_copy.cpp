@@ -14,7 +14,8 @@ namespace fs = std::filesystem;
 constexpr size_t most_files = 100'000;
 constexpr uintmax_t most_bytes = uintmax_t{2} << 30;
 
-// Each folder comes before what is in it. What we cannot read, a guest could not either.
+// A folder is listed before its contents. Files that we cannot read are left out, since a guest
+// could not read them either.
 std::vector<fs::directory_entry> entries_of(const fs::path& folder) {
     std::vector<fs::directory_entry> entries;
     uintmax_t bytes = 0;
@@ -49,7 +50,7 @@ void copy_entry(const fs::directory_entry& entry, const fs::path& to) {
 
 } // namespace
 
-// The list comes first, since the copy may lie inside the folder.
+// The files are listed before the copy is created, since the copy may lie inside the folder.
 FolderCopy::FolderCopy(const fs::path& folder) {
     const std::vector<fs::directory_entry> entries = entries_of(folder);
     GError* error = nullptr;

@@ -8,7 +8,7 @@ namespace rdma_ro {
 // A private copy of a folder, among the temporary files, for as long as it exists.
 class FolderCopy {
 public:
-    // Throws if the folder is too large, and says by what measure.
+    // Throws if the folder is too large, and names the limits.
     explicit FolderCopy(const std::filesystem::path& folder);
     FolderCopy(FolderCopy&&) = delete;
     ~FolderCopy() { remove(); }

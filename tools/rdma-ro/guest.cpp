@@ -21,7 +21,7 @@ Fd connect(Fd& qemu_end) {
     return std::move(ours);
 }
 
-// The same for a file that QEMU opens by its name, which a socket does not allow.
+// The same with a pipe, for what QEMU opens as /dev/fd/N. A socket cannot be opened that way.
 Fd pipe_from(Fd& qemu_end) {
     Fd ours;
     std::tie(ours, qemu_end) = pipe_ends();
@@ -160,8 +160,8 @@ void Guest::note_missing_library(std::string_view error_output) {
 std::string Guest::await_answer() {
     answer_.clear();
     answered_ = false;
-    wait_until([this] { return answered_ || down() || !answers_; }, std::chrono::minutes(2));
-    answers_ = answered_;
+    wait_until([this] { return answered_ || down() || !agent_responds_; }, std::chrono::minutes(2));
+    agent_responds_ = answered_;
     return std::exchange(answer_, {});
 }
 
@@ -176,7 +176,8 @@ std::string Guest::output_of(const Words& argv) {
     return await_answer();
 }
 
-// The console has a crash, and the kernel's log has what a quiet console leaves out.
+// Both sources are needed. After a crash only the console has the report, and if a command has
+// silenced the console, only the kernel's log has it.
 std::vector<KernelReport> Guest::take_kernel_reports(const Job& job) {
     if (ready_) {
         agent_.send(AgentMessage::list_kernel_log);
@@ -186,23 +187,23 @@ std::vector<KernelReport> Guest::take_kernel_reports(const Job& job) {
     }
     std::vector<KernelReport> reports = kernel_reports_.take();
     for (KernelReport& report : reports) {
-        report.suppressed = job.suppressions != nullptr && job.suppressions->cover(report);
+        report.suppressed = job.suppressions != nullptr && job.suppressions->suppresses(report);
     }
     return reports;
 }
 
-void Guest::locate(GuestOutcome& outcome, const Job& job) {
-    Locator locator(*this);
+void Guest::symbolize(GuestOutcome& outcome, const Job& job) {
+    Symbolizer symbolizer(*this);
     if (job.lists_programs && ready_) {
-        outcome.mapped_files = locator.mapped_files();
+        outcome.mapped_files = symbolizer.mapped_files();
     }
     if (!outcome.device) {
         return;
     }
     std::vector<Finding>& findings = outcome.device->findings;
     for (Finding& finding : findings) {
-        locator.locate(finding);
-        finding.suppressed = job.suppressions != nullptr && job.suppressions->cover(finding);
+        symbolizer.symbolize(finding);
+        finding.suppressed = job.suppressions != nullptr && job.suppressions->suppresses(finding);
     }
     findings = merged_by_site(std::move(findings));
 }
@@ -218,7 +219,7 @@ GuestOutcome Guest::take_outcome(const Job& job) {
     outcome.never_listened = std::exchange(listens_, {}) == false;
     if (outcome.ending == Ending::stopped && !outcome.exit_status) {
         outcome.ending = Ending::hung;
-        answers_ = false;
+        agent_responds_ = false;
     }
     outcome.kernel_reports = take_kernel_reports(job);
     if (down()) {
@@ -229,7 +230,7 @@ GuestOutcome Guest::take_outcome(const Job& job) {
     }
     outcome.missing_library = std::exchange(missing_library_, {});
     outcome.read_input = std::exchange(read_input_, false);
-    locate(outcome, job);
+    symbolize(outcome, job);
     if (capture_) {
         capture_->drain();
     }

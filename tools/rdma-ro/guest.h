@@ -5,14 +5,14 @@
 #include "job.h"
 #include "log.h"
 #include "qemu.h"
-#include "report/locator.h"
+#include "report/symbolizer.h"
 
 namespace rdma_ro {
 
 // One booting or booted guest, which runs one command at a time.
-class Guest : GuestFiles {
+class Guest : GuestQueries {
 public:
-    // The sockets come with their links; the guest adds the rest.
+    // The caller fills in the sockets of the links. The other sockets are created here.
     Guest(const Machine& machine, const Topology& topology, const Node& node, Qemu::Sockets sockets,
           Output& output);
 
@@ -23,7 +23,7 @@ public:
     bool down() const { return monitor_.guest_down() || qemu_.exit_status(); }
     [[noreturn]] void throw_boot_failure();
 
-    // As the button would.
+    // A hard reset of the machine.
     void reset();
 
     struct StartOptions {
@@ -37,7 +37,7 @@ public:
     bool serving() const { return listens_.has_value(); }
     bool failed() const { return down() || exit_status_.value_or(0) != 0; }
 
-    // While paused, the command's output waits in the guest, and so does the news of its end.
+    // While paused, the command's output waits in the guest, and so does its exit status.
     void set_paused(bool paused) { agent_.set_paused(paused); }
 
     // What has happened since the last call.
@@ -53,7 +53,7 @@ private:
     std::string log_tail();
     void note_missing_library(std::string_view error_output);
     std::vector<KernelReport> take_kernel_reports(const Job& job);
-    void locate(GuestOutcome& outcome, const Job& job);
+    void symbolize(GuestOutcome& outcome, const Job& job);
     std::string mappings() override;
     std::string output_of(const Words& argv) override;
     std::string await_answer();
@@ -68,23 +68,23 @@ private:
     Qemu qemu_;
     bool ready_ = false;
     CounterValues reported_counters_;
-    std::string kept_input_; // for jobs that repeat theirs
+    std::string kept_input_; // standard input so far, for Job::repeats_input
 
     // The current command.
-    Ending ending_ = Ending::not_started; // if nothing else intervenes
+    Ending ending_ = Ending::not_started; // unless the guest hangs or goes down
     std::optional<int> exit_status_;
-    std::optional<bool> listens_; // known once it does, or has had its time to
+    std::optional<bool> listens_; // empty while the agent still waits for a listener
     std::optional<FdReader> input_;
     Watch resize_watch_;
     bool keeps_input_ = false;
-    size_t input_sent_ = 0; // of what is kept
+    size_t input_sent_ = 0; // bytes of kept_input_
     bool read_input_ = false;
     std::string missing_library_;
 
-    // While we ourselves ask the guest something, and not the user's command.
+    // For rdma-ro's own queries to the agent, such as for a file or the kernel's log.
     std::string answer_;
     bool answered_ = false;
-    bool answers_ = true; // false once it has failed to
+    bool agent_responds_ = true; // false after a query has timed out
 };
 
 } // namespace rdma_ro

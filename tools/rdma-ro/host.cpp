@@ -25,25 +25,25 @@ bool has_cpu_feature(unsigned leaf, unsigned ecx_bit) {
     return __get_cpuid(leaf, &eax, &ebx, &ecx, &edx) != 0 && (ecx >> ecx_bit & 1) != 0;
 }
 
-// Some cloud machines have a /dev/kvm without the hardware, for guest kernels built to suit it.
-// A stock kernel is unusably slow there.
+// Some cloud machines have /dev/kvm but no VT-x or AMD-V. That KVM is meant for specially built
+// guest kernels. A stock kernel is unusably slow there.
 bool kvm_works() {
     const bool has_vmx = has_cpu_feature(1, 5);
     const bool has_svm = has_cpu_feature(0x80000001, 2);
     return (has_vmx || has_svm) && Fd(open("/dev/kvm", O_RDWR | O_CLOEXEC)).get() >= 0;
 }
 
-struct Moment {
+struct ClockReading {
     uint64_t ticks;
     std::chrono::steady_clock::time_point time;
 };
 
 // The best of a few readings, since the host may stall us in the middle of one.
-Moment read_both_clocks() {
-    Moment best{};
+ClockReading read_both_clocks() {
+    ClockReading best{};
     uint64_t least_gap = UINT64_MAX;
     for (int n = 0; n < 16; ++n) {
-        const Moment moment{__builtin_ia32_rdtsc(), std::chrono::steady_clock::now()};
+        const ClockReading moment{__builtin_ia32_rdtsc(), std::chrono::steady_clock::now()};
         if (const uint64_t gap = __builtin_ia32_rdtsc() - moment.ticks; gap < least_gap) {
             least_gap = gap;
             best = moment;
@@ -53,7 +53,7 @@ Moment read_both_clocks() {
 }
 
 // Runs a script of the runtime, which prints the path of what it has made or found in the cache.
-fs::path cached_by(const Words& argv, const char* refusal, const char* failure) {
+fs::path run_cache_script(const Words& argv, const char* refusal, const char* failure) {
     char* output = nullptr;
     int wait_status = 0;
     GError* error = nullptr;
@@ -87,9 +87,9 @@ fs::path runtime_beside(const fs::path& executable) {
 }
 
 uint64_t tsc_mhz() {
-    const Moment start = read_both_clocks();
+    const ClockReading start = read_both_clocks();
     g_usleep(2000);
-    const Moment end = read_both_clocks();
+    const ClockReading end = read_both_clocks();
     return (end.ticks - start.ticks) * 1000 /
            ((end.time - start.time) / std::chrono::nanoseconds(1));
 }
@@ -107,8 +107,8 @@ std::string choose_accelerator(const std::string& wanted) {
 fs::path package_image(const fs::path& runtime, const Words& packages) {
     Words argv{runtime / "add-packages"};
     argv.insert(argv.end(), packages.begin(), packages.end());
-    return cached_by(argv, "--install: apt cannot supply those packages for Debian 13",
-                     "--install: adding the packages failed");
+    return run_cache_script(argv, "--install: apt cannot supply those packages for Debian 13",
+                            "--install: adding the packages failed");
 }
 
 fs::path kernel_files(const Machine& machine) {
@@ -116,8 +116,8 @@ fs::path kernel_files(const Machine& machine) {
     if (!machine.rxe.empty()) {
         argv.emplace_back("RDMA_RXE");
     }
-    fs::path folder = cached_by(argv, "--kernel: that tree cannot be used",
-                                "--kernel: preparing the kernel failed");
+    fs::path folder = run_cache_script(argv, "--kernel: that tree cannot be used",
+                                       "--kernel: preparing the kernel failed");
     // Once the tree is built again, another run removes this folder unless it is locked.
     static std::map<fs::path, Fd> locks;
     const Fd& lock = locks[folder] =

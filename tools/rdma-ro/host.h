@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What the host has to offer a guest.
+// What a run needs from the host: the runtime folder, KVM, and images from the cache.
 #pragma once
 
 #include "machine.h"
@@ -13,7 +13,7 @@ namespace rdma_ro {
 // The runtime folder beside an rdma-ro executable. Throws if a part of it is missing.
 std::filesystem::path runtime_beside(const std::filesystem::path& executable);
 
-// The rate of the time stamp counter, which is a guest's too.
+// The frequency of the host's time stamp counter. A guest's runs at the same rate.
 uint64_t tsc_mhz();
 
 // Turns "auto" into "kvm" or "tcg". Throws if KVM is wanted and cannot work.
@@ -25,7 +25,7 @@ std::filesystem::path package_image(const std::filesystem::path& runtime,
                                     const std::vector<std::string>& packages);
 
 // The folder from which the machine boots its kernel tree, from the cache or made now. It stays
-// until this process ends. Throws UsageError if the tree will not do.
+// until this process ends. Throws UsageError if the tree cannot be used.
 std::filesystem::path kernel_files(const Machine& machine);
 
 // Whether a folder, mounted at the same path in a guest, would hide the guest's own system.

@@ -9,7 +9,7 @@
 namespace rdma_ro {
 namespace {
 
-// ${server} is the shell's.
+// Fills in {server} and {server-oob}. ${server} is a shell variable, and is left alone.
 Words shell_command(std::string line) {
     const Node server = Topology::server_and_client().node(server_node);
     line = replaced(R"((?<!\$)\{server\})", line, server.adapter_on(roce_network)->ipv4);
@@ -41,7 +41,8 @@ const KernelReport* GuestOutcome::kernel_fault() const {
     return report != kernel_reports.end() ? &*report : nullptr;
 }
 
-// A command is stopped only for a cause that counts by itself, or as a server no longer needed.
+// Being stopped is not a failure in itself. Either the reason for it already fails the run, as a
+// timeout does, or the command is a server under --stop-server.
 bool Outcome::succeeded() const {
     return !timed_out && !interrupted && std::ranges::all_of(guests, [](const GuestOutcome& guest) {
         return (guest.ending == Ending::stopped || guest.ending == Ending::exited) &&

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What booted guests are asked to do, and what came of it.
+// A job is what booted guests are asked to run. An outcome is what happened.
 #pragma once
 
 #include "kernel_reports.h"
@@ -22,11 +22,11 @@ public:
     virtual ~Output() = default;
     virtual void write(std::string_view guest, OutputStream stream, std::string_view bytes) = 0;
 
-    // News for the user, in the middle of a job.
+    // A message from rdma-ro to the user, while a job is running.
     virtual void note(std::string_view /*message*/) {}
 
-    // While this holds, the commands are made to wait.
-    virtual bool congested() const { return false; }
+    // While this is true, the guests' output is not read, so their commands block on writing.
+    virtual bool has_backlog() const { return false; }
 };
 
 enum class Input {
@@ -42,9 +42,9 @@ struct Job {
     Input input = Input::none;
     std::optional<Duration> timeout;
     Suppressions* suppressions = nullptr;
-    bool stops_server = false;   // once the client has succeeded; otherwise it is waited for
+    bool stops_server = false;   // once the client has succeeded, instead of waiting for it
     bool repeats_input = false;  // the next such job gets the same input, from its start
-    bool lists_programs = false; // in GuestOutcome::mapped_files
+    bool lists_programs = false; // fills in GuestOutcome::mapped_files
 
     // Two shell lines, with {server} and {server-oob} filled in.
     static Job pair(const std::string& server_line, const std::string& client_line);
@@ -67,13 +67,13 @@ struct GuestOutcome {
     std::optional<DeviceState> device; // its counters cover the time since the previous job
     std::vector<KernelReport> kernel_reports;
     Words mapped_files;          // the programs and libraries that were run
-    std::string log_tail;        // of the console or QEMU, if either ended the job
+    std::string log_tail;        // the console and QEMU's messages, after a crash or hang
     std::string missing_library; // the first that the dynamic loader complained of
     bool read_input = false;
 
-    // Its status was not 0, nor that of the signals by which it was stopped.
+    // Whether the exit status is a failure. Being killed by our own SIGTERM or SIGKILL is not one.
     bool command_failed() const;
-    // The first that fails the run, or null.
+    // The first kernel report that fails the run, or null.
     const KernelReport* kernel_fault() const;
 
     std::span<const Finding> findings() const {

@@ -25,7 +25,8 @@ constexpr double longest_pause = 5; // seconds, within one report
     R"(INFO: trying to register non-static key|irq \d+: nobody cared|)" TIMEOUTS "|" ONE_LINERS    \
     ")"
 
-// A sanitizer's report has several stacks, and any other ends with its first.
+// The pattern of a report's last line, or null if it has only one line. A sanitizer's report has
+// several stack traces. Any other ends with its first.
 const char* end_of(const std::string& headline) {
     if (match("^(" ONE_LINERS ")", headline)) {
         return nullptr;
@@ -56,7 +57,8 @@ void KernelReports::begin_report(const std::string& timestamp, const std::string
     }
 }
 
-// Lines join a report only once its end is seen, or a rule could match an unrelated message.
+// Lines are added to a report only once its last line is seen. Otherwise unrelated messages could
+// become part of it, and a suppression rule could match those.
 void KernelReports::continue_report(const std::string& text) {
     if (body_.size() < longest_report) {
         body_.push_back(text);

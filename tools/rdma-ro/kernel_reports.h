@@ -10,8 +10,8 @@ namespace rdma_ro {
 
 struct KernelReport {
     std::string headline; // with its timestamp
-    Words lines;          // without timestamps; up to the headline, if no end was seen
-    // That something took too long, as it also does when the host pauses the guest.
+    Words lines;          // without timestamps; they stop at the headline if no end was seen
+    // A soft lockup, RCU stall or the like. A host that pauses the guest causes these too.
     bool is_timeout = false;
     bool suppressed = false;
 };
@@ -25,7 +25,7 @@ public:
     // A report that is given twice, by the console and by the kernel's log, counts once.
     void add_line(std::string_view line);
 
-    // Those since the last call. If there were too many, the last has no lines and says so.
+    // The reports since the last call. If there were too many, the last has no lines and says so.
     std::vector<KernelReport> take();
 
 private:
@@ -36,9 +36,9 @@ private:
     std::set<std::string> headlines_;
     size_t bytes_ = 0;
     const char* end_ = nullptr; // matches the last line of the report that is still open
-    Words body_;                // of that report
+    Words body_;                // the lines of that report so far
     double last_time_ = 0;
-    Words preamble_; // since "cut here", where the cause may come before the headline
+    Words preamble_; // lines between "cut here" and the headline, which may give the cause
 };
 
 } // namespace rdma_ro

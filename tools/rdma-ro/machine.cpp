@@ -9,8 +9,8 @@
 namespace rdma_ro {
 namespace {
 
-// Warnings reach the console, with the timestamp by which they are known, and an oops or a panic
-// ends the machine. The rest saves time.
+// The first five send warnings to the console with timestamps, by which KernelReports recognises
+// them, and make an oops or a panic end the guest. The rest make the guest faster.
 constexpr std::string_view kernel_arguments =
     "console=ttyS0 loglevel=5 printk.time=1 oops=panic panic=-1 mitigations=off init_on_alloc=0 "
     "cryptomgr.notests no_timer_check tsc=reliable noreplace-smp thash_entries=4096 "
@@ -63,7 +63,8 @@ private:
     void add_board() {
         add("-machine", "q35,sata=off,smbus=off,i8042=off,smm=off,memory-backend=ram");
         add("-accel", machine_.accelerator);
-        // Emulated, five-level paging and byte-wise string instructions only cost time.
+        // Under TCG, five-level paging and "fast" string instructions are slower than the
+        // alternatives.
         add("-cpu", machine_.accelerator == "kvm" ? "host" : "max,la57=off,erms=off,fsrm=off");
         add("-smp", std::to_string(machine_.cpus));
         // Unreserved, so a host with less memory than the guest can still run it.
@@ -125,7 +126,7 @@ private:
         std::string device = fmt::format("rdma-ro,id={},bus=port0,{},profile={},seed={}", device_id,
                                          nic, machine_.profile, machine_.seed);
         device += machine_.detect ? "" : ",detect=off";
-        // Soft-RoCE has no link model for what it sends.
+        // A Soft-RoCE peer has no link model, so our device applies its own in both directions.
         device += machine_.rxe.empty() ? "" : ",link-direction=both";
         for (const std::string& property : machine_.properties) {
             device += match(mac_property, property) ? "" : "," + qemu_escaped(property);
@@ -162,7 +163,8 @@ private:
         if (!backends_.monitor.empty()) {
             add("-chardev", backends_.monitor + ",id=monitor");
             add("-mon", "monitor,mode=control");
-            // A guest that has crashed still has counters to read.
+            // Keep QEMU running after the guest has crashed, so that the counters can still be
+            // read.
             add("-action", "shutdown=pause");
         }
     }

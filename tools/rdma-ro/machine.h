@@ -19,7 +19,7 @@ struct Machine {
     std::string profile = "relaxed";
     uint64_t seed = 1;
     Words properties; // each PROPERTY=VALUE
-    std::string rxe;  // server, client, all or nothing
+    std::string rxe;  // the value of --rxe: a guest's name, "all" or empty
     std::string accelerator = "tcg";
     unsigned cpus = 1;
     unsigned memory_mib = 6144;
@@ -27,11 +27,11 @@ struct Machine {
     bool detect = true;
     bool iommu = false;
     Words packages;                      // to add to the guest
-    std::filesystem::path package_image; // which has them
+    std::filesystem::path package_image; // the disk image with those packages
     std::filesystem::path kernel_tree;   // the user's own, if any
-    std::filesystem::path kernel_files;  // the folder of what is made from it
-    std::filesystem::path folder_copy;   // shared in the folder's place, if there is one
-    bool captures = false;               // the frames of the RDMA port
+    std::filesystem::path kernel_files;  // the kernel, initramfs and modules from that tree
+    std::filesystem::path folder_copy;   // if set, it is shared in place of the folder
+    bool captures = false;               // --pcap
 
     bool operator==(const Machine&) const = default;
     // Whether --rxe leaves our device in the guest of that name.

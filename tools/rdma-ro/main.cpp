@@ -13,11 +13,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void complain(std::string_view message) {
+void print_message(std::string_view message) {
     std::fputs(fmt::format("rdma-ro: {}\n", message).c_str(), stderr);
 }
 
-// If one were closed, the first socket that we open would take its place.
+// If descriptor 0, 1 or 2 were closed, the first socket that we open would get its number.
 void open_standard_streams() {
     for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
         if (fcntl(fd, F_GETFD) < 0) {
@@ -26,7 +26,8 @@ void open_standard_streams() {
     }
 }
 
-void fit_to_host(Request& request) {
+// Fills in what depends on this host: the runtime, cached images, the accelerator and the folder.
+void resolve_for_host(Request& request) {
     Machine& machine = request.machine;
     machine.runtime = runtime_beside("/proc/self/exe");
     if (!machine.kernel_tree.empty()) {
@@ -38,7 +39,8 @@ void fit_to_host(Request& request) {
     // Our own programs read stale data on purpose, and report it themselves.
     machine.detect &= !request.runs_our_program() && machine.rxe != "all";
     if (machine.detect && machine.accelerator == "kvm") {
-        complain("under KVM the guest's loads cannot be seen, so stale reads are not detected");
+        print_message(
+            "under KVM the guest's loads cannot be seen, so stale reads are not detected");
         machine.detect = false;
     }
     machine.accelerator = machine.detect ? "tcg" : choose_accelerator(machine.accelerator);
@@ -52,12 +54,13 @@ void fit_to_host(Request& request) {
                                 : fs::current_path();
     machine.folder.reset();
     if (request.replayed) {
-        complain(printable(
+        print_message(printable(
             fmt::format("in {}: rdma-ro {}", folder.native(), shell_line(run_arguments(request)))));
     }
     if (hides_guest_system(folder)) {
-        complain(fmt::format("{} is not shared, as it would hide the guest's own; using its /root",
-                             folder.native()));
+        print_message(
+            fmt::format("{} is not shared, as it would hide the guest's own; using its /root",
+                        folder.native()));
     } else {
         machine.folder = folder;
     }
@@ -103,14 +106,14 @@ Status execute(int argc, char** argv) {
             return *status;
         }
         auto& request = std::get<Request>(parsed);
-        fit_to_host(request);
+        resolve_for_host(request);
         return request.action == Action::qemu_args ? print_qemu_arguments(request)
                                                    : run_session(request);
     } catch (const UsageError& error) {
-        complain(error.what());
+        print_message(error.what());
         return Status::wrong_usage;
     } catch (const std::exception& error) {
-        complain(error.what());
+        print_message(error.what());
         return Status::own_failure;
     }
 }

@@ -48,7 +48,7 @@ void Monitor::receive(std::string_view line) {
     }
 }
 
-// Nothing, if QEMU has ended.
+// Waits for the replies to all commands sent so far. Returns nothing if QEMU has ended.
 std::optional<Words> Monitor::take_replies() {
     if (!wait_until([this] { return unanswered_ == 0 || reader_.ended(); }, 30s)) {
         throw std::runtime_error("QEMU does not answer");

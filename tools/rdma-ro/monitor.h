@@ -27,10 +27,10 @@ struct DeviceState {
     std::vector<Finding> findings;
     bool overflowed = false;       // the detector had no room for all its sites
     TimelineRecord timeline;       // the last writes, if the detector runs
-    std::vector<RateSample> rates; // of congested queue pairs, one after the other
+    std::vector<RateSample> rates; // of congested queue pairs, grouped by queue pair
 };
 
-// QEMU's machine protocol, QMP.
+// A connection to QEMU's monitor, in the QEMU Machine Protocol (QMP).
 class Monitor {
 public:
     explicit Monitor(Fd socket);
@@ -38,7 +38,8 @@ public:
     // Whether the guest has powered off, rebooted or panicked.
     bool guest_down() const { return events_.contains("SHUTDOWN"); }
 
-    // Nothing, if QEMU has ended. The device then forgets its findings and rates.
+    // Reads the device's state, and clears its findings and rates. Returns nothing if QEMU has
+    // ended.
     std::optional<DeviceState> read_device();
 
     // Waits for an event that no earlier call has taken. Throws if it does not come.

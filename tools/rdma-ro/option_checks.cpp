@@ -37,7 +37,7 @@ std::optional<double> quantity(const std::string& text, std::span<const Unit> un
     return sum;
 }
 
-// Rounds up, so that a short timeout does not become none.
+// Rounds up, so that a timeout of 200ms does not become 0, which means no timeout.
 bool normalise_quantity(std::string& text, std::span<const Unit> units, uint64_t least,
                         uint64_t most) {
     const double value = std::ceil(quantity(text, units).value_or(-1));

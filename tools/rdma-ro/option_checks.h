@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The values that options take. Each function returns what is wrong with one, or nothing.
+// The values that options take. Each check returns an error message, or an empty string if the
+// value is good. Those named normalise_ also rewrite it as a plain number.
 #pragma once
 
 #include "common/system.h"

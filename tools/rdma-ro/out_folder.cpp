@@ -22,8 +22,9 @@ struct stat status_of(const Fd& fd) {
     return status;
 }
 
-// Stands for a file that is still growing, in case the run is killed. Inode numbers are reused.
-std::string birth_of(const fs::path& file) {
+// Identifies a file that is still growing and so has no fingerprint yet, in case the run is killed.
+// Inode numbers are reused, so the time of creation is included.
+std::string inode_identity(const fs::path& file) {
     struct statx status{};
     statx(AT_FDCWD, file.c_str(), AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &status);
     return fmt::format("inode {} of {}.{:09}", status.stx_ino, status.stx_btime.tv_sec,
@@ -54,20 +55,20 @@ bool OutFolder::File::is_untouched() const {
            now.st_mtim.tv_nsec == left_as.st_mtim.tv_nsec;
 }
 
-OutFolder::OutFolder(const fs::path& path, Paths shared, const Unlisted& unlisted)
+OutFolder::OutFolder(const fs::path& path, Paths shared, const FindOwnFiles& find_own_files)
     : path_(fs::absolute(path)), shared_(std::move(shared)) {
-    attach();
+    open_and_lock();
     if (const std::string list = read_file(folder_ / list_name); !list.empty()) {
         remove_listed(list);
     } else {
-        for (const std::string& name : unlisted(folder_)) {
+        for (const std::string& name : find_own_files(folder_)) {
             fs::remove(folder_ / name);
         }
     }
     write_list(false);
 }
 
-fs::path OutFolder::followed(const fs::path& path, int depth) const {
+fs::path OutFolder::resolve_links(const fs::path& path, int depth) const {
     constexpr int most_links = 40;
     fs::path place;
     for (const fs::path& part : path) {
@@ -82,7 +83,8 @@ fs::path OutFolder::followed(const fs::path& path, int depth) const {
         if (depth == most_links) {
             throw std::system_error(ELOOP, std::generic_category(), place);
         }
-        const fs::path target = followed(place.parent_path() / fs::read_symlink(place), depth + 1);
+        const fs::path target =
+            resolve_links(place.parent_path() / fs::read_symlink(place), depth + 1);
         for (const fs::path& shared : shared_) {
             if (is_within(place, shared) && !is_within(target, shared)) {
                 throw std::runtime_error(fmt::format(
@@ -96,9 +98,9 @@ fs::path OutFolder::followed(const fs::path& path, int depth) const {
     return place;
 }
 
-// A command may have removed or replaced the folder.
-void OutFolder::attach() {
-    folder_ = followed(path_);
+// This is called again and again, because a command may have removed or replaced the folder.
+void OutFolder::open_and_lock() {
+    folder_ = resolve_links(path_);
     if (is_in_place(list_name, list_)) {
         return;
     }
@@ -124,7 +126,7 @@ void OutFolder::remove_listed(const std::string& list) const {
     for (const auto& [name, mark] : marks.items()) {
         const fs::path file = folder_ / fs::path(name).filename();
         if (fs::is_regular_file(fs::symlink_status(file)) &&
-            (mark == birth_of(file) || mark == fingerprint_of(file))) {
+            (mark == inode_identity(file) || mark == fingerprint_of(file))) {
             fs::remove(file);
         }
     }
@@ -137,9 +139,9 @@ bool OutFolder::is_in_place(const std::string& name, const Fd& fd) const {
 }
 
 OutFolder::File& OutFolder::create(const std::string& name) {
-    attach();
-    const std::string spare = std::string(spare_prefix) + name;
-    for (const std::string& candidate : {name, spare}) {
+    open_and_lock();
+    const std::string fallback = std::string(fallback_prefix) + name;
+    for (const std::string& candidate : {name, fallback}) {
         const fs::path file = folder_ / candidate;
         Fd fd(open(file.c_str(), O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
         if (fd.get() < 0) {
@@ -149,9 +151,9 @@ OutFolder::File& OutFolder::create(const std::string& name) {
             throw std::system_error(errno, std::generic_category(),
                                     "cannot write " + file.string());
         }
-        if (candidate == spare) {
+        if (candidate == fallback) {
             remarks_.push_back(fmt::format("{} is not rdma-ro's, and stays; see {} beside it",
-                                           (folder_ / name).native(), spare));
+                                           (folder_ / name).native(), fallback));
         }
         const struct stat status = status_of(fd);
         File& created = files_[name] = {candidate, std::move(fd), status};
@@ -159,7 +161,7 @@ OutFolder::File& OutFolder::create(const std::string& name) {
         return created;
     }
     throw std::runtime_error(fmt::format("neither {} nor {} in {} is rdma-ro's to replace", name,
-                                         spare, folder_.native()));
+                                         fallback, folder_.native()));
 }
 
 void OutFolder::start(const std::string& name) {
@@ -174,13 +176,13 @@ void OutFolder::start(const std::string& name) {
 }
 
 void OutFolder::append(const std::string& name, std::string_view bytes) {
-    File& file = was_taken(name) ? create(name) : files_.at(name);
+    File& file = was_changed_by_others(name) ? create(name) : files_.at(name);
     write_all(file.fd, bytes, folder_ / file.name);
     file.left_as = status_of(file.fd);
 }
 
 Fingerprints OutFolder::finish() {
-    attach();
+    open_and_lock();
     for (auto& [name, file] : files_) {
         if (!file.is_untouched()) {
             create(name);
@@ -197,7 +199,7 @@ Fingerprints OutFolder::write_list(bool finished) const {
     Fingerprints marks;
     for (const auto& [wanted, file] : files_) {
         if (is_in_place(file.name, file.fd) && file.is_untouched()) {
-            marks[file.name] = (finished ? fingerprint_of : birth_of)(folder_ / file.name);
+            marks[file.name] = (finished ? fingerprint_of : inode_identity)(folder_ / file.name);
         }
     }
     checked(ftruncate(list_.get(), 0), list_name);

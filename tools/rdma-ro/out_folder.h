@@ -11,31 +11,36 @@
 
 namespace rdma_ro {
 
-// A folder that we write to, and so may the user and the guests. No file in it is changed or
-// removed unless we wrote it and it is still as we left it. A list in the folder, .rdma-ro, carries
-// that knowledge to the next run, and its lock keeps other runs out.
+// The folder of --out. The user and the guests may write to it too. No file in it is changed or
+// removed unless we wrote it and it is still as we left it. The file .rdma-ro lists our files for
+// the next run, and a lock on it keeps concurrent runs out.
 class OutFolder {
 public:
-    // What is put before a name that another's file has.
-    static constexpr std::string_view spare_prefix = "rdma-ro.";
+    // If someone else's file already has the name that we want, ours gets this prefix.
+    static constexpr std::string_view fallback_prefix = "rdma-ro.";
 
     using Paths = std::vector<std::filesystem::path>;
-    // For a folder with no list: the names in it that are known to be ours all the same.
-    using Unlisted = std::function<Words(const std::filesystem::path& folder)>;
+    // Finds an earlier run's files in some other way, for a folder that has no .rdma-ro.
+    using FindOwnFiles = std::function<Words(const std::filesystem::path& folder)>;
 
-    // Makes the folder, and removes the files of an earlier run. Links in the shared folders may be
-    // a guest's, and are not followed out of them. Everything here throws std::runtime_error.
-    OutFolder(const std::filesystem::path& path, Paths shared, const Unlisted& unlisted);
+    // Makes the folder, and removes the files of an earlier run. A guest can make symbolic links in
+    // the shared folders, so a link that leads out of them is refused. Everything here throws
+    // std::runtime_error.
+    OutFolder(const std::filesystem::path& path, Paths shared, const FindOwnFiles& find_own_files);
 
     // Makes the file, or empties it.
     void start(const std::string& name);
-    // Whether another has written to it. It is theirs then, and we go on in a new one.
-    bool was_taken(const std::string& name) const { return !files_.at(name).is_untouched(); }
+    // Whether someone else has written to our file. We then leave it to them, and continue in a new
+    // one.
+    bool was_changed_by_others(const std::string& name) const {
+        return !files_.at(name).is_untouched();
+    }
     void append(const std::string& name, std::string_view bytes);
-    // Puts back the files that a command has removed, and notes and returns what each holds.
+    // Puts back the files that a command has removed, and lists and returns each file's
+    // fingerprint.
     Fingerprints finish();
 
-    // One for each file that got another name since the last call.
+    // One message for each file that got the prefix since the last call.
     Words take_remarks() { return std::exchange(remarks_, {}); }
 
 private:
@@ -47,8 +52,8 @@ private:
         bool is_untouched() const;
     };
 
-    std::filesystem::path followed(const std::filesystem::path& path, int depth = 0) const;
-    void attach();
+    std::filesystem::path resolve_links(const std::filesystem::path& path, int depth = 0) const;
+    void open_and_lock();
     void remove_listed(const std::string& list) const;
     bool is_in_place(const std::string& name, const Fd& fd) const;
     File& create(const std::string& name);

@@ -6,7 +6,8 @@
 namespace rdma_ro {
 namespace {
 
-// Runs in the child. In a group of its own it misses Ctrl-C, and its counters can still be read.
+// Runs in the child. In a process group of its own QEMU does not get the user's Ctrl-C, so its
+// counters can still be read afterwards.
 void tie_to_parent(gpointer parent) {
     setpgid(0, 0);
     die_with_parent(*static_cast<pid_t*>(parent), SIGKILL);

@@ -49,7 +49,7 @@ Words files_of_first_release(const fs::path& folder, const Json& record) {
     return names;
 }
 
-// A copy of the folder may have lost the hidden list.
+// Finds an earlier run's files from its record.json, since a copy of the folder may lack .rdma-ro.
 Words files_by_record(const fs::path& folder) {
     const fs::path file = record_in(folder);
     const Json record = Json::parse(content_of(file), nullptr, false);
@@ -165,7 +165,7 @@ void Records::write(std::string_view guest, OutputStream stream, std::string_vie
     if (stream == OutputStream::capture) {
         const auto [header, is_new] =
             capture_headers_.try_emplace(name, bytes.substr(0, pcap_header_size));
-        if (!is_new && folder_.was_taken(name)) {
+        if (!is_new && folder_.was_changed_by_others(name)) {
             folder_.append(name, header->second);
         }
     }
@@ -222,9 +222,9 @@ Words Records::finish(const Request& request, const RunReport& report) try {
 }
 
 fs::path record_in(const fs::path& folder) {
-    const fs::path spare = folder / (std::string(OutFolder::spare_prefix) + record_name);
+    const fs::path fallback = folder / (std::string(OutFolder::fallback_prefix) + record_name);
     std::error_code ignored;
-    return fs::exists(spare, ignored) ? spare : folder / record_name;
+    return fs::exists(fallback, ignored) ? fallback : folder / record_name;
 }
 
 } // namespace rdma_ro

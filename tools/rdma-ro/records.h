@@ -10,7 +10,7 @@ namespace rdma_ro {
 // Rises when a field goes or changes its meaning, not when one is added.
 inline constexpr int record_version = 1;
 
-// The folder of --out.
+// Writes the files of --out: each guest's output, record.json, junit.xml and report.html.
 class Records {
 public:
     // Makes the folder, and removes an earlier run's records from it. Throws UsageError.
@@ -18,7 +18,7 @@ public:
 
     void write(std::string_view guest, OutputStream stream, std::string_view bytes);
 
-    // Drops the commands' output of the run before.
+    // Drops what the commands printed under the previous seed.
     void start_next_seed();
     // Writes the record and the reports. The request is that of the last run. Returns remarks on
     // files that had to take other names.

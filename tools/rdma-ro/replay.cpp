@@ -71,10 +71,10 @@ Request read_record(const json& record) {
                     .require_reordering = record.value("require_reordering", false),
                     .reruns = record.value("rerun", true),
                     .replayed = recorded_run(record)};
-    // Before there was such an option, every server that outlived its client was stopped.
+    // In records from before --stop-server, every server that outlived its client was stopped.
     request.job.stops_server = record.value(
         "stop_server", record.value("/guests/server/ending"_json_pointer, "") == "stopped");
-    // A shell's command is run as any other.
+    // A recorded "shell" is replayed as a "run".
     for (const Action ours : {Action::demo, Action::litmus}) {
         if (record.value("action", "run") == name_of(ours)) {
             request.action = ours;

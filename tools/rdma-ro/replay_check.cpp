@@ -13,7 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The words of the commands, and all that could be a word in a shell line among them.
+// Everything in the commands that might name a file: each argument, and each piece of one that is
+// cut as a shell would cut it.
 std::set<std::string> words_of(const Job& job) {
     std::set<std::string> words;
     for (const Words& command : job.commands) {
@@ -25,7 +26,7 @@ std::set<std::string> words_of(const Job& job) {
     return words;
 }
 
-// Lines move when a program is edited, so a function that is known counts for its site.
+// Lines move when a program is edited, so sites are compared by function if that is known.
 bool came_back(const RecordedRun::Site& site, const Outcome& outcome) {
     const auto is_there = [&](const Finding& finding) {
         return site.frame.function.empty() ? finding.site().offset == site.frame.offset
@@ -52,7 +53,8 @@ Fingerprints programs_of(const Request& request, const Outcome& outcome, fs::fil
             fs::last_write_time(file, error) >= written_before) {
             return;
         }
-        // By the name that was used, since a link may come to lead elsewhere.
+        // The key is the name as it was used, since a symbolic link may later point to another
+        // file.
         const fs::path key =
             (*machine.folder / name).lexically_normal().lexically_relative(*machine.folder);
         if (!programs.contains(key)) {

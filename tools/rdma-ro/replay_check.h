@@ -6,8 +6,8 @@
 
 namespace rdma_ro {
 
-// The user's part in a run: the files in the shared folder that ran as code, or that a command
-// names and has not written since the run began, and the kernel if it is the user's own.
+// Fingerprints the user's programs: each file in the shared folder that was mapped as code, each
+// that a command names unless it was written after `start`, and the kernel of --kernel.
 Fingerprints programs_of(const Request& request, const Outcome& outcome,
                          std::filesystem::file_time_type start);
 

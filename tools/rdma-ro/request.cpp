@@ -22,7 +22,7 @@ CLI::Validator one_of(const Words& choices) {
     return CLI::IsMember(choices).description("");
 }
 
-// As QEMU reads it.
+// The value of a seed= property, parsed as QEMU would, so that 0x10 is 16.
 std::optional<uint64_t> seed_in(const std::string& property) {
     const auto digits = match(R"(^seed=(\d\w*)$)", property);
     if (!digits) {
@@ -34,8 +34,9 @@ std::optional<uint64_t> seed_in(const std::string& property) {
     return errno == 0 && *end == 0 ? std::optional(seed) : std::nullopt;
 }
 
-// Three of the device's properties have options too. The rest of the program reads only those.
-// A bad value stays, for QEMU to refuse.
+// The properties profile, detect and seed also have options of their own. Their values are moved to
+// those options' fields, which is where the rest of the program looks. A bad value stays a
+// property, and QEMU refuses it.
 void apply_own_properties(Machine& machine) {
     std::erase_if(machine.properties, [&](const std::string& property) {
         if (const auto profile = match("^profile=(strict|relaxed|force-ro)$", property)) {
@@ -237,7 +238,8 @@ private:
                    "address on an ordinary NIC. Commands run as root, in the current folder.");
     }
 
-    // Each is passed on to the program. Only checked words and numbers get into its shell line.
+    // These options are passed on to rdma-ro-litmus. Only checked words and numbers get into its
+    // shell line.
     void add_litmus(CLI::App& app) {
         add_job_options(app);
         const auto pass_on = [&](const char* name, const char* description) {

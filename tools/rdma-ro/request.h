@@ -37,7 +37,7 @@ struct RecordedRun {
 
 struct Request {
     Action action = Action::run;
-    Machine machine; // without what depends on the host: runtime, images and "auto"
+    Machine machine; // main() fills in what depends on the host
     Topology topology;
     Job job;
     std::optional<std::filesystem::path> out;
@@ -51,7 +51,7 @@ struct Request {
     std::string side{lone_node};
     std::filesystem::path sockets;
 
-    // These need no folder, and speak through the server alone.
+    // The demo and litmus programs need no shared folder, and only their server prints results.
     bool runs_our_program() const { return action == Action::demo || action == Action::litmus; }
 };
 

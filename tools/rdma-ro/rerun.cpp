@@ -12,7 +12,7 @@
 namespace rdma_ro {
 namespace {
 
-class Silence : public Output {
+class DiscardedOutput : public Output {
     void write(std::string_view, OutputStream, std::string_view) override {}
 };
 
@@ -37,8 +37,8 @@ Outcome Reruns::run(const std::string& profile) {
     output_.note(fmt::format("running it again under --profile {}, silently and on a copy of "
                              "the folder; --no-rerun skips this",
                              profile));
-    Silence silence;
-    Testbed testbed(machine, topology_, silence, interruption_);
+    DiscardedOutput discarded;
+    Testbed testbed(machine, topology_, discarded, interruption_);
     const auto start = std::chrono::steady_clock::now();
     Outcome outcome = testbed.run(job_);
     spend(std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start));

@@ -67,7 +67,7 @@ public:
     }
 
 private:
-    // Goes on until a seed finds something. The request's seed is then that one.
+    // Stops at the first seed that does not pass, and leaves that seed in the request.
     void run_seeds() {
         Testbed testbed(request_.machine, request_.topology, *this, interruption_.get_token());
         std::optional<RawTerminal> terminal;
@@ -90,7 +90,8 @@ private:
             display_.say(
                 fmt::format("seed {} ({} of {})", seed, report_.runs.size() + 1, request_.seeds));
         }
-        // Should the run throw, its entry is there. Only the last keeps its outcome.
+        // The entry is added first, so that the report has it even if the run throws. Earlier seeds
+        // give up their outcomes, to bound the memory of a long run.
         Outcome placeholder;
         if (!report_.runs.empty()) {
             for (const GuestOutcome& guest :
@@ -119,7 +120,7 @@ private:
         }
         report_.cause = cause_of_failure(request_.job, last());
         if (status_ == Status::success) {
-            check_that_pass_counts();
+            fail_if_nothing_was_tested();
         }
         if (records_) {
             report_.programs = programs_of(request_, last(), start_);
@@ -153,7 +154,7 @@ private:
     }
 
     // Commands can succeed without having tested what they were meant to.
-    void check_that_pass_counts() {
+    void fail_if_nothing_was_tested() {
         if (request_.replayed && request_.replayed->read_input && !last().read_input()) {
             status_ = Status::wrong_usage;
             report_.cause = "the recorded run read its standard input, which no record keeps; give "
@@ -219,11 +220,12 @@ private:
     }
 
     void flush_display() {
-        wait_until([this] { return !display_.congested() || signal_ != 0; });
+        wait_until([this] { return !display_.has_backlog() || signal_ != 0; });
         check_display();
     }
 
-    // A reader that has gone ends us as it ends any filter. Other lost output is a failure.
+    // If the reader of our output has gone, we end by SIGPIPE like any program in a pipeline. Any
+    // other write error is our own failure.
     void check_display() {
         if (display_.error() == EPIPE) {
             interrupt(SIGPIPE);
@@ -244,7 +246,7 @@ private:
 
     void note(std::string_view message) override { display_.say(message); }
 
-    bool congested() const override { return display_.congested(); }
+    bool has_backlog() const override { return display_.has_backlog(); }
 
     Request request_;
     Display display_;

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration boot_limit = 180s;
 
-// How long a side may go on when the other no longer needs it.
+// How long a command may go on once the job is decided, such as after its peer has failed.
 constexpr Duration end_grace = 5s;
 
 // How long a guest has to stop its command. One whose kernel hangs never does.
@@ -50,12 +50,12 @@ void Testbed::await_boot() {
                std::ranges::any_of(guests_, &Guest::down) || cut_short();
     };
     wait_until(settled, boot_limit);
-    auto culprit = std::ranges::find_if(guests_, &Guest::down);
-    if (culprit == guests_.end()) {
-        culprit = std::ranges::find_if_not(guests_, &Guest::ready);
+    auto unbooted = std::ranges::find_if(guests_, &Guest::down);
+    if (unbooted == guests_.end()) {
+        unbooted = std::ranges::find_if_not(guests_, &Guest::ready);
     }
-    if (culprit != guests_.end() && !cut_short()) {
-        culprit->throw_boot_failure();
+    if (unbooted != guests_.end() && !cut_short()) {
+        unbooted->throw_boot_failure();
     }
 }
 
@@ -76,7 +76,7 @@ Outcome Testbed::run(const Job& job) {
     } else {
         await([this] { return idle(); });
     }
-    // The limit also ends the last side's grace, but that is no failure.
+    // The timeout may still expire during the grace period below, but that does not fail the job.
     const bool timed_out = timed_out_;
     await_remaining_commands();
     timer = {};
@@ -136,19 +136,20 @@ void Testbed::run_clients(const Job& job) {
     if (job.stops_server) {
         return;
     }
-    Watch patience = Watch::every(end_grace, [&] {
+    Watch reminder = Watch::every(end_grace, [&] {
         output_.note("the client has ended; waiting for the server. If that is a daemon, add "
                      "--stop-server");
-        patience = {};
+        reminder = {};
     });
     await([&] { return !server.running() || a_client_failed(); });
 }
 
-// Time in which a slow reader of our output holds the command up is not taken from its grace.
+// Gives the commands end_grace to end by themselves. Time in which they are blocked by a slow
+// reader of our output does not count.
 void Testbed::await_remaining_commands() {
     constexpr Duration tick = 100ms;
     Duration used{};
-    const Watch clock = Watch::every(tick, [&] { used += output_.congested() ? 0ms : tick; });
+    const Watch clock = Watch::every(tick, [&] { used += output_.has_backlog() ? 0ms : tick; });
     await([&] { return idle() || used >= end_grace; });
 }
 
@@ -160,7 +161,7 @@ void Testbed::stop_commands() {
 
 void Testbed::await(const std::function<bool()>& condition) {
     wait_until([&] {
-        set_paused(output_.congested());
+        set_paused(output_.has_backlog());
         return condition() || cut_short();
     });
 }

@@ -17,9 +17,10 @@ public:
 
     Outcome run(const Job& job);
 
-    // Between jobs. The devices then decide as they would after a boot with this seed.
+    // These three are for use between jobs. After set_seed(), the devices reorder as they would
+    // after a boot with that seed.
     void set_seed(uint64_t seed);
-    // For use between jobs.
+
     void reboot(std::string_view name);
     Monitor& monitor(std::string_view name);
 

@@ -56,7 +56,8 @@ std::string kernel_headline(const GuestOutcome& guest, const KernelReport& repor
         report.is_timeout ? " (a busy host can cause this, so it does not fail the run)" : ""));
 }
 
-// The first few come whole, unless the console is shown anyway.
+// The first few reports are shown in full, unless the console is shown anyway. The rest get only
+// their headlines.
 Words remarks_on_kernel(const GuestOutcome& guest) {
     constexpr size_t most_whole = 3, most = 100;
     Words messages;
@@ -77,7 +78,7 @@ Words remarks_on_kernel(const GuestOutcome& guest) {
     return messages;
 }
 
-// Those that are not zero, by the names that the device gives them.
+// The link's counters that are not zero, under the device's names for them.
 std::string remark_on_link(const Outcome& outcome) {
     Words counts;
     for (const char* name : {"link_lost", "link_duplicated", "link_reordered", "link_corrupted",
@@ -104,7 +105,7 @@ Status status_of(const Outcome& outcome) {
     return outcome.overflowed() ? Status::own_failure : Status::success;
 }
 
-// What was stopped is seldom the cause.
+// A command that we stopped is seldom the cause, so those come last.
 std::string cause_of_failure(const Job& job, const Outcome& outcome) {
     Words causes{remark_on_being_cut_short(job, outcome)};
     for (const GuestOutcome& guest : outcome.guests) {

@@ -15,7 +15,7 @@ std::string cause_of_failure(const Job& job, const Outcome& outcome);
 // One message for each thing that went wrong or that the user should know.
 Words remarks(const Job& job, const Outcome& outcome);
 
-// One for each site that is not suppressed.
+// One report for each finding that is not suppressed.
 Words finding_reports(const Outcome& outcome);
 
 // One line on what was reordered.

@@ -7,10 +7,10 @@ entry=$(cache_entry added "$0" <(image_identity "$runtime/root.erofs") <(printf 
 echo "$entry/image.erofs"
 begin_entry "$entry"
 
-# Status 2 means a wrong name, and is not to come from tar.
+# Status 2 tells rdma-ro that a package's name is wrong. Any other failure, such as tar's 2, becomes 1.
 trap 'exit 1' ERR
 
-# As a child of this very shell, so that it ends when that is killed.
+# Runs a command in a guest. rdma-ro must be a direct child of this shell, so that it dies with it.
 in_guest() {
     setpriv --pdeathsig KILL "$build/rdma-ro" run --rxe all --timeout 3600 -- "$@" </dev/null &>log ||
         { cat log >&2 && exit 1; }

@@ -5,7 +5,7 @@
 # The files to load at boot, in order, for the kernel of that release in that root.
 boot_module_files() {
     local root=$1 release=$2 config=$3 option module
-    # It has no option of its own.
+    # rdma_ucm has no kernel option of its own.
     local modules=(rdma_ucm)
     while read -r option module; do
         if [ -n "$module" ] && grep -qx "CONFIG_$option=m" "$config"; then

@@ -35,7 +35,7 @@ else
 fi
 runtime=$build/runtime
 
-# Holds an entry until this script and its children end: other checkouts and runs share the cache.
+# Locks a cache entry until this script and its children end: other checkouts and runs share the cache.
 lock_entry() {
     mkdir -p "$cache"
     exec 9>"$1.lock"
@@ -64,7 +64,8 @@ quietly() {
 apt_source() {
     local release mirror
     release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-    # Others use Debian's codenames too. Only an apt that has its lists can tell them apart.
+    # Third-party repositories use Debian's codenames too, so prefer one whose origin is Debian.
+    # apt knows the origin only after 'apt-get update'; the second query works without that.
     # shellcheck disable=SC2016
     mirror=$({
         apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Codename: $release"
@@ -84,5 +85,6 @@ suite_apt() {
         -o Acquire::Languages=none -o APT::Sandbox::User="$(id -un)" -o Acquire::Retries=3 "$@"
 }
 
-# Images of one recipe differ as Debian's packages do. The first block has an image's UUID.
+# Tells apart two images from the same package list, which differ once Debian has updated a package.
+# An image's first block has its UUID.
 image_identity() { head --bytes=4096 "$1" | sha256sum; }

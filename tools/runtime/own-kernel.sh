@@ -7,7 +7,7 @@
 # shellcheck source=boot.sh
 . "$runtime_scripts/boot.sh"
 
-# Status 2 means that the tree will not do, and is not to come from make or tar.
+# Status 2 tells rdma-ro that the tree cannot be used. Any other failure, such as make's 2, becomes 1.
 refuse() { say "$*" && exit 2; }
 set -E
 trap 'exit 1' ERR
@@ -61,7 +61,7 @@ build_driver() {
     cp "$config" "$home/driver/built-for"
 }
 
-# Not by modules_install, which would sign and compress each one.
+# This avoids 'make modules_install', which would sign and compress each one.
 pack_modules() {
     local folder=$PWD/root/usr/lib/modules/$release
     mkdir -p "$folder/kernel"
@@ -74,7 +74,7 @@ pack_modules() {
     quietly mkfs.erofs --all-root modules.erofs root
 }
 
-# The usual one, with this kernel's modules in place of Debian's.
+# The usual initramfs, with this kernel's modules in place of Debian's.
 make_initramfs() {
     local extra=files/stage/usr/lib/modules/$release/extra
     mkdir files
@@ -86,7 +86,8 @@ make_initramfs() {
     pack_initramfs files >initramfs
 }
 
-# A run locks the folder that it boots from, within a minute of asking for it.
+# Removes the results of earlier builds. A run locks the folder that it boots from within a minute of
+# asking for it, so one that is older and not locked is unused.
 remove_unused() {
     find "$home" -maxdepth 1 -name 'boot-*' -mmin +1 -exec flock --nonblock {} rm -r {} \;
 }

@@ -7,7 +7,8 @@
 
 namespace rdma_ro {
 
-// A network interface. Under emulation, running "ip" would add a tenth to the boot.
+// Configures a network interface by ioctl. Under emulation, running "ip" would make the boot a
+// tenth longer.
 class Interface {
 public:
     explicit Interface(std::string_view name);
@@ -15,7 +16,7 @@ public:
     void rename(std::string_view name);
     void set_mtu(int mtu);
     void bring_up();
-    // With a prefix of 24 bits, and of 64.
+    // The prefix is /24 for IPv4, and /64 for IPv6.
     void set_ipv4(std::string_view address);
     void add_ipv6(std::string_view address);
 

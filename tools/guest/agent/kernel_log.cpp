@@ -14,7 +14,7 @@ namespace {
 // A kernel that never stops logging must not keep the agent here.
 constexpr int most_records = 65536;
 
-// A record has each byte that is not printable as \xNN, a newline too.
+// /dev/kmsg escapes newlines and other unprintable bytes as \xNN. This undoes that.
 std::string console_lines(const std::string& timestamp, std::string_view escaped) {
     std::string lines = timestamp;
     while (!escaped.empty()) {
@@ -38,7 +38,7 @@ std::string KernelLog::take_warnings() {
     std::array<char, 8193> record;
     for (int count = 0; count < most_records; count++) {
         const ssize_t size = read(records_.get(), record.data(), record.size() - 1);
-        if (size < 0 && errno != EPIPE) { // which only says that some were overwritten
+        if (size < 0 && errno != EPIPE) { // EPIPE only means that old records were lost
             break;
         }
         record[std::max<ssize_t>(size, 0)] = 0;

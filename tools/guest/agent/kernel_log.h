@@ -5,12 +5,14 @@
 
 namespace rdma_ro {
 
-// The kernel's own record of its messages. It is whole even if a command has silenced the console.
+// The kernel's log buffer, /dev/kmsg. It has every message, even if a command has silenced the
+// console.
 class KernelLog {
 public:
     KernelLog();
 
-    // The messages since the last call, from warnings up, each line behind its timestamp.
+    // The messages of warning level and above since the last call. Each line starts with its
+    // timestamp.
     std::string take_warnings();
 
 private:

@@ -6,7 +6,8 @@
 
 namespace rdma_ro {
 
-// Every TCP socket and rdma_cm identifier that listens, each under a name that no other has had.
+// Every listening TCP socket and rdma_cm ID. Each has a unique name, so comparing two results shows
+// whether a new listener has appeared.
 std::set<std::string> listeners();
 
 } // namespace rdma_ro

@@ -29,8 +29,9 @@ Fd open_port() {
     return Fd(checked(open(node.c_str(), O_RDWR | O_CLOEXEC), node));
 }
 
-// A port reads as ended until it knows of the host, which is what a blocking write waits for.
-Fd greet_host() {
+// Until the guest has learned that the host is connected, reading the port returns end of file. A
+// blocking write waits for the connection, so the first message is written that way.
+Fd announce_ready() {
     Fd port = open_port();
     const std::string ready = AgentChannel::frame(AgentMessage::ready);
     checked(static_cast<int>(write(port.get(), ready.data(), ready.size())), "greeting the host");
@@ -39,12 +40,12 @@ Fd greet_host() {
 
 class Agent {
 public:
-    Agent() : channel_(greet_host(), std::bind_front(&Agent::handle, this)) {}
+    Agent() : channel_(announce_ready(), std::bind_front(&Agent::handle, this)) {}
 
     void serve() {
         wait_until([this] {
             for (Process& process : processes_) {
-                process.regulate();
+                process.apply_flow_control();
             }
             return false;
         });
@@ -86,9 +87,10 @@ private:
     std::list<Process> processes_; // the last is the current one
 };
 
-// With no host to talk to, whoever holds the serial console is the user.
+// For a guest from "rdma-ro qemu-args": gives a shell on the serial console, and then powers off.
 void serve_console() {
-    // Only the shell is in the shared folder, so that the user can unmount it and migrate.
+    // QEMU migrates a guest only once the shared folder is unmounted, so the agent must not keep it
+    // busy. Only the shell starts there.
     const std::string folder = std::filesystem::current_path();
     std::filesystem::current_path("/");
     run_program({"sh", "-c",
@@ -104,7 +106,7 @@ int main() {
     using namespace rdma_ro;
     try {
         enter_root();
-        leave_process_1();
+        fork_from_init();
         mount_file_systems();
         prepare_for_commands();
         set_up_network();

@@ -62,11 +62,11 @@ void Mappings::drain(const Ring& ring) {
     }
 }
 
-// A forked child needs no entry: its parent's explains the same addresses.
+// A child that only forks gets no entry. It has the same code at the same addresses as its parent.
 void Mappings::add(std::string_view event) {
     const auto mapping = decode<MmapEvent>(event.substr(0, sizeof(MmapEvent)));
     const std::string path = event.substr(sizeof mapping).data();
-    // It is nearly always one of the newest.
+    // The process is nearly always one of the newest, so search from the end.
     auto process =
         std::ranges::find(processes_.rbegin(), processes_.rend(), mapping.pid, &Process::pid);
     if (process == processes_.rend()) {

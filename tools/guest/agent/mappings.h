@@ -8,8 +8,8 @@
 
 namespace rdma_ro {
 
-// Remembers where processes have mapped code, also after they have ended. The kernel tells it as
-// it tells a profiler.
+// Remembers where processes have mapped code, also after they have ended. The host needs that to
+// turn a stale read's address into a source line. The data comes from perf's mmap events.
 class Mappings {
 public:
     Mappings();

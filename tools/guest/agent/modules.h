@@ -5,8 +5,8 @@
 
 namespace rdma_ro {
 
-// With the parameters that the kernel's command line has for it, as modprobe would. The file is
-// NAME.ko, perhaps behind a number and a dash. Needs /proc.
+// Loads a module with its parameters from the kernel's command line, as modprobe would. The file is
+// NAME.ko or NUMBER-NAME.ko. Needs /proc.
 void load_module(const std::filesystem::path& file);
 
 } // namespace rdma_ro

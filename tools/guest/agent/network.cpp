@@ -80,7 +80,7 @@ void configure_interface(const NodeAdapter& adapter) {
 }
 
 // Duplicate address detection would keep an address unusable for a second or two.
-// Each interface answers ARP for its own addresses alone, so traffic stays on its link.
+// Each interface answers ARP only for its own addresses, so traffic stays on its network.
 void tune_protocols() {
     for (const auto& entry : fs::directory_iterator("/proc/sys/net/ipv6/conf")) {
         write_file(entry.path() / "accept_dad", "0");

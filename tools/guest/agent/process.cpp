@@ -100,7 +100,8 @@ void Process::await_listener() {
     });
 }
 
-// A terminal does not tell, so all that was typed on it counts.
+// The command has read what we were given and is no longer queued. A terminal cannot tell us what
+// is queued, so there all input counts as read.
 bool Process::has_read_input() const {
     int in_pipe = 0;
     ioctl(input_pipe_.get(), FIONREAD, &in_pipe);
@@ -151,13 +152,13 @@ void Process::stop() {
     }
 }
 
-void Process::regulate() {
+void Process::apply_flow_control() {
     if (input_pending_ && input_ && input_->idle() && input_->error() == 0) {
         input_pending_ = false;
         channel_.send(AgentMessage::input_taken);
     }
     for (FdReader& output : outputs_) {
-        output.set_paused(channel_.congested());
+        output.set_paused(channel_.has_backlog());
     }
 }
 

@@ -9,7 +9,7 @@
 
 namespace rdma_ro {
 
-// One command of the host's, whose streams and end are reported on the channel.
+// One command that the host has asked for. Its output and its exit status go back over the channel.
 class Process {
 public:
     Process(AgentChannel& channel, const Words& argv, const StartRequest& request);
@@ -18,8 +18,9 @@ public:
     void resize(const winsize& window);
     void stop();
 
-    // Keeps each stream to the pace of its reader. Call it after every event.
-    void regulate();
+    // Pauses the command's output while the channel has a backlog, and asks for more input once the
+    // last has been written. Call it after every event.
+    void apply_flow_control();
 
     // Whether it has ended, and so has everything that it left writing in the background.
     bool finished() const;

@@ -21,7 +21,8 @@ void enter_root() {
     }
     mount_at("/dev", "devtmpfs");
     mount_at("/image", "erofs", "ro", "/dev/vda");
-    // What --install and --kernel add. A later disk lies over an earlier one.
+    // --install and --kernel each add a disk. The files of a later disk hide those of an earlier
+    // one.
     std::string images = "/image";
     for (const std::string disk : {"/vdb", "/vdc"}) {
         if (fs::exists("/dev" + disk)) {
@@ -40,8 +41,8 @@ void enter_root() {
     checked(chroot("."), "chroot");
 }
 
-// QEMU takes the reboot as the guest's end.
-void leave_process_1() {
+// QEMU runs with -no-reboot, so the reboot ends the guest.
+void fork_from_init() {
     const pid_t child = checked(fork(), "fork");
     if (child != 0) {
         while (wait(nullptr) != child) {

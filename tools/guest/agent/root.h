@@ -4,10 +4,12 @@
 
 namespace rdma_ro {
 
-// Stacks the guest's root, and makes it ours.
+// Mounts the root file system, an overlay of a tmpfs, our files and the Debian image, and enters
+// it.
 void enter_root();
 
-// Returns in a child. Process 1 reaps orphans, and ends the guest when that child ends.
-void leave_process_1();
+// Forks, and returns only in the child. The parent stays process 1: it reaps orphans, and shuts the
+// guest down when the child ends.
+void fork_from_init();
 
 } // namespace rdma_ro

@@ -86,7 +86,8 @@ bool find_inlined(Dwarf_Die* parent, Dwarf_Addr address, std::vector<Dwarf_Die>&
     return false;
 }
 
-// Turns the frame of an address into that of the call in the outermost function.
+// Adds a frame for each function that is inlined at the address, the innermost first. Leaves
+// `frame` at the line of the outermost call.
 void add_inlined(Dwarf_Die* unit, Dwarf_Addr address, StackFrame& frame,
                  std::vector<StackFrame>& frames) {
     std::vector<Dwarf_Die> chain;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Addresses into source lines, and a stack into its callers, with elfutils.
+// Turns addresses into source lines, and unwinds stacks, with elfutils.
 #pragma once
 
 #include "common/system.h"
@@ -36,7 +36,7 @@ private:
     std::vector<Dwfl_Module*> modules_;
 };
 
-// Without its parameters and template arguments, which drown a report.
+// The name without its parameters and template arguments, which would make a report hard to read.
 std::string plain_function_name(const std::string& name);
 
 // The 8-byte words of a load's stack.

@@ -20,7 +20,8 @@ struct WriteRecord {
     uint64_t message = 0;
     uint32_t key = 0;
     uint32_t access = 0;
-    // In a timeline. Nanoseconds; 0 if it had not landed.
+    // Only in a timeline: when the device issued the write, and when it landed (became visible in
+    // the guest's memory), in nanoseconds. `landed` is 0 if it was still held back.
     uint64_t issued = 0;
     uint64_t landed = 0;
 };
@@ -41,7 +42,7 @@ struct StackFrame {
     std::string function, file;
     int line = 0;
     std::string object;  // the program, library or kernel module
-    uint64_t offset = 0; // in that, or the address if it is unknown; 0 for a kernel function
+    uint64_t offset = 0; // within the object; the address if that is unknown; 0 in the kernel
 
     bool operator==(const StackFrame&) const = default;
     // As file:line, or as object+offset.
@@ -56,16 +57,18 @@ struct Finding {
     uint64_t count = 0;
     uint64_t time = 0;
     LoadRecord load;
-    WriteRecord write, overtaker;
+    WriteRecord write;     // the write at fault: still held, or landed on top of a newer one
+    WriteRecord overtaker; // the later write that landed before it, if any
     TimelineRecord timeline;
-    std::vector<StackFrame> frames; // the innermost first; never empty once located
+    std::vector<StackFrame> frames; // the innermost first; never empty once symbolized
     bool suppressed = false;
 
-    // The innermost frame that is the program's own, and not the C or C++ library's.
+    // The site is where the stale read is reported: the innermost frame that is the program's own,
+    // and not the C or C++ library's.
     const StackFrame& site() const;
 };
 
-// Sites such as the several loads of one memcpy become one.
+// Merges findings at the same source line, such as the several loads of one memcpy.
 std::vector<Finding> merged_by_site(std::vector<Finding> findings);
 
 void from_json(const nlohmann::json& json, WriteRecord& write);

@@ -73,8 +73,8 @@ std::string timeline_svg(const TimelineRecord& timeline, const Finding* finding)
         const double from = x_of(write.issued), to = x_of(write.landed != 0 ? write.landed : end);
         shapes += fmt::format(
             R"(<g class="{}"><title>{}</title><text y="{}">{}</text><rect x="{:.1f}" y="{}" width="{:.1f}" height="4"/>)",
-            class_of(write, finding), markup(describe(write)), y + 14, markup(label_of(write)),
-            from, y + 8, to - from);
+            class_of(write, finding), xml_escaped(describe(write)), y + 14,
+            xml_escaped(label_of(write)), from, y + 8, to - from);
         shapes += write.landed != 0
                       ? fmt::format(R"(<circle cx="{:.1f}" cy="{}" r="5"/></g>)", to, y + 10)
                       : "</g>";
@@ -105,10 +105,10 @@ std::string timeline_svg(const TimelineRecord& timeline, const Finding* finding)
 std::string guest_sections(const GuestOutcome& guest) {
     std::string html;
     for (const Finding& finding : guest.findings()) {
-        html += fmt::format("<h2>{}{}</h2>\n{}<pre>{}</pre>\n",
-                            finding.suppressed ? "Suppressed: " : "", markup(headline(finding)),
-                            timeline_svg(finding.timeline, &finding),
-                            markup(full_report(finding, guest.name)));
+        html += fmt::format(
+            "<h2>{}{}</h2>\n{}<pre>{}</pre>\n", finding.suppressed ? "Suppressed: " : "",
+            xml_escaped(headline(finding)), timeline_svg(finding.timeline, &finding),
+            xml_escaped(full_report(finding, guest.name)));
     }
     if (html.empty() && guest.device && !guest.device->timeline.empty()) {
         html = fmt::format("<h2>The last writes in the {}</h2>\n{}", guest.name,
@@ -142,8 +142,8 @@ std::string html_page(const RunReport& report) {
                        "<h1 class=\"{2}\">{0}</h1>\n<pre>{3}</pre>\n<p>Seeds run: {4}. To repeat "
                        "the last:</p>\n<pre>{5}</pre>\n{6}{7}</html>\n",
                        verdict_of(report), style, report.exit_status == 0 ? "good" : "bad",
-                       markup(fmt::format("{}", fmt::join(lines, "\n"))), report.runs.size(),
-                       markup(report.repeat), with_findings, plots + others);
+                       xml_escaped(fmt::format("{}", fmt::join(lines, "\n"))), report.runs.size(),
+                       xml_escaped(report.repeat), with_findings, plots + others);
 }
 
 } // namespace rdma_ro

@@ -9,12 +9,12 @@ namespace rdma_ro {
 namespace {
 
 std::string element(std::string_view name, std::string_view message, std::string_view body) {
-    return fmt::format("      <{0} message=\"{1}\">{2}</{0}>\n", name, markup(message),
-                       markup(body));
+    return fmt::format("      <{0} message=\"{1}\">{2}</{0}>\n", name, xml_escaped(message),
+                       xml_escaped(body));
 }
 
-// Only the last run can have gone wrong: there is none after one that did.
-std::string trouble(const RunReport& report) {
+// Only the last run can have failed, because --seeds stops at the first failure.
+std::string failure_element(const RunReport& report) {
     if (report.error) {
         return element("error", *report.error, *report.error);
     }
@@ -28,29 +28,30 @@ std::string trouble(const RunReport& report) {
 }
 
 // A run that passed may still have something to say, such as a finding that did not come back.
-std::string notes(const RunReport& report) {
+std::string remarks_element(const RunReport& report) {
     return report.remarks.empty()
                ? ""
                : fmt::format("      <system-err>{}</system-err>\n",
-                             markup(fmt::format("{}", fmt::join(report.remarks, "\n"))));
+                             xml_escaped(fmt::format("{}", fmt::join(report.remarks, "\n"))));
 }
 
 std::string test_case(const RunReport& report, std::string_view name, Duration time,
                       std::string_view content) {
     return fmt::format(
         "    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">\n{}    </testcase>\n",
-        markup(report.title), name, std::chrono::duration<double>(time).count(), content);
+        xml_escaped(report.title), name, std::chrono::duration<double>(time).count(), content);
 }
 
 } // namespace
 
 std::string junit_xml(const RunReport& report) {
     const bool failed = report.exit_status != 0;
-    std::string cases = report.runs.empty() ? test_case(report, "boot", {}, trouble(report)) : "";
+    std::string cases =
+        report.runs.empty() ? test_case(report, "boot", {}, failure_element(report)) : "";
     for (const SeedRun& run : report.runs) {
         const bool is_last = &run == &report.runs.back();
         cases += test_case(report, fmt::format("seed {}", run.seed), run.time,
-                           is_last ? (failed ? trouble : notes)(report) : "");
+                           is_last ? (failed ? failure_element : remarks_element)(report) : "");
     }
     return fmt::format(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"

@@ -18,7 +18,7 @@ struct RunReport {
     std::string repeat; // the command line that repeats the last run
     std::vector<SeedRun> runs;
     Words remarks;     // on the last run
-    std::string cause; // the one of them that says why it failed
+    std::string cause; // the remark that says why it failed
     std::string summary;
     std::optional<bool> passes_under_strict; // if that was tried
     std::optional<bool> fails_again;         // with the same settings, if that was tried

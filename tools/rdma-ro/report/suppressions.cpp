@@ -16,23 +16,23 @@ std::string stripped(std::string text) {
     return g_strstrip(text.data());
 }
 
-bool fits(const std::string& pattern, const std::string& text) {
+bool glob_matches(const std::string& pattern, const std::string& text) {
     return g_pattern_match_simple(pattern.c_str(), text.c_str()) != FALSE;
 }
 
-// Without the ./ and ../ that depend on where a compiler or a user stood.
+// The path without leading ./ and ../, which depend on the folder that the compiler was run in.
 std::string plain_path(const std::string& path) {
     return replaced(R"(^(\.\.?/)+)", std::filesystem::path(path).lexically_normal(), "");
 }
 
 // A pattern may leave out the folders. Then it is for the name alone: libc* is not to match all
 // that lies in a folder named libcache.
-bool fits_path(const std::string& pattern, const std::string& path) {
+bool path_matches(const std::string& pattern, const std::string& path) {
     const std::string plain = plain_path(path);
     if (pattern.find('/') == std::string::npos && !pattern.starts_with('*')) {
-        return fits(pattern, plain.substr(plain.rfind('/') + 1));
+        return glob_matches(pattern, plain.substr(plain.rfind('/') + 1));
     }
-    return fits(pattern, plain) || fits("*/" + pattern, plain);
+    return glob_matches(pattern, plain) || glob_matches("*/" + pattern, plain);
 }
 
 // Without parameters, template arguments or the suffix of a clone that the compiler made.
@@ -92,13 +92,14 @@ void Suppressions::add_rule(const std::string& line, const std::string& place) {
 bool Suppressions::Rule::matches(const StackFrame& frame) const {
     if (kind == Kind::function) {
         const std::string name = bare_function(frame.function);
-        return !name.empty() && (fits(pattern, name) || fits("*::" + pattern, name));
+        return !name.empty() &&
+               (glob_matches(pattern, name) || glob_matches("*::" + pattern, name));
     }
     if (kind == Kind::file) {
-        return fits_path(pattern, frame.place()) ||
-               (!frame.file.empty() && fits_path(pattern, frame.file));
+        return path_matches(pattern, frame.place()) ||
+               (!frame.file.empty() && path_matches(pattern, frame.file));
     }
-    return kind == Kind::object && fits_path(pattern, frame.object);
+    return kind == Kind::object && path_matches(pattern, frame.object);
 }
 
 template <typename Matches>
@@ -112,8 +113,9 @@ bool Suppressions::mark_rules(Matches matches) {
     return any;
 }
 
-// The runtime calls main and starts every thread, so beyond the site its frames say nothing.
-bool Suppressions::cover(const Finding& finding) {
+// The C library is at the bottom of every stack, since it calls main and starts each thread. So its
+// frames count only above the site, or object:libc* would suppress everything.
+bool Suppressions::suppresses(const Finding& finding) {
     const StackFrame* const site = &finding.site();
     return mark_rules([&](const Rule& rule) {
         return std::ranges::any_of(finding.frames, [&](const StackFrame& frame) {
@@ -122,12 +124,13 @@ bool Suppressions::cover(const Finding& finding) {
     });
 }
 
-// A line that starts with "?" is a stale word on the stack, and every report names every module.
-bool Suppressions::cover(const KernelReport& report) {
+// Two kinds of line are ignored: "? function", which is only a leftover address on the stack, and
+// the list of modules, which names all that are loaded.
+bool Suppressions::suppresses(const KernelReport& report) {
     return mark_rules([&](const Rule& rule) {
         return rule.kind == Kind::kernel &&
                std::ranges::any_of(report.lines, [&](const std::string& line) {
-                   return fits(rule.pattern, line) &&
+                   return glob_matches(rule.pattern, line) &&
                           !match(R"(^\s*(\? |Modules linked in))", line);
                });
     });

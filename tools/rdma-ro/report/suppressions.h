@@ -14,9 +14,9 @@ public:
     // Throws UsageError, naming the line.
     explicit Suppressions(const std::filesystem::path& file);
 
-    // Both remember which rules have matched.
-    bool cover(const Finding& finding);
-    bool cover(const KernelReport& report);
+    // Whether a rule matches. Both remember which rules did, for unmatched_rules().
+    bool suppresses(const Finding& finding);
+    bool suppresses(const KernelReport& report);
 
     // Each as FILE:LINE: 'RULE'.
     Words unmatched_rules() const;

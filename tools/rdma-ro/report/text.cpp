@@ -15,7 +15,7 @@ struct Advice {
     std::string_view rule, fix;
 };
 
-bool forced(const WriteRecord& write) {
+bool is_relaxed_by_force(const WriteRecord& write) {
     return write.relaxed && (write.access & RDMA_RO_ACCESS_RELAXED) == 0;
 }
 
@@ -95,7 +95,7 @@ std::string printable(std::string_view text) {
     return result;
 }
 
-std::string markup(std::string_view text) {
+std::string xml_escaped(std::string_view text) {
     return take_string(g_markup_escape_text(printable(text).c_str(), -1));
 }
 
@@ -137,7 +137,7 @@ std::string full_report(const Finding& finding, std::string_view guest) {
     }
     const Advice advice = advice_on(finding);
     report += fmt::format("  {}\n  Fix: {}\n", advice.rule, advice.fix);
-    if (forced(finding.write) || forced(finding.overtaker)) {
+    if (is_relaxed_by_force(finding.write) || is_relaxed_by_force(finding.overtaker)) {
         report += "  This is a hazard, not a bug today: the program did not ask for Relaxed "
                   "Ordering, and\n"
                   "    force-ro imposed it. It will break where an administrator or a library does "

@@ -11,7 +11,7 @@ namespace rdma_ro {
 // Text from a guest or a user, as valid UTF-8 with no control character but tab and newline.
 std::string printable(std::string_view text);
 // Any text, as the content of an element or an attribute.
-std::string markup(std::string_view text);
+std::string xml_escaped(std::string_view text);
 
 std::string headline(const Finding& finding);
 std::string describe(const WriteRecord& write);

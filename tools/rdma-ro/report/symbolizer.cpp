@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "locator.h"
+#include "symbolizer.h"
 
 #include "common/channel.h"
 #include "debug_info.h"
@@ -28,17 +28,17 @@ void append(std::vector<StackFrame>& frames, const std::vector<StackFrame>& more
 
 } // namespace
 
-void Locator::locate(Finding& finding) {
+void Symbolizer::symbolize(Finding& finding) {
     finding.frames = finding.load.address_space == 0 ? frames_in_kernel(finding.load)
                                                      : frames_in_process(finding.load);
 }
 
-const std::string& Locator::output_of(const Words& argv) {
+const std::string& Symbolizer::output_of(const Words& argv) {
     const auto known = outputs_.find(argv);
     return known != outputs_.end() ? known->second : outputs_[argv] = guest_.output_of(argv);
 }
 
-const std::vector<Locator::Process>& Locator::processes() {
+const std::vector<Symbolizer::Process>& Symbolizer::processes() {
     if (processes_) {
         return *processes_;
     }
@@ -57,7 +57,7 @@ const std::vector<Locator::Process>& Locator::processes() {
     return *processes_;
 }
 
-Words Locator::mapped_files() {
+Words Symbolizer::mapped_files() {
     std::set<std::string> paths;
     for (const Mapping& mapping : std::views::join(processes())) {
         paths.insert(mapping.path);
@@ -68,7 +68,7 @@ Words Locator::mapped_files() {
 // The device knows no process ids. But addresses are randomised, so the right process is the one
 // whose mappings explain the instruction and the most words on the stack. Among hundreds of
 // processes the libraries of two often overlap, so a word in the program itself counts first.
-std::vector<StackFrame> Locator::frames_in_process(const LoadRecord& load) {
+std::vector<StackFrame> Symbolizer::frames_in_process(const LoadRecord& load) {
     std::vector<uint64_t> words = stack_words(load);
     words.push_back(load.pc);
     const auto score = [](const std::vector<const Mapping*>& used) {
@@ -106,7 +106,7 @@ std::vector<StackFrame> Locator::frames_in_process(const LoadRecord& load) {
     return frames;
 }
 
-const std::map<uint64_t, Locator::KernelSymbol>& Locator::kernel_symbols() {
+const std::map<uint64_t, Symbolizer::KernelSymbol>& Symbolizer::kernel_symbols() {
     if (!kernel_symbols_.empty()) {
         return kernel_symbols_;
     }
@@ -127,7 +127,7 @@ const std::map<uint64_t, Locator::KernelSymbol>& Locator::kernel_symbols() {
 }
 
 // Empty if the address is in no function.
-std::vector<StackFrame> Locator::kernel_frames_at(uint64_t address) {
+std::vector<StackFrame> Symbolizer::kernel_frames_at(uint64_t address) {
     constexpr uint64_t longest_function = 64 << 10;
     const auto after = kernel_symbols().upper_bound(address);
     if (after == kernel_symbols().begin()) {
@@ -149,9 +149,10 @@ std::vector<StackFrame> Locator::kernel_frames_at(uint64_t address) {
         {.function = symbol.function, .object = symbol.module.empty() ? "kernel" : symbol.module}};
 }
 
-// The kernel has no unwind tables that elfutils can read. A caller is certain only for a function
-// without a frame of its own, which the copying ones are.
-std::vector<StackFrame> Locator::frames_in_kernel(const LoadRecord& load) {
+// The kernel has no unwind tables that elfutils can read. So the caller is known only for a
+// function with no stack frame of its own, such as memcpy, whose return address is on top of the
+// stack.
+std::vector<StackFrame> Symbolizer::frames_in_kernel(const LoadRecord& load) {
     std::vector<StackFrame> frames = kernel_frames_at(load.pc);
     if (frames.empty()) {
         frames.push_back({.object = "kernel", .offset = load.pc});

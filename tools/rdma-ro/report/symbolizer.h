@@ -9,21 +9,22 @@
 
 namespace rdma_ro {
 
-// What a guest can tell once its command has ended. One that is down tells nothing.
-class GuestFiles {
+// What can be asked of a guest after its command has ended. If the guest is down, each answer is
+// empty.
+class GuestQueries {
 public:
-    virtual ~GuestFiles() = default;
-    // As the agent encodes them.
+    virtual ~GuestQueries() = default;
+    // The code that each process has mapped, as the agent's Mappings::encoded() gives it.
     virtual std::string mappings() = 0;
     virtual std::string output_of(const Words& argv) = 0;
 };
 
-// Gives findings their frames.
-class Locator {
+// Turns the addresses in a finding into stack frames, with functions and source lines.
+class Symbolizer {
 public:
-    explicit Locator(GuestFiles& guest) : guest_(guest) {}
+    explicit Symbolizer(GuestQueries& guest) : guest_(guest) {}
 
-    void locate(Finding& finding);
+    void symbolize(Finding& finding);
 
     // The files of code that any process has mapped.
     Words mapped_files();
@@ -48,7 +49,7 @@ private:
     std::vector<StackFrame> kernel_frames_at(uint64_t address);
     std::vector<StackFrame> frames_in_kernel(const LoadRecord& load);
 
-    GuestFiles& guest_;
+    GuestQueries& guest_;
     std::map<Words, std::string> outputs_;
     std::optional<std::vector<Process>> processes_;
     std::map<uint64_t, KernelSymbol> kernel_symbols_; // an empty function ends the one before

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Finding the process that a load came from.
-#include "report/locator.h"
+#include "report/symbolizer.h"
 
 #include "common/channel.h"
 
@@ -11,7 +11,7 @@
 namespace rdma_ro::test {
 namespace {
 
-struct ScriptedGuest : GuestFiles {
+struct ScriptedGuest : GuestQueries {
     void map(uint64_t pid, uint64_t address, const std::string& path) {
         records += std::string(encode(MappingRecord{pid, address, 0x1000, 0})) + path + '\0';
     }
@@ -26,7 +26,7 @@ struct ScriptedGuest : GuestFiles {
 };
 
 // Or a suppressed site would be reported, at a place in some other library.
-TEST(Locator, IsNotMisledByAProcessWhoseLibrariesLieAtTheSameAddresses) {
+TEST(Symbolizer, IsNotMisledByAProcessWhoseLibrariesLieAtTheSameAddresses) {
     ScriptedGuest guest;
     guest.map(1, 0x5000, "/app");
     guest.map(1, 0x7000, "/libc.so.6");
@@ -39,7 +39,7 @@ TEST(Locator, IsNotMisledByAProcessWhoseLibrariesLieAtTheSameAddresses) {
                              .stack = "1050000000000000"
                                       "1080000000000000"
                                       "1090000000000000"}};
-    Locator(guest).locate(finding);
+    Symbolizer(guest).symbolize(finding);
     EXPECT_EQ(guest.fetched, (std::set<std::string>{"/app", "/libc.so.6"}));
 }
 
