@@ -12,6 +12,7 @@ device_sources = files(
   'migration/serializer.cpp',
   'objects/completion_queue.cpp',
   'objects/event_queue.cpp',
+  'objects/invariants.cpp',
   'objects/keys.cpp',
   'objects/page_list.cpp',
   'objects/port.cpp',

@@ -30,6 +30,7 @@ void run_batch(Network& network, Qp& qp, std::vector<Work>& list) {
 
 void loopback(benchmark::State& state, uint8_t opcode, RdmaRoProfile profile) {
     Pair pair(seeded(1, profile), {.send_stride = 128}, true);
+    pair.network.checks_invariants = false;
     const Region local(pair.client_node, state.range()), remote(pair.server_node, state.range());
     std::vector<Work> list(batch, {opcode, {local.whole()}, remote.whole(), 0});
     while (state.KeepRunningBatch(batch)) {
@@ -45,6 +46,7 @@ BENCHMARK_CAPTURE(loopback, read, RDMA_RO_OP_READ, RDMA_RO_PROFILE_RELAXED)->Arg
 // late.
 void many_queue_pairs(benchmark::State& state, RdmaRoProfile profile) {
     Network network;
+    network.checks_invariants = false;
     Node& node = network.add_node(seeded(1, profile));
     const Region local(node, page_size), remote(node, page_size);
     std::deque<Qp> qps;
@@ -63,6 +65,7 @@ BENCHMARK_CAPTURE(many_queue_pairs, strict, RDMA_RO_PROFILE_STRICT)->Arg(10)->Ar
 // All are keys to the same page, so that only the device's share of the cache differs.
 void many_keys(benchmark::State& state) {
     Pair pair(default_settings, {.send_stride = 128}, true);
+    pair.network.checks_invariants = false;
     const Region local(pair.client_node, page_size), remote(pair.server_node, page_size);
     std::vector<uint32_t> keys(state.range());
     rdma_ro_command command{RDMA_RO_CMD_CREATE_KEY};
@@ -98,7 +101,7 @@ public:
             with_ten_ = median->GetAdjustedCPUTime();
         } else {
             GetOutputStream() << "  against ten: " << median->GetAdjustedCPUTime() / with_ten_
-                              << " times; target: at most 1.5\n";
+                              << " times\n";
         }
     }
 

@@ -187,7 +187,7 @@ void frames(Scene& scene) {
         Data frame(6);
         std::ranges::copy(node.mac(), frame.begin());
         std::ranges::copy(input.bytes(100), std::back_inserter(frame));
-        return node.device.receive_frame(frame, node.now());
+        return node.receive(frame);
     }
     const Qp& qp = scene.any_qp(guest);
     const Node& peer = scene.guests.back().node;
@@ -210,7 +210,7 @@ void frames(Scene& scene) {
     const Bytes whole = builder.finish();
     const Data frame(whole.begin(),
                      whole.end() - (input.one_in(16) ? input.below(whole.size()) : 0));
-    node.device.receive_frame(frame, node.now());
+    node.receive(frame);
 }
 
 bool takes_a_damaged_stream(Scene& scene) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <utility>
 #include <vector>
@@ -14,7 +15,8 @@ class Fifo {
 public:
     bool empty() const { return size_ == 0; }
     size_t size() const { return size_; }
-    T& operator[](size_t index) { return slots_[(head_ + index) & (slots_.size() - 1)]; }
+    T& operator[](size_t index) { return slots_[slot_of(index)]; }
+    const T& operator[](size_t index) const { return slots_[slot_of(index)]; }
     T& front() { return (*this)[0]; }
     T& back() { return (*this)[size_ - 1]; }
 
@@ -22,7 +24,8 @@ public:
         if (size_ == slots_.size()) {
             grow();
         }
-        return (*this)[size_++] = std::move(value);
+        ++size_;
+        return back() = std::move(value);
     }
 
     T pop() {
@@ -34,10 +37,18 @@ public:
         return value;
     }
 
-    void drop_back() { (*this)[--size_] = {}; }
+    void drop_back() {
+        back() = {};
+        --size_;
+    }
 
 private:
     static constexpr size_t kept_slots = 4;
+
+    size_t slot_of(size_t index) const {
+        assert(index < size_);
+        return (head_ + index) & (slots_.size() - 1);
+    }
 
     void grow() {
         std::vector<T> larger(slots_.empty() ? 1 : 2 * slots_.size());

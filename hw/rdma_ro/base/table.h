@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -19,9 +20,13 @@ public:
     }
 
     // For a number that a live object refers to.
-    T& operator[](uint32_t number) const { return *slots_[number]; }
+    T& operator[](uint32_t number) const {
+        assert(find(number) != nullptr);
+        return *slots_[number];
+    }
 
     T& add(uint32_t number, T object) {
+        assert(in_range(number) && find(number) == nullptr);
         if (number >= slots_.size()) {
             slots_.resize(number + 1);
         }

@@ -7,6 +7,7 @@
 #include "control/doorbells.h"
 #include "ethernet/nic.h"
 #include "migration/serializer.h"
+#include "objects/invariants.h"
 #include "transport/dispatch.h"
 
 namespace rdma_ro {
@@ -48,14 +49,25 @@ const char* Device::transfer(migration::Archive archive) {
         ingress_model_.clear();
     }
     try {
-        migration::require(!pcie_.holding(), "writes are still held");
+        require(!pcie_.holding(), "writes are still held");
         migration::Serializer(archive, *adapter_).transfer();
         return nullptr;
-    } catch (const migration::Refusal& refusal) {
+    } catch (const Violation& violation) {
         if (archive.loading()) {
             reset();
         }
-        return refusal.reason;
+        return violation.reason;
+    }
+}
+
+const char* Device::broken_invariant() const {
+    try {
+        pcie_.check_invariants();
+        objects::check_state(*adapter_);
+        objects::check_bookkeeping(*adapter_);
+        return nullptr;
+    } catch (const Violation& violation) {
+        return violation.reason;
     }
 }
 

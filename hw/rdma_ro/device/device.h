@@ -68,6 +68,10 @@ public:
     // saving. Returns null, or why it cannot be done. A load that fails leaves the device reset.
     const char* transfer(migration::Archive archive);
 
+    // Null, or the invariant that is broken, which is a bug in the core. It visits every object, so
+    // it is for tests.
+    const char* broken_invariant() const;
+
     const Counters& counters() const { return environment_.counters; }
     RateHistory& rate_history() { return environment_.rate_history; }
 

@@ -7,20 +7,10 @@
 #include <vector>
 
 #include "base/fifo.h"
+#include "base/require.h"
 #include "base/types.h"
 
 namespace rdma_ro::migration {
-
-struct Refusal {
-    const char* reason;
-};
-
-// Also while saving, so that no stream is written that could not be read.
-inline void require(bool condition, const char* reason) {
-    if (!condition) {
-        throw Refusal{reason};
-    }
-}
 
 class Archive {
 public:

@@ -22,10 +22,9 @@ void describe_attributes(Archive& archive, QpAttributes& attributes) {
                   attributes.timeout, attributes.retry_count, attributes.rnr_retry,
                   attributes.min_rnr_timer, attributes.max_rd_atomic,
                   attributes.max_dest_rd_atomic);
-    require(attributes.are_valid(), "a queue pair has a bad attribute");
 }
 
-// It travels as the guest wrote it, and passes the same checks again.
+// A WQE is stored as the guest wrote it, and is decoded and checked again when it is loaded.
 void describe_request(Archive& archive, OutstandingRequest& request, const QueuePair& qp) {
     rdma_ro_status status = request.status;
     std::vector<uint8_t> entry = archive.loading() ? std::vector<uint8_t>() : request.encode();
@@ -42,38 +41,6 @@ void describe_request(Archive& archive, OutstandingRequest& request, const Queue
     archive.flags(request.started);
 }
 
-// The started requests come first, and their packets are numbered without a gap.
-void check_numbering(RequesterState& state, uint32_t mtu) {
-    const char* reason = "a send queue's packets do not add up";
-    require(state.unacked_psn <= state.next_psn && state.next_psn <= state.unsent_psn &&
-                state.unsent_psn < Psn{1} << 62 &&
-                (state.ack_deadline == never || state.unacked_psn < state.unsent_psn),
-            reason);
-    size_t started = 0;
-    Psn end = state.unacked_psn;
-    for (; started < state.requests.size() && state.requests[started].started; ++started) {
-        const OutstandingRequest& request = state.requests[started];
-        const Psn packets = request.end_psn - request.first_psn;
-        const bool failed = request.status != RDMA_RO_WC_SUCCESS;
-        require((started == 0 ? request.first_psn <= end : request.first_psn == end) &&
-                    request.first_psn <= state.unsent_psn && end <= request.end_psn &&
-                    (packets == (request.is_local() ? 0 : wire::packets_for(request.length, mtu)) ||
-                     (failed && packets == 0)),
-                reason);
-        end = request.end_psn;
-        const bool is_next = state.next_psn == request.first_psn ||
-                             (state.next_psn > request.first_psn && state.next_psn < end);
-        require(started < state.cursor ? end <= state.next_psn : started > state.cursor || is_next,
-                reason);
-    }
-    require(state.unsent_psn <= end && state.cursor <= started &&
-                (state.cursor < started || state.next_psn == state.unsent_psn),
-            reason);
-    for (size_t i = started; i < state.requests.size(); ++i) {
-        require(!state.requests[i].started, reason);
-    }
-}
-
 void describe_requester(Archive& archive, QueuePair& qp) {
     RequesterState& state = qp.requester;
     archive.plain(state.flow.id, state.flow.messages, state.unacked_psn, state.next_psn,
@@ -81,18 +48,12 @@ void describe_requester(Archive& archive, QueuePair& qp) {
                   state.rnr_wait_until, state.read_wait_until);
     archive.flags(state.retrying);
     state.cursor = archive.count(state.cursor, max_requests);
-    state.responses_awaited = 0;
     archive.list(state.requests, max_requests, [&](Archive&, OutstandingRequest& request) {
         describe_request(archive, request, qp);
-        state.responses_awaited += request.started && request.awaits_response() ? 1 : 0;
+        if (archive.loading() && request.started && request.awaits_response()) {
+            ++state.responses_awaited;
+        }
     });
-    // In the error state requests are only flushed, and the one way out is a reset.
-    if (qp.state != RDMA_RO_QPS_ERROR) {
-        check_numbering(state, qp.attributes.path_mtu);
-        require(qp.can_send() || state.requests.empty(), "a stopped send queue has work");
-        require(qp.type == RDMA_RO_QP_RC || state.unacked_psn == state.unsent_psn,
-                "an unreliable queue pair awaits an answer");
-    }
 }
 
 void describe_inbound_message(Archive& archive, InboundMessage& message) {
@@ -101,7 +62,7 @@ void describe_inbound_message(Archive& archive, InboundMessage& message) {
     archive.plain(message.address, message.key, message.length, message.received);
 }
 
-void describe_response(Archive& archive, Response& response, uint32_t mtu) {
+void describe_response(Archive& archive, Response& response) {
     bool atomic = response.operation == wire::Operation::atomic_acknowledge;
     archive.flags(atomic, response.duplicate, response.reads);
     response.operation =
@@ -111,11 +72,6 @@ void describe_response(Archive& archive, Response& response, uint32_t mtu) {
                   response.length, response.sent, response.line_choice, response.arrived,
                   response.delay);
     archive.list(response.fetched, Response::shuffled_bytes);
-    require(response.length <= (atomic ? 0 : RDMA_RO_MAX_MESSAGE) && response.sent % mtu == 0 &&
-                response.sent <= response.length &&
-                (response.fetched.empty() ||
-                 response.fetched.size() == std::min(response.length, Response::shuffled_bytes)),
-            "a response does not add up");
 }
 
 void describe_responder(Archive& archive, QueuePair& qp) {
@@ -124,12 +80,7 @@ void describe_responder(Archive& archive, QueuePair& qp) {
     archive.flags(state.nak_outstanding, state.established);
     archive.optional(state.message, describe_inbound_message);
     archive.optional(state.receive, describe_receive_request);
-    // As many again may be answers to repeated requests.
-    const bool may_respond = qp.type == RDMA_RO_QP_RC && qp.state >= RDMA_RO_QPS_RTR;
-    archive.list(state.responses, may_respond ? 2 * RDMA_RO_MAX_READS : 0,
-                 [&](Archive&, Response& response) {
-                     describe_response(archive, response, qp.attributes.path_mtu);
-                 });
+    archive.list(state.responses, max_responses, describe_response);
     archive.optional(state.acknowledgement, [&](Archive&, Acknowledgement& acknowledgement) {
         archive.plain(acknowledgement.psn, acknowledgement.syndrome);
     });
@@ -141,10 +92,6 @@ void describe_congestion(Archive& archive, CongestionState& state) {
     archive.plain(state.rate, state.target, state.alpha, state.period_start, state.quiet_periods,
                   state.next_packet, state.next_cnp);
     archive.flags(state.last_was_response);
-    const auto is_rate = [](double mbps) { return mbps >= 1 && mbps <= 1e9; };
-    require(state.rate == 0 || (is_rate(state.rate) && is_rate(state.target) && state.alpha >= 0 &&
-                                state.alpha <= 1),
-            "a rate is out of range");
 }
 
 void describe_late_completion(Archive& archive, LateCompletion& completion) {
@@ -161,11 +108,10 @@ void Serializer::queue_pair(QueuePair& qp) {
                    qp.owes_last_wqe_event);
     archive_.plain(qp.pd, qp.send_cq, qp.receive_cq, qp.doorbell_page, qp.schedule.turns);
     archive_.optional(qp.srq, as_plain);
-    require(adapter_.has_queues_of(qp), "a queue pair refers to a queue that is missing");
 
-    work_ring(qp.send_ring, SendRequest::shape, false);
+    work_ring(qp.send_ring);
     if (!qp.srq) {
-        receive_queue(qp.receives, false);
+        receive_queue(qp.receives);
     }
     describe_attributes(archive_, qp.attributes);
     describe_requester(archive_, qp);
@@ -173,13 +119,6 @@ void Serializer::queue_pair(QueuePair& qp) {
     describe_congestion(archive_, qp.congestion);
     archive_.list(qp.late_sends, max_late_completions, describe_late_completion);
     archive_.list(qp.late_receives, max_late_completions, describe_late_completion);
-
-    if (archive_.loading()) {
-        qp.requester.flow.qpn = qp.responder.flow.qpn = qp.number;
-        adapter_.count_as_user(qp, 1);
-        // In its turn it asks again for every timer that it needs.
-        adapter_.scheduler.wake(qp);
-    }
 }
 
 } // namespace rdma_ro::migration

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "migration/serializer.h"
 
+#include "objects/invariants.h"
+
 namespace rdma_ro::migration {
 
 using namespace objects;
@@ -31,19 +33,42 @@ void Serializer::transfer() {
     archive_.plain(its_version);
     require(its_version == version, "its version is unknown to this release");
 
+    if (!archive_.loading()) {
+        check_state(adapter_); // so that no stream is written that could not be loaded
+    }
     counters();
     archive_.flags(adapter_.enabled);
     WorkRing& commands = adapter_.commands.ring;
     archive_.plain(adapter_.commands.address, commands.posted, commands.fetched,
                    adapter_.flows_numbered);
-    require(commands.waiting() <= commands.depth, "a ring is overfull");
 
     port();
-    work_ring(adapter_.ethernet.send_ring, EthernetQueues::shape, true);
-    work_ring(adapter_.ethernet.receive_ring, EthernetQueues::shape, true);
+    work_ring(adapter_.ethernet.send_ring);
+    work_ring(adapter_.ethernet.receive_ring);
     events();
     keys();
     queues();
+    if (archive_.loading()) {
+        check_state(adapter_);
+        rebuild_bookkeeping();
+    }
+}
+
+// What follows from the rest is not stored, so that a stream cannot contradict itself.
+void Serializer::rebuild_bookkeeping() {
+    const KeyTable& keys = adapter_.keys.table();
+    keys.for_each([&](Key& key) {
+        key.page_offset = static_cast<uint32_t>(key.address % page_size);
+        if (key.valid && key.is_window()) {
+            ++keys[key.region].bound_windows;
+        }
+    });
+    adapter_.queue_pairs.for_each([&](QueuePair& qp) {
+        qp.requester.flow.qpn = qp.responder.flow.qpn = qp.number;
+        adapter_.count_as_user(qp, 1);
+        // Its first turn sets its timer again.
+        adapter_.scheduler.wake(qp);
+    });
 }
 
 // Counters are only ever added at the end, so a stream may have fewer.
@@ -82,7 +107,7 @@ void Serializer::port() {
 
 void Serializer::events() {
     EventQueue& events = adapter_.events;
-    result_ring(events.ring, EventQueue::shape, true);
+    result_ring(events.ring);
     auto next = events.backlog_.begin();
     for (size_t n = archive_.count(events.backlog_.size(), max_waiting_events); n > 0; --n) {
         EventQueue::Event event = archive_.loading() ? EventQueue::Event{} : *next++;
@@ -109,29 +134,12 @@ void Serializer::table(AnyTable& objects, Describe describe) {
 }
 
 void Serializer::keys() {
-    auto& keys = adapter_.keys.table_;
-    table(keys, [&](uint32_t, Key& key) {
+    table(adapter_.keys.table_, [&](uint32_t, Key& key) {
         archive_.choice(key.kind, RDMA_RO_KEY_REGION, RDMA_RO_KEY_WINDOW_2);
         archive_.flags(key.valid);
         archive_.plain(key.pd, key.tag, key.access, key.address, key.length, key.region,
                        key.region_address, key.qpn);
         pages(key.pages);
-        key.page_offset = static_cast<uint32_t>(key.address % page_size);
-        const bool has_pages = key.kind == RDMA_RO_KEY_REGION || key.kind == RDMA_RO_KEY_FAST;
-        require(key.valid || key.kind >= RDMA_RO_KEY_FAST, "a region is invalid");
-        require(!key.valid || !has_pages ||
-                    (key.length <= RDMA_RO_MAX_REGION &&
-                     key.pages.pages_.size() >= blocks_spanned(key.address, key.length, page_size)),
-                "a region lacks pages");
-    });
-    keys.for_each([&](const Key& window) {
-        if (window.valid && window.is_window()) {
-            Key* region = keys.find(window.region);
-            require(region != nullptr && region->valid && !region->is_window() &&
-                        region->covers(window.region_address, window.length),
-                    "a window lies outside its region");
-            region->bound_windows += archive_.loading() ? 1 : 0;
-        }
     });
 }
 
@@ -141,11 +149,11 @@ void Serializer::queues() {
         archive_.plain(cq.doorbell_page, cq.entries_after_solicited);
         archive_.choice(cq.armed, CompletionQueue::Armed::no, CompletionQueue::Armed::for_any);
         archive_.flags(cq.overrun);
-        result_ring(cq.ring, CompletionQueue::shape, false);
+        result_ring(cq.ring);
     });
     table(adapter_.shared_receive_queues, [&](uint32_t, SharedReceiveQueue& srq) {
         archive_.plain(srq.pd, srq.doorbell_page, srq.limit);
-        receive_queue(srq.queue, false);
+        receive_queue(srq.queue);
     });
     table(adapter_.address_handles, [&](uint32_t, AddressHandle& handle) {
         archive_.plain(handle.pd);
@@ -167,28 +175,23 @@ void Serializer::pages(PageList& list) {
     require(list.adopt(std::move(addresses), adapter_.pages_in_use), "a page is not aligned");
 }
 
-void Serializer::ring(Ring& ring, Ring::Shape shape, bool may_be_absent) {
+void Serializer::ring(Ring& ring) {
     archive_.plain(ring.depth, ring.stride);
     pages(ring.pages);
-    require(shape.fits(ring.depth, ring.stride, ring.pages.pages_.size()) ||
-                (may_be_absent && ring.depth == 0),
-            "a ring has a bad shape");
 }
 
-void Serializer::work_ring(WorkRing& ring, Ring::Shape shape, bool may_be_absent) {
-    this->ring(ring, shape, may_be_absent);
+void Serializer::work_ring(WorkRing& ring) {
+    this->ring(ring);
     archive_.plain(ring.posted, ring.fetched);
-    require(ring.waiting() <= ring.depth, "a ring is overfull");
 }
 
-void Serializer::result_ring(ResultRing& ring, Ring::Shape shape, bool may_be_absent) {
-    this->ring(ring, shape, may_be_absent);
+void Serializer::result_ring(ResultRing& ring) {
+    this->ring(ring);
     archive_.plain(ring.produced, ring.consumed);
-    require(ring.unread() <= ring.depth, "a ring is overfull");
 }
 
-void Serializer::receive_queue(ReceiveQueue& queue, bool may_be_absent) {
-    work_ring(queue.ring, ReceiveQueue::shape, may_be_absent);
+void Serializer::receive_queue(ReceiveQueue& queue) {
+    work_ring(queue.ring);
     archive_.list(queue.ahead_, ReceiveQueue::requests_ahead, describe_receive_request);
 }
 

@@ -22,17 +22,18 @@ public:
     void transfer();
 
 private:
-    // In stream.cpp.
+    // In serializer.cpp.
+    void rebuild_bookkeeping();
     void counters();
     void port();
     void events();
     void keys();
     void queues();
     void pages(objects::PageList& list);
-    void ring(objects::Ring& ring, objects::Ring::Shape shape, bool may_be_absent);
-    void work_ring(objects::WorkRing& ring, objects::Ring::Shape shape, bool may_be_absent);
-    void result_ring(objects::ResultRing& ring, objects::Ring::Shape shape, bool may_be_absent);
-    void receive_queue(objects::ReceiveQueue& queue, bool may_be_absent);
+    void ring(objects::Ring& ring);
+    void work_ring(objects::WorkRing& ring);
+    void result_ring(objects::ResultRing& ring);
+    void receive_queue(objects::ReceiveQueue& queue);
     template <typename AnyTable, typename Describe>
     void table(AnyTable& objects, Describe describe);
 

@@ -150,6 +150,7 @@ rdma_ro_result Keys::destroy(uint32_t number) {
 
 void Keys::make_invalid(Key& key) {
     if (key.valid && key.is_window()) {
+        assert(table_[key.region].bound_windows > 0);
         --table_[key.region].bound_windows;
     }
     key.valid = false;

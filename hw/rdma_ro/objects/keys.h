@@ -38,6 +38,8 @@ struct Key {
     }
 };
 
+using KeyTable = Table<Key, RDMA_RO_KEY_TABLE_SIZE, 1>;
+
 // The queue pair that uses a key, and the protection domain that it acts in.
 struct KeyUser {
     uint32_t pd;
@@ -96,6 +98,8 @@ public:
     bool bind(KeyUser user, const rdma_ro_wqe_map& map);
     bool invalidate(KeyUser user, uint32_t key);
 
+    const KeyTable& table() const { return table_; }
+
 private:
     friend class migration::Serializer;
 
@@ -103,7 +107,7 @@ private:
     const Key* find_valid(KeyUser user, uint32_t key, uint32_t access) const;
     void make_invalid(Key& key);
 
-    Table<Key, RDMA_RO_KEY_TABLE_SIZE, 1> table_;
+    KeyTable table_;
 };
 
 } // namespace rdma_ro::objects

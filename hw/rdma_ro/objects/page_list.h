@@ -29,7 +29,9 @@ public:
     // RDMA_RO_MAX_PAGES, until the list is destroyed.
     rdma_ro_result load(pcie::Engine& pcie, const rdma_ro_pages& source, size_t& total);
 
+    size_t size() const { return pages_.size(); }
     uint64_t bus_address(uint64_t offset) const {
+        assert(offset / page_size < pages_.size());
         return pages_[offset / page_size] + offset % page_size;
     }
 
@@ -83,6 +85,7 @@ struct ResultRing : Ring {
 
     template <typename Entry>
     void produce(pcie::Engine& pcie, Entry entry) {
+        assert(unread() < depth);
         entry.mark = RDMA_RO_MARK(produced);
         pcie.write_control(address(produced++), bytes_of(entry));
     }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "objects/scheduler.h"
 
+#include "base/require.h"
+
 namespace rdma_ro::objects {
 
 void Scheduler::wake(QueuePair& qp) {
@@ -108,6 +110,24 @@ QueuePair* Scheduler::next_turn() {
         delayed_.erase(qp->number);
     }
     return qp;
+}
+
+void Scheduler::check_invariants() const {
+    size_t ready = 0, waiting = 0, delayed = 0, timed = 0;
+    queue_pairs_.for_each([&](const QueuePair& qp) {
+        const Schedule& schedule = qp.schedule;
+        ready += schedule.ready ? 1 : 0;
+        waiting += schedule.waits_for_link ? 1 : 0;
+        delayed += schedule.delayed ? 1 : 0;
+        timed += schedule.timer != never ? 1 : 0;
+        require(schedule.delayed == delayed_.contains(qp.number) &&
+                    (schedule.timer == never || timers_.contains({schedule.timer, qp.number})),
+                "the scheduler has lost a queue pair");
+    });
+    require(ready == round_.size() + next_round_.size() && waiting == waiting_for_link_.size() &&
+                delayed == delayed_.size() && timed == timers_.size(),
+            "the scheduler's lists disagree with the queue pairs");
+    require(!delays_suspended_, "delays are still suspended");
 }
 
 } // namespace rdma_ro::objects

@@ -44,6 +44,9 @@ public:
     // Null if no queue pair can do anything now.
     QueuePair* next_turn();
 
+    // Throws a Violation unless the lists agree with each queue pair's Schedule.
+    void check_invariants() const;
+
 private:
     void begin_round();
 

@@ -19,6 +19,8 @@ using Psn = uint64_t;
 
 // The most send WQEs that the device has fetched from one QP and not completed.
 constexpr size_t max_requests = 128;
+// The most responses that wait to be sent: a full set, and as many again for duplicate requests.
+constexpr size_t max_responses = 2 * RDMA_RO_MAX_READS;
 // The most CQEs of one work queue that can be late. One more makes the oldest go out early.
 constexpr size_t max_late_completions = 256;
 
@@ -176,6 +178,14 @@ struct ResponderState {
     std::optional<Time> unanswered_since;
     // The PSN of the latest duplicate READ that was dropped because its rkey is no longer valid.
     std::optional<Psn> refused_duplicate;
+
+    size_t duplicate_responses() const {
+        size_t count = 0;
+        for (size_t i = 0; i < responses.size(); ++i) {
+            count += responses[i].duplicate ? 1 : 0;
+        }
+        return count;
+    }
 };
 
 // DCQCN's variables. docs/congestion.md has the algorithm.

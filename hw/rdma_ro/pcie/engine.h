@@ -50,6 +50,7 @@ public:
     void lose_held_writes() { held_.lose_all(); }
     Time next_deadline() const { return held_.next_due(); }
     void land_due();
+    void check_invariants() const { held_.check_invariants(); }
 
 private:
     bool carries_ro(bool relaxed_key) const;

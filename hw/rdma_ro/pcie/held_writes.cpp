@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pcie/held_writes.h"
 
+#include "base/require.h"
+
 namespace rdma_ro::pcie {
 namespace {
 
@@ -25,10 +27,13 @@ size_t HeldWrites::next_of_program(size_t index) const {
 }
 
 void HeldWrites::pass(const Write& write, Bytes bytes) {
+    // Rule 1: a strict write passes nothing.
+    assert(write.relaxed || empty() || environment_.settings.broken_root_complex);
     land(write, bytes, !empty(), next_of_program(0) < queue_.size());
 }
 
 void HeldWrites::hold(const Write& write, Bytes bytes, Time due, uint64_t rank) {
+    assert(has_room(bytes.size()) && due > environment_.now);
     queue_.push_back({write, {}, due, rank});
     if (!spare_.empty()) {
         queue_.back().bytes = std::move(spare_.back());
@@ -91,6 +96,7 @@ void HeldWrites::land_in_order() {
         }
         oldest_of_program = next_of_program(oldest_of_program);
         Entry& entry = queue_[index];
+        assert(entry.write.relaxed || index == oldest || environment_.settings.broken_root_complex);
         land(entry.write, entry.bytes, index != oldest, index > oldest_of_program);
         entry.landed = true;
         bytes_ -= entry.bytes.size();
@@ -114,6 +120,20 @@ void HeldWrites::land(const Write& write, Bytes bytes, bool overtakes, bool over
     environment_.counters.overtakes += overtakes ? 1 : 0;
     environment_.counters.program_overtakes += overtakes_program && !is_background(write) ? 1 : 0;
     environment_.observer.landed(write, overtakes);
+}
+
+void HeldWrites::check_invariants() const {
+    size_t bytes = 0;
+    Time next_due = never;
+    for (size_t i = 0; i < queue_.size(); ++i) {
+        const Entry& entry = queue_[i];
+        require(!entry.landed && (i == 0 || queue_[i - 1].write.serial < entry.write.serial),
+                "the held writes are not in the order of issue");
+        bytes += entry.bytes.size();
+        next_due = std::min(next_due, entry.due);
+    }
+    require(bytes == bytes_ && bytes <= max_bytes, "the held bytes are miscounted");
+    require(next_due == next_due_, "a held write would land late");
 }
 
 } // namespace rdma_ro::pcie

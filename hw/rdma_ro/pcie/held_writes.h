@@ -33,6 +33,8 @@ public:
     // Lands the writes that a strict write may not pass.
     void push_out();
     void lose_all();
+    // Throws a Violation unless the queue is in the order of issue, and its totals are right.
+    void check_invariants() const;
 
 private:
     struct Entry {

@@ -237,6 +237,7 @@ bool Requester::send_packet(OutstandingRequest& request, bool ends_burst) {
         request.status = RDMA_RO_WC_LOCAL_OPERATION;
         return false;
     }
+    assert(request.first_psn <= state_.next_psn && state_.next_psn < request.end_psn);
     const bool reliable = qp_.type == RDMA_RO_QP_RC;
     wire::Header header = header_for(request);
     Congestion congestion(adapter_, qp_);
@@ -274,7 +275,10 @@ bool Requester::send_packet(OutstandingRequest& request, bool ends_burst) {
 void Requester::complete_oldest(rdma_ro_status status) {
     const OutstandingRequest request = state_.requests.pop();
     state_.cursor -= state_.cursor > 0 ? 1 : 0;
-    state_.responses_awaited -= request.started && request.awaits_response() ? 1 : 0;
+    if (request.started && request.awaits_response()) {
+        assert(state_.responses_awaited > 0);
+        --state_.responses_awaited;
+    }
     if (status != RDMA_RO_WC_SUCCESS || request.has(RDMA_RO_SEND_SIGNALED)) {
         complete(adapter_, qp_,
                  {.id = request.wqe.id,

@@ -80,6 +80,7 @@ bool Requester::acknowledge_before(Psn end) {
 }
 
 void Requester::advance_to(Psn psn) {
+    assert(state_.unacked_psn <= psn && psn <= state_.unsent_psn);
     state_.unacked_psn = psn;
     state_.next_psn = std::max(state_.next_psn, psn);
     state_.retries = state_.rnr_retries = 0;

@@ -24,14 +24,6 @@ bool is_atomic(Operation operation) {
     return operation == Operation::compare_swap || operation == Operation::fetch_add;
 }
 
-size_t count_new(Fifo<Response>& responses) {
-    size_t count = 0;
-    for (size_t i = 0; i < responses.size(); ++i) {
-        count += responses[i].duplicate ? 0 : 1;
-    }
-    return count;
-}
-
 } // namespace
 
 void Responder::receive(const wire::Packet& request) {
@@ -312,7 +304,8 @@ Responder::Outcome Responder::execute_read_or_atomic(const wire::Packet& request
     const size_t most = qp_.attributes.max_dest_rd_atomic == 0
                             ? 0
                             : std::bit_ceil(qp_.attributes.max_dest_rd_atomic);
-    if (state_.responses.size() >= most && count_new(state_.responses) >= most) {
+    const size_t queued = state_.responses.size();
+    if (queued >= most && queued - state_.duplicate_responses() >= most) {
         return Outcome::invalid_request;
     }
     const pcie::MessageTiming timing = pcie::next_timing(adapter_.environment, state_.flow);

@@ -28,6 +28,7 @@ void ResponseSender::queue(Response response, const pcie::MessageTiming& timing)
         response.delay = std::min(timing.fetch_delay, longest_delay());
         response.line_choice = timing.rank;
     }
+    assert(state_.responses.size() < max_responses);
     state_.responses.push(std::move(response));
     adapter_.scheduler.wake(qp_);
 }

@@ -2,6 +2,7 @@
 #include "sim/network.h"
 
 #include <stdexcept>
+#include <string>
 
 namespace rdma_ro::sim {
 
@@ -20,6 +21,12 @@ bool Network::carry(Node& from, Bytes frame) {
     return ++under_way_[&from] < capacity;
 }
 
+void Network::check_invariants(const Node& node) const {
+    if (const char* broken = checks_invariants ? node.device.broken_invariant() : nullptr) {
+        throw std::logic_error(std::string("broken invariant: ") + broken);
+    }
+}
+
 void Network::deliver(const Flight& flight) {
     if (--under_way_[flight.from] == 0) {
         flight.from->device.link_drained();
@@ -28,7 +35,7 @@ void Network::deliver(const Flight& flight) {
         const bool to_all = (flight.frame[0] & 1) != 0;
         if (&node != flight.from &&
             (to_all || std::ranges::equal(node.mac(), Bytes(flight.frame).first(6)))) {
-            node.device.receive_frame(flight.frame, now_);
+            node.receive(flight.frame);
         }
     }
 }
@@ -49,6 +56,7 @@ bool Network::step(Time end) {
     now_ = time;
     if (next != nullptr) {
         next->device.run(now_);
+        check_invariants(*next);
     } else {
         deliver(flights_.extract(flights_.begin()).mapped());
     }

@@ -25,7 +25,11 @@ public:
     void settle();
 
     bool carry(Node& from, Bytes frame);
+    // Called after each step of a device. Throws std::logic_error if it has broken an invariant.
+    void check_invariants(const Node& node) const;
 
+    // Benchmarks turn this off, since each check visits every object.
+    bool checks_invariants = true;
     // How fast a sender's frames leave, or 0 for all at once.
     double line_mbps = 0;
     // A sender is told to pause once this many of its frames are under way.

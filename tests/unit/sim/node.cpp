@@ -76,6 +76,7 @@ void Node::restore(Bytes stream) {
                           reader.bytes(bytes);
                           return !reader.overran();
                       }});
+    network_.check_invariants(*this);
 }
 
 Time Node::now() const {
@@ -103,6 +104,12 @@ rdma_ro_address Node::address(Address address) const {
 
 void Node::ring(uint32_t doorbell, uint32_t object, uint32_t index, uint32_t page) {
     device.ring_doorbell(page * page_size + doorbell, RDMA_RO_DOORBELL(object, index), now());
+    network_.check_invariants(*this);
+}
+
+void Node::receive(Bytes frame) {
+    device.receive_frame(frame, now());
+    network_.check_invariants(*this);
 }
 
 rdma_ro_reply Node::execute(const rdma_ro_command& command) {

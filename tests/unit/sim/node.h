@@ -32,6 +32,7 @@ public:
     // Throws if the command is refused.
     rdma_ro_reply require(const rdma_ro_command& command);
     void ring(uint32_t doorbell, uint32_t object, uint32_t index, uint32_t page = 0);
+    void receive(Bytes frame);
     std::vector<rdma_ro_event> take_events();
     bool has_event(rdma_ro_event_type type, uint32_t object);
     // What the machine remembers, to give to a new device.
