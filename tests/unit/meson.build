@@ -21,6 +21,7 @@ unit_tests = files(
   'engine_test.cpp',
   'footprint_test.cpp',
   'fuzz_test.cpp',
+  'invariants_test.cpp',
   'keys_test.cpp',
   'lateness_test.cpp',
   'link_test.cpp',

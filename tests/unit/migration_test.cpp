@@ -129,8 +129,43 @@ TEST(Migration, RefusesAStreamThatIsCutShortOrFromALaterRelease) {
         ASSERT_EQ(refusal_of(node, Bytes(stream).first(length)), "the stream ends early");
     }
     EXPECT_EQ(refusal_of(node, stream), "none");
-    stream[0] = 200;
-    EXPECT_EQ(refusal_of(node, stream), "its version is unknown to this release");
+
+    const auto with_byte = [&](size_t offset, int change) {
+        Data changed = stream;
+        changed[offset] = static_cast<uint8_t>(changed[offset] + change);
+        return refusal_of(node, changed);
+    };
+    constexpr size_t format = 0, part_count = 4, first_version = 8, first_length = 12;
+    EXPECT_EQ(with_byte(format, 1), "its version is unknown to this release");
+    EXPECT_EQ(with_byte(part_count, 1), "it has a part that is unknown to this release");
+    EXPECT_EQ(with_byte(part_count, -stream[part_count]), "a part is missing");
+    EXPECT_EQ(with_byte(first_version, 1), "the version of a part is unknown to this release");
+    EXPECT_EQ(with_byte(first_length, 1), "a part has the wrong length");
+}
+
+// As two releases would describe one part, to which the later has added a field.
+TEST(Migration, APartThatHasGrownLoadsFromTheStreamsOfBothReleases) {
+    struct State {
+        uint32_t old_field = 0, new_field = 7, next_part = 0;
+    };
+    const auto describe = [](migration::Archive archive, uint32_t version, State& state) {
+        archive.part(version, [&] {
+            archive.plain(state.old_field);
+            if (archive.version() >= 2) {
+                archive.plain(state.new_field);
+            }
+        });
+        archive.part(1, [&] { archive.plain(state.next_part); });
+    };
+    for (const uint32_t saved_version : {1, 2}) {
+        Data stream;
+        State saved{1, 2, 3}, loaded;
+        describe(saving_to(stream), saved_version, saved);
+        describe(loading_from(stream), 2, loaded);
+        EXPECT_EQ(loaded.old_field, 1U);
+        EXPECT_EQ(loaded.new_field, saved_version == 2 ? 2U : 7U);
+        EXPECT_EQ(loaded.next_part, 3U);
+    }
 }
 
 Data stored(const std::string& name) {
@@ -148,19 +183,44 @@ TEST(Migration, FinishesTheWorkInStreamsOfVersion1) {
     exchange.expect_results();
 }
 
+// The contents of a stream's parts, without the headers of the stream and of each part.
+Data contents_of_parts(const Data& stream) {
+    migration::Archive archive = loading_from(stream);
+    uint32_t format = 0, count = 0, version = 0;
+    uint64_t length = 0;
+    Data contents;
+    for (archive.plain(format, count); count > 0; --count) {
+        archive.plain(version, length);
+        contents.resize(contents.size() + length);
+        archive.bytes(Buffer(contents).last(length));
+    }
+    return contents;
+}
+
 // This one has every kind of object, and of work in flight.
-TEST(Migration, ReadsEveryPartOfAStreamOfVersion1) {
+TEST(Migration, ReadsEveryFieldOfAStreamOfVersion1) {
     Network network;
     Node& node = network.add_node();
     Data stream = stored("everything-1.stream");
     node.load(stream);
 
-    // The version and the number of counters come first. Those that are newer start at zero.
-    constexpr size_t header = 8, counters = sizeof(Counters) / sizeof(uint64_t);
-    const size_t stored_counters = std::exchange(stream[4], counters);
-    stream.insert(stream.begin() + static_cast<ptrdiff_t>(header + stored_counters * 8),
+    // After the version comes the number of counters. Those that are newer start at zero.
+    stream.erase(stream.begin(), stream.begin() + sizeof(uint32_t));
+    constexpr size_t counters = sizeof(Counters) / sizeof(uint64_t);
+    const size_t stored_counters = std::exchange(stream[0], counters);
+    stream.insert(stream.begin() + static_cast<ptrdiff_t>(sizeof(uint32_t) + stored_counters * 8),
                   (counters - stored_counters) * 8, 0);
-    EXPECT_EQ(node.save(), stream);
+    EXPECT_EQ(contents_of_parts(node.save()), stream);
+}
+
+// It is everything-1.stream, as the first release with version 2 saved it.
+TEST(Migration, ReadsTheSameStateFromAStreamOfVersion2) {
+    Network network;
+    Node& node = network.add_node();
+    node.load(stored("everything-1.stream"));
+    const Data from_version_1 = node.save();
+    node.load(stored("everything-2.stream"));
+    EXPECT_EQ(node.save(), from_version_1);
 }
 
 } // namespace

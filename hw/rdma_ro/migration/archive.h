@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Fields in sequence, lowest byte first. One function describes a thing for saving and for loading.
+// Reads or writes fields in sequence, lowest byte first. The same calls do both, so one function
+// describes a thing for saving and for loading, and the two cannot drift apart.
 #pragma once
 
 #include <functional>
@@ -23,11 +24,30 @@ public:
 
     bool loading() const { return direction_ == Direction::load; }
 
-    void bytes(Buffer buffer) {
-        require(buffer.empty() || channel_(buffer), "the stream ends early");
+    // The version of the part that is being saved or loaded. A field that was added in version 2
+    // is described under `if (archive.version() >= 2)`.
+    uint32_t version() const { return version_; }
+
+    // A part that has its own version, so that it can grow while older streams still load. In the
+    // stream it is its version, its length in bytes, and then all that describe() names.
+    template <typename Describe>
+    void part(uint32_t newest_version, Describe describe) {
+        version_ = newest_version;
+        uint64_t length = loading() ? 0 : length_of(describe);
+        plain(version_, length);
+        require(version_ >= 1 && version_ <= newest_version,
+                "the version of a part is unknown to this release");
+        const uint64_t start = position_;
+        describe();
+        require(position_ - start == length, "a part has the wrong length");
     }
 
-    // Numbers, and structures of the ABI: any bits are a value.
+    void bytes(Buffer buffer) {
+        require(buffer.empty() || channel_(buffer), "the stream ends early");
+        position_ += buffer.size();
+    }
+
+    // For numbers and the structures of the ABI, in which any bits are a valid value.
     template <typename... T>
     void plain(T&... values) {
         static_assert(((!std::is_enum_v<T> && !std::is_same_v<T, bool>) && ...));
@@ -48,6 +68,7 @@ public:
         (choice(values, false, true), ...);
     }
 
+    // The length of a list: `size` when saving, and what the stream says when loading.
     size_t count(size_t size, size_t most) {
         auto number = static_cast<uint32_t>(size);
         plain(number);
@@ -55,7 +76,7 @@ public:
         return number;
     }
 
-    // Memory is taken as the stream delivers, and not as it promises.
+    // The list grows as its bytes arrive, so that a false count cannot make it take much memory.
     template <typename T>
     void list(std::vector<T>& items, size_t most) {
         const size_t size = count(items.size(), most);
@@ -83,8 +104,20 @@ public:
     }
 
 private:
+    // A dry run, since a channel cannot go back to fill a length in.
+    template <typename Describe>
+    uint64_t length_of(Describe describe) {
+        const uint64_t start = position_;
+        Channel real = std::exchange(channel_, [](Buffer) { return true; });
+        describe();
+        channel_ = std::move(real);
+        return position_ - start;
+    }
+
     Direction direction_;
     Channel channel_;
+    uint32_t version_ = 1;
+    uint64_t position_ = 0;
 };
 
 inline constexpr auto as_plain = [](Archive& archive, auto& value) { archive.plain(value); };

@@ -9,6 +9,9 @@ using namespace objects;
 
 namespace {
 
+constexpr uint32_t format_version = 2;
+constexpr size_t parts_of_format_1 = 10;
+
 constexpr size_t max_looped_frames = 4096;
 constexpr size_t max_waiting_events = 1 << 20;
 
@@ -29,25 +32,42 @@ void describe_receive_request(Archive& archive, ReceiveRequest& request) {
 }
 
 void Serializer::transfer() {
-    uint32_t its_version = version;
-    archive_.plain(its_version);
-    require(its_version == version, "its version is unknown to this release");
+    struct Part {
+        uint32_t version;
+        void (Serializer::*describe)();
+    };
+    static constexpr Part parts[] = {
+        {1, &Serializer::counters},
+        {1, &Serializer::commands},
+        {1, &Serializer::port},
+        {1, &Serializer::ethernet},
+        {1, &Serializer::events},
+        {1, &Serializer::keys},
+        {1, &Serializer::completion_queues},
+        {1, &Serializer::shared_receive_queues},
+        {1, &Serializer::address_handles},
+        {1, &Serializer::queue_pairs},
+    };
 
     if (!archive_.loading()) {
         check_state(adapter_); // so that no stream is written that could not be loaded
     }
-    counters();
-    archive_.flags(adapter_.enabled);
-    WorkRing& commands = adapter_.commands.ring;
-    archive_.plain(adapter_.commands.address, commands.posted, commands.fetched,
-                   adapter_.flows_numbered);
-
-    port();
-    work_ring(adapter_.ethernet.send_ring);
-    work_ring(adapter_.ethernet.receive_ring);
-    events();
-    keys();
-    queues();
+    uint32_t format = format_version;
+    archive_.plain(format);
+    require(format >= 1 && format <= format_version, "its version is unknown to this release");
+    if (format == 1) {
+        for (const Part& part : std::span(parts).first(parts_of_format_1)) {
+            (this->*part.describe)();
+        }
+    } else {
+        uint32_t count = std::size(parts);
+        archive_.plain(count);
+        require(count <= std::size(parts), "it has a part that is unknown to this release");
+        require(count >= parts_of_format_1, "a part is missing");
+        for (const Part& part : std::span(parts).first(count)) {
+            archive_.part(part.version, [&] { (this->*part.describe)(); });
+        }
+    }
     if (archive_.loading()) {
         check_state(adapter_);
         rebuild_bookkeeping();
@@ -78,6 +98,12 @@ void Serializer::counters() {
     archive_.bytes(values.first(archive_.count(known, known) * sizeof(uint64_t)));
 }
 
+void Serializer::commands() {
+    CommandQueue& queue = adapter_.commands;
+    archive_.flags(adapter_.enabled);
+    archive_.plain(queue.address, queue.ring.posted, queue.ring.fetched, adapter_.flows_numbered);
+}
+
 void Serializer::port() {
     Port& port = adapter_.port;
     archive_.plain(port.mac);
@@ -103,6 +129,11 @@ void Serializer::port() {
         looped.kept[i] = looped.kept[i].first(size);
         archive_.bytes(Buffer(*looped.slots[i]).first(size));
     }
+}
+
+void Serializer::ethernet() {
+    work_ring(adapter_.ethernet.send_ring);
+    work_ring(adapter_.ethernet.receive_ring);
 }
 
 void Serializer::events() {
@@ -143,7 +174,7 @@ void Serializer::keys() {
     });
 }
 
-void Serializer::queues() {
+void Serializer::completion_queues() {
     table(adapter_.completion_queues, [&](uint32_t number, CompletionQueue& cq) {
         cq.number = number;
         archive_.plain(cq.doorbell_page, cq.entries_after_solicited);
@@ -151,14 +182,23 @@ void Serializer::queues() {
         archive_.flags(cq.overrun);
         result_ring(cq.ring);
     });
+}
+
+void Serializer::shared_receive_queues() {
     table(adapter_.shared_receive_queues, [&](uint32_t, SharedReceiveQueue& srq) {
         archive_.plain(srq.pd, srq.doorbell_page, srq.limit);
         receive_queue(srq.queue);
     });
+}
+
+void Serializer::address_handles() {
     table(adapter_.address_handles, [&](uint32_t, AddressHandle& handle) {
         archive_.plain(handle.pd);
         describe_path(archive_, handle.path);
     });
+}
+
+void Serializer::queue_pairs() {
     table(adapter_.queue_pairs, [&](uint32_t number, QueuePair& qp) {
         qp.number = number;
         queue_pair(qp);

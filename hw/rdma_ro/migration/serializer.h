@@ -1,17 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The core's part of the migration stream. The order of the calls is the format, so any change to
-// it takes a new version, and the old ones must still load.
+// The core's share of the migration stream. The order of the calls is the format.
 //
-// A stream is no more trusted than a guest. What can be derived is derived, and the rest is checked
-// for all that the core relies on.
+// A stream is its format version, the number of its parts, and those parts, each with a version of
+// its own. What users have saved must load in every later release, so:
+//
+// - To add a field, raise the version of its part in Serializer::transfer(), and describe the field
+//   only if archive.version() is that high. From an older stream it keeps its default.
+// - To add a new kind of state, add a part at the end. An older stream has fewer parts, and leaves
+//   that state as after a reset.
+//
+// Format version 1 has the first ten parts at version 1, with no count, versions or lengths.
+//
+// A stream is no more trusted than a guest. What can be derived is not stored, and the rest must
+// pass objects::check_state().
 #pragma once
 
 #include "migration/archive.h"
 #include "objects/adapter.h"
 
 namespace rdma_ro::migration {
-
-constexpr uint32_t version = 1;
 
 class Serializer {
 public:
@@ -22,13 +29,19 @@ public:
     void transfer();
 
 private:
-    // In serializer.cpp.
-    void rebuild_bookkeeping();
+    // The parts.
     void counters();
+    void commands();
     void port();
+    void ethernet();
     void events();
     void keys();
-    void queues();
+    void completion_queues();
+    void shared_receive_queues();
+    void address_handles();
+    void queue_pairs();
+
+    void rebuild_bookkeeping();
     void pages(objects::PageList& list);
     void ring(objects::Ring& ring);
     void work_ring(objects::WorkRing& ring);

@@ -21,6 +21,21 @@ void transfer(Device& device, migration::Archive archive) {
 
 } // namespace
 
+migration::Archive saving_to(Data& stream) {
+    return {migration::Archive::Direction::save, [&](Buffer bytes) {
+                stream.insert(stream.end(), bytes.begin(), bytes.end());
+                return true;
+            }};
+}
+
+migration::Archive loading_from(Bytes stream) {
+    return {migration::Archive::Direction::load,
+            [reader = wire::Reader(stream)](Buffer bytes) mutable {
+                reader.bytes(bytes);
+                return !reader.overran();
+            }};
+}
+
 Node::Node(Network& network, uint8_t id, const Settings& settings)
     : device(*this, settings, {0x52, 0x54, 0, 0, 0, id}), network_(network), id_(id),
       settings_(settings) {
@@ -56,10 +71,7 @@ void Node::start() {
 Data Node::save() {
     Data stream;
     device.flush(pcie::FlushCause::stop);
-    transfer(device, {migration::Archive::Direction::save, [&](Buffer bytes) {
-                          stream.insert(stream.end(), bytes.begin(), bytes.end());
-                          return true;
-                      }});
+    transfer(device, saving_to(stream));
     return stream;
 }
 
@@ -71,11 +83,7 @@ void Node::load(Bytes stream) {
 }
 
 void Node::restore(Bytes stream) {
-    wire::Reader reader(stream);
-    transfer(device, {migration::Archive::Direction::load, [&](Buffer bytes) {
-                          reader.bytes(bytes);
-                          return !reader.overran();
-                      }});
+    transfer(device, loading_from(stream));
     network_.check_invariants(*this);
 }
 

@@ -19,6 +19,9 @@ constexpr Settings default_settings{.profile = RDMA_RO_PROFILE_RELAXED,
 // The indexes of a node's addresses in its GID table.
 enum class Address : uint8_t { ipv4, ipv6, vlan };
 
+migration::Archive saving_to(Data& stream);
+migration::Archive loading_from(Bytes stream);
+
 // One machine: memory, a device, and as much of a driver as it takes to send commands.
 class Node : public Host {
 public:
