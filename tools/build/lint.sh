@@ -20,11 +20,17 @@ shell() {
         xargs shellcheck --external-sources --source-path=SCRIPTDIR
 }
 
+layers() {
+    say "layers of the core"
+    "$steps/layers.sh" includes hw/rdma_ro
+}
+
 driver() {
-    say "checkpatch and sparse, for the driver"
+    say "checkpatch, sparse and layers, for the driver"
     sources 'guest-driver/*.[ch]' 'tests/guest/module/*.c' |
         xargs perl "$checkpatch_dir/checkpatch.pl" --no-tree --strict --terse --file
     "$steps/driver.sh" --sparse
+    sources 'guest-driver/*.c' | sed "s|^|$build/guest/driver/|; s/c$/o/" | xargs "$steps/layers.sh" calls
 }
 
 glue() {
@@ -57,13 +63,16 @@ tidy_guest() {
 }
 
 tidy_glue() (
-    say "clang-tidy, for the QEMU device and its qtests"
+    say "clang-tidy and layers, for the QEMU device and its qtests"
     # QEMU's build does not stop at warnings, so this is where ours are errors.
     lock_entry "$qemu_dir"
     quietly "${run[@]}" -p "$qemu_dir/build" '/rdma_ro/[^/]*/?[^/]*\.c$'
+    cd "$qemu_dir/build"
+    jq -r '.[] | select(.file | test("/hw/rdma_ro/")) | .output' compile_commands.json |
+        xargs "$steps/layers.sh" calls
 )
 
-[ $# -gt 0 ] || set -- layout shell driver glue tidy_glue tidy_guest tidy_host
+[ $# -gt 0 ] || set -- layout layers shell driver glue tidy_glue tidy_guest tidy_host
 for linter; do
     "$linter"
 done
