@@ -97,7 +97,6 @@ private:
             add_disk("modules", 7, boot / "modules.erofs");
         }
         add_setting(node_setting, node_.name);
-        add_setting("adapter", name_of(node_.adapters.front().kind));
         add_setting(topology_setting, to_text(topology_));
     }
 
