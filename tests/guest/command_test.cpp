@@ -170,10 +170,24 @@ TEST(Run, ShowsTheConsoleOfAFailedBoot) {
     EXPECT_EQ(run.record.at("exit_status"), 125);
 }
 
-// The demo program's exit status is its verdict on the four cases. A read is stale only if it comes
-// within the hold time, so that is made longer than a busy host's pauses.
+// A read is stale only if the guest gets to it within the hold time. On a quiet host the default of
+// 1 ms is enough for nearly all, but a busy one pauses the guest for longer. So the hold time is
+// raised until enough reads are stale. The fixes must show none in any of the runs.
+CommandResult run_demo_until(int stale_reads) {
+    CommandResult run = run_command({"demo"});
+    for (const char* hold : {"hold-us=10000", "hold-us=100000"}) {
+        EXPECT_TRUE(shows_the_bug_and_its_fixes(run.output, 0));
+        if (shows_the_bug_and_its_fixes(run.output, stale_reads)) {
+            break;
+        }
+        run = run_command({"demo", "--set", hold});
+    }
+    return run;
+}
+
+// The demo program's exit status is its verdict on the four cases.
 TEST(Demo, ShowsTheServersTablePlainly) {
-    const auto run = run_command({"demo", long_hold});
+    const auto run = run_demo_until(950);
     ASSERT_EQ(run.status, 0) << run.output << run.error;
     EXPECT_TRUE(contains(run.output, "setpci"));
     EXPECT_TRUE(shows_the_bug_and_its_fixes(run.output, 950));
@@ -226,8 +240,8 @@ TEST(QemuArgs, SavedFromTheFirstReleaseStillBoot) {
         command_line({"qemu-args", "--rxe", "server", "--side", "server", "--sockets", "."}),
         folder);
     ASSERT_EQ(print.wait(), 0) << print.error();
-    const std::string saved =
-        replaced("-fw_cfg 'name=opt/rdma-ro/topology,[^']*'", print.output(), "");
+    const std::string saved = replaced("'name=opt/rdma-ro/topology,[^']*'", print.output(),
+                                       "name=opt/rdma-ro/adapter,string=rxe");
     ASSERT_FALSE(contains(saved, "node=server"));
 
     Program guest({"sh", "-c", "exec " + saved}, folder);

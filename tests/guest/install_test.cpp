@@ -74,7 +74,7 @@ TEST(Install, RunsTwoDemosAtOnceWithoutTheCache) {
                      "RDMA_RO_CACHE=" + cache.native(),
                      installed_command(),
                      "demo",
-                     long_hold,
+
                      "--accel",
                      accelerator()};
     const fs::path folder = new_folder();
