@@ -38,10 +38,11 @@ struct rdma_ro_adapter {
 	void __iomem *registers;
 	void __iomem *doorbells;
 
-	spinlock_t command_lock; /* held from a command's doorbell to its reply */
+	spinlock_t command_lock; /* for the fields below; never held while waiting for a reply */
+	struct list_head requests; /* commands that have no reply yet, oldest first */
 	struct rdma_ro_command_slot *commands;
 	dma_addr_t commands_bus;
-	u32 command_index;
+	u32 command_index; /* of the command that is on the device, or else of the next one */
 	bool running;
 
 	spinlock_t event_lock; /* held while events are delivered, and to change dev */
@@ -80,17 +81,6 @@ static inline bool rdma_ro_landed(const __le32 *mark, u32 index)
 	dma_rmb();
 	return true;
 }
-
-/* command.c. Commands do not sleep. They fail with -EIO if, and only if, the device is halted. */
-int rdma_ro_commands_init(struct rdma_ro_adapter *adapter);
-void rdma_ro_enable(struct rdma_ro_adapter *adapter);
-void rdma_ro_halt(struct rdma_ro_adapter *adapter);
-int rdma_ro_execute(struct rdma_ro_adapter *adapter, enum rdma_ro_command_opcode opcode, u32 object,
-		    const void *payload, size_t size);
-int rdma_ro_query(struct rdma_ro_adapter *adapter, enum rdma_ro_command_opcode opcode, u32 object,
-		  struct rdma_ro_reply *reply);
-int rdma_ro_destroy(struct rdma_ro_adapter *adapter, enum rdma_ro_command_opcode opcode,
-		    u32 object);
 
 /* event.c */
 int rdma_ro_events_init(struct rdma_ro_adapter *adapter);

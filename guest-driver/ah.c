@@ -47,7 +47,7 @@ struct rdma_ro_address rdma_ro_address(const struct rdma_ah_attr *attr, u16 udp_
 
 int rdma_ro_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
-	gfp_t gfp = init->flags & RDMA_CREATE_AH_SLEEPABLE ? GFP_KERNEL : GFP_ATOMIC;
+	bool sleepable = init->flags & RDMA_CREATE_AH_SLEEPABLE;
 	u16 udp_source_port = rdma_flow_label_to_udp_sport(init->ah_attr->grh.flow_label);
 	struct rdma_ro_dev *dev = to_rdma_ro_dev(ibah->device);
 	struct rdma_ro_ah *ah = to_rdma_ro_ah(ibah);
@@ -59,14 +59,16 @@ int rdma_ro_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct
 
 	ah->attr = *init->ah_attr;
 	ah->attr.grh.sgid_attr = NULL; /* the copy holds no reference */
-	err = rdma_ro_alloc_number(&dev->ah_numbers, udata, &ah->number, gfp);
+	err = rdma_ro_alloc_number(&dev->ah_numbers, udata, &ah->number,
+				   sleepable ? GFP_KERNEL : GFP_ATOMIC);
 	if (err)
 		return err;
 
 	err = rdma_ro_respond_number(udata, ah->number);
 	if (!err)
-		err = rdma_ro_execute(dev->adapter, RDMA_RO_CMD_CREATE_AH, ah->number, &command,
-				      sizeof(command));
+		err = rdma_ro_run_command(dev->adapter, RDMA_RO_CMD_CREATE_AH, ah->number, &command,
+					  sizeof(command), NULL,
+					  sleepable ? RDMA_RO_WAIT_SLEEP : RDMA_RO_WAIT_SPIN);
 	if (err)
 		rdma_ro_free_number(&dev->ah_numbers, ah->number);
 	return err;
@@ -80,12 +82,17 @@ int rdma_ro_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 
 int rdma_ro_destroy_ah(struct ib_ah *ibah, u32 flags)
 {
+	bool sleepable = flags & RDMA_DESTROY_AH_SLEEPABLE;
 	struct rdma_ro_dev *dev = to_rdma_ro_dev(ibah->device);
 	struct rdma_ro_ah *ah = to_rdma_ro_ah(ibah);
 	int err;
 
-	err = rdma_ro_destroy(dev->adapter, RDMA_RO_CMD_DESTROY_AH, ah->number);
-	if (!err)
-		rdma_ro_free_number(&dev->ah_numbers, ah->number);
-	return err;
+	err = rdma_ro_run_command(dev->adapter, RDMA_RO_CMD_DESTROY_AH, ah->number, NULL, 0, NULL,
+				  sleepable ? RDMA_RO_WAIT_SLEEP : RDMA_RO_WAIT_SPIN);
+	/* A halted device has no address handles left. */
+	if (err && err != -EIO)
+		return err;
+
+	rdma_ro_free_number(&dev->ah_numbers, ah->number);
+	return 0;
 }

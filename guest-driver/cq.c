@@ -77,34 +77,49 @@ static void rdma_ro_move_completions(struct rdma_ro_cq *cq, struct rdma_ro_dma_r
 		memcpy(rdma_ro_ring_entry(ring, i), cqe, sizeof(*cqe));
 }
 
-/* On success, the caller is left with the old ring. The device refuses one that is too small. */
-static int rdma_ro_swap_cq_ring(struct rdma_ro_cq *cq, struct rdma_ro_dma_ring *ring)
+/*
+ * On success, *ring holds the old ring, for the caller to free. The device refuses a new ring that
+ * is too small for the unread completions.
+ */
+static int rdma_ro_swap_cq_ring(struct rdma_ro_cq *cq, struct rdma_ro_dma_ring *ring,
+				enum rdma_ro_wait wait)
 {
 	struct rdma_ro_ring command = rdma_ro_ring_describe(ring);
-	unsigned long irq_flags;
 	int err;
 
-	spin_lock_irqsave(&cq->lock, irq_flags);
-	err = rdma_ro_execute(to_rdma_ro_adapter(cq->ibcq.device), RDMA_RO_CMD_RESIZE_CQ,
-			      cq->number, &command, sizeof(command));
-	if (!err) {
-		if (!ring->umem)
-			rdma_ro_move_completions(cq, ring);
-		rdma_ro_ring_replace(&cq->ring, ring);
-		cq->ibcq.cqe = cq->ring.depth;
-	}
-	spin_unlock_irqrestore(&cq->lock, irq_flags);
-	return err;
+	err = rdma_ro_run_command(to_rdma_ro_adapter(cq->ibcq.device), RDMA_RO_CMD_RESIZE_CQ,
+				  cq->number, &command, sizeof(command), NULL, wait);
+	if (err)
+		return err;
+
+	if (!ring->umem)
+		rdma_ro_move_completions(cq, ring);
+	rdma_ro_ring_replace(&cq->ring, ring);
+	cq->ibcq.cqe = cq->ring.depth;
+	return 0;
 }
 
 int rdma_ro_resize_cq(struct ib_cq *ibcq, RDMA_RO_CQ_SIZE entries, struct ib_udata *udata)
 {
+	struct rdma_ro_dev *dev = to_rdma_ro_dev(ibcq->device);
+	struct rdma_ro_cq *cq = to_rdma_ro_cq(ibcq);
 	struct rdma_ro_dma_ring ring = {};
 	int err;
 
 	err = rdma_ro_cq_ring_create(&ring, ibcq->device, udata, entries);
-	if (!err)
-		err = rdma_ro_swap_cq_ring(to_rdma_ro_cq(ibcq), &ring);
+	if (err)
+		return err;
+
+	if (udata) {
+		mutex_lock(&dev->resize_mutex);
+		err = rdma_ro_swap_cq_ring(cq, &ring, RDMA_RO_WAIT_SLEEP);
+		mutex_unlock(&dev->resize_mutex);
+	} else {
+		/* A poller must not look at the old ring once the device writes to the new one. */
+		spin_lock_irq(&cq->lock);
+		err = rdma_ro_swap_cq_ring(cq, &ring, RDMA_RO_WAIT_SPIN);
+		spin_unlock_irq(&cq->lock);
+	}
 	rdma_ro_ring_free(&ring);
 	return err;
 }

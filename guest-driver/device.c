@@ -155,6 +155,9 @@ static struct rdma_ro_dev *rdma_ro_alloc_device(struct rdma_ro_adapter *adapter)
 
 	dev->adapter = adapter;
 	dev->netdev_notifier.notifier_call = rdma_ro_netdev_event;
+	mutex_init(&dev->resize_mutex);
+	mutex_init(&dev->mtu_mutex);
+	INIT_LIST_HEAD(&dev->datagram_qps);
 	rdma_ro_tables_init(dev);
 	rdma_ro_vary_numbers(dev);
 
@@ -172,6 +175,8 @@ static struct rdma_ro_dev *rdma_ro_alloc_device(struct rdma_ro_adapter *adapter)
 static void rdma_ro_free_device(struct rdma_ro_dev *dev)
 {
 	rdma_ro_set_event_target(dev->adapter, NULL);
+	mutex_destroy(&dev->mtu_mutex);
+	mutex_destroy(&dev->resize_mutex);
 	dma_free_coherent(&dev->adapter->pdev->dev, PAGE_SIZE, dev->counters, dev->counters_bus);
 	ib_dealloc_device(&dev->ibdev);
 }

@@ -9,6 +9,7 @@
 #include <net/netdev_queues.h>
 
 #include "adapter.h"
+#include "command.h"
 
 /*
  * Receive buffers take the largest frame with two VLAN tags, and frames are copied out of them.
@@ -211,17 +212,42 @@ static void rdma_ro_free_frame_queues(struct rdma_ro_adapter *adapter)
 	memset(receive, 0, sizeof(*receive));
 }
 
-/* The caller holds the netdev's address lock. A failure halts the device, which says so. */
-static void rdma_ro_set_port(struct net_device *netdev)
+/* The caller holds the netdev's address lock. */
+static struct rdma_ro_cmd_port rdma_ro_describe_port(struct rdma_ro_adapter *adapter)
 {
-	struct rdma_ro_adapter *adapter = netdev_priv(netdev);
 	struct rdma_ro_cmd_port port = {};
 
-	ether_addr_copy(port.mac, netdev->dev_addr);
-	if (adapter->port_enabled)
+	ether_addr_copy(port.mac, adapter->netdev->dev_addr);
+	if (READ_ONCE(adapter->port_enabled))
 		port.flags |= cpu_to_le16(RDMA_RO_PORT_ENABLED);
-	if (netdev->flags & IFF_PROMISC)
+	if (adapter->netdev->flags & IFF_PROMISC)
 		port.flags |= cpu_to_le16(RDMA_RO_PORT_PROMISCUOUS);
+	return port;
+}
+
+/* Called under the address lock. SET_PORT fails only if the device halts, and that is logged. */
+static void rdma_ro_set_rx_mode(struct net_device *netdev)
+{
+	struct rdma_ro_adapter *adapter = netdev_priv(netdev);
+	struct rdma_ro_cmd_port port = rdma_ro_describe_port(adapter);
+
+	rdma_ro_run_command(adapter, RDMA_RO_CMD_SET_PORT, 0, &port, sizeof(port), NULL,
+			    RDMA_RO_WAIT_SPIN);
+}
+
+/*
+ * The port's settings change only under the RTNL, so they are still current when the command runs.
+ * Taking the address lock waits out any rdma_ro_set_rx_mode() that has read the old ones.
+ */
+static void rdma_ro_set_port(struct rdma_ro_adapter *adapter)
+{
+	struct rdma_ro_cmd_port port;
+
+	ASSERT_RTNL();
+	netif_addr_lock_bh(adapter->netdev);
+	port = rdma_ro_describe_port(adapter);
+	netif_addr_unlock_bh(adapter->netdev);
+
 	rdma_ro_execute(adapter, RDMA_RO_CMD_SET_PORT, 0, &port, sizeof(port));
 }
 
@@ -240,10 +266,8 @@ void rdma_ro_update_carrier(struct rdma_ro_adapter *adapter)
 
 static void rdma_ro_enable_port(struct rdma_ro_adapter *adapter, bool enabled)
 {
-	netif_addr_lock_bh(adapter->netdev);
 	WRITE_ONCE(adapter->port_enabled, enabled);
-	rdma_ro_set_port(adapter->netdev);
-	netif_addr_unlock_bh(adapter->netdev);
+	rdma_ro_set_port(adapter);
 
 	schedule_work(&adapter->status_work);
 	flush_work(&adapter->status_work);
@@ -302,9 +326,7 @@ static int rdma_ro_set_mac_address(struct net_device *netdev, void *address)
 	if (err)
 		return err;
 
-	netif_addr_lock_bh(netdev);
-	rdma_ro_set_port(netdev);
-	netif_addr_unlock_bh(netdev);
+	rdma_ro_set_port(netdev_priv(netdev));
 	return 0;
 }
 
@@ -312,7 +334,7 @@ static const struct net_device_ops rdma_ro_netdev_ops = {
 	.ndo_open = rdma_ro_open,
 	.ndo_stop = rdma_ro_stop,
 	.ndo_start_xmit = rdma_ro_start_xmit,
-	.ndo_set_rx_mode = rdma_ro_set_port,
+	.ndo_set_rx_mode = rdma_ro_set_rx_mode,
 	.ndo_set_mac_address = rdma_ro_set_mac_address,
 	.ndo_validate_addr = eth_validate_addr,
 };

@@ -6,6 +6,7 @@
 #include <linux/sizes.h>
 
 #include "adapter.h"
+#include "command.h"
 
 /* With larger pages, a process could map its neighbours' doorbells. */
 static_assert(PAGE_SIZE == RDMA_RO_PAGE_SIZE);

@@ -199,6 +199,11 @@ int rdma_ro_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct i
 	rdma_ro_list_free(&qp->receive.ring.list);
 	rdma_ro_link_queue(&qp->send, ibqp->send_cq);
 	rdma_ro_link_queue(&qp->receive, ibqp->recv_cq);
+	if (rdma_ro_is_datagram(ibqp)) {
+		mutex_lock(&dev->mtu_mutex);
+		list_add_tail(&qp->datagram_entry, &dev->datagram_qps);
+		mutex_unlock(&dev->mtu_mutex);
+	}
 	rdma_ro_measure_qp(qp);
 	qp->cap.max_rdma_ctxs = init->cap.max_rdma_ctxs;
 	init->cap = qp->cap;
@@ -215,6 +220,11 @@ int rdma_ro_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	if (err)
 		return err;
 
+	if (rdma_ro_is_datagram(ibqp)) {
+		mutex_lock(&dev->mtu_mutex);
+		list_del(&qp->datagram_entry);
+		mutex_unlock(&dev->mtu_mutex);
+	}
 	rdma_ro_discard_work(qp);
 	rdma_ro_unlink_queue(&qp->send, ibqp->send_cq);
 	rdma_ro_unlink_queue(&qp->receive, ibqp->recv_cq);

@@ -128,19 +128,22 @@ static int rdma_ro_move_qp(struct rdma_ro_qp *qp, enum ib_qp_state state,
 	return err == -EIO && (state == IB_QPS_ERR || state == IB_QPS_RESET) ? 0 : err;
 }
 
-/* The largest datagram follows the port's MTU. event_lock keeps an older value from coming last. */
-static void rdma_ro_write_datagram_mtu(struct rdma_ro_qp *qp)
+/*
+ * A UD or GSI queue pair has no path MTU of its own, so the device is given the port's. The mutex
+ * keeps a thread that read an old MTU from writing it after the new one.
+ */
+static void rdma_ro_write_datagram_mtu(struct rdma_ro_dev *dev, struct rdma_ro_qp *qp)
 {
-	struct ib_qp_attr change = { .path_mtu =
-					     rdma_ro_active_mtu(to_rdma_ro_dev(qp->ibqp.device)) };
+	struct ib_qp_attr change = { .path_mtu = rdma_ro_active_mtu(dev) };
 
-	if (rdma_ro_is_datagram(&qp->ibqp) && READ_ONCE(qp->attr.qp_state) != IB_QPS_RESET)
-		rdma_ro_write_attributes(qp, &change, RDMA_RO_QPF_PATH_MTU);
+	lockdep_assert_held(&dev->mtu_mutex);
+	rdma_ro_write_attributes(qp, &change, RDMA_RO_QPF_PATH_MTU);
 }
 
 int rdma_ro_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
-	struct rdma_ro_adapter *adapter = to_rdma_ro_adapter(ibqp->device);
+	struct rdma_ro_dev *dev = to_rdma_ro_dev(ibqp->device);
+	struct rdma_ro_adapter *adapter = dev->adapter;
 	struct rdma_ro_qp *qp = to_rdma_ro_qp(ibqp);
 	struct rdma_ro_reply_qp now;
 	enum ib_qp_state state;
@@ -156,7 +159,7 @@ int rdma_ro_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, str
 
 	state = mask & IB_QP_STATE ? attr->qp_state : now.state;
 	if (now.state > IB_QPS_ERR || !ib_modify_qp_is_ok(now.state, state, ibqp->qp_type, mask) ||
-	    !rdma_ro_attributes_valid(to_rdma_ro_dev(ibqp->device), attr, mask))
+	    !rdma_ro_attributes_valid(dev, attr, mask))
 		return -EINVAL;
 
 	err = rdma_ro_move_qp(qp, state, attr, mask);
@@ -169,10 +172,10 @@ int rdma_ro_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, str
 	if (state == IB_QPS_RESET) {
 		WRITE_ONCE(qp->saw_last_wqe, false);
 		rdma_ro_discard_work(qp);
-	} else if (state == IB_QPS_INIT) {
-		spin_lock_irq(&adapter->event_lock);
-		rdma_ro_write_datagram_mtu(qp);
-		spin_unlock_irq(&adapter->event_lock);
+	} else if (state == IB_QPS_INIT && rdma_ro_is_datagram(ibqp)) {
+		mutex_lock(&dev->mtu_mutex);
+		rdma_ro_write_datagram_mtu(dev, qp);
+		mutex_unlock(&dev->mtu_mutex);
 	} else if (state == IB_QPS_ERR && ibqp->srq) {
 		/* For IB_EVENT_QP_LAST_WQE_REACHED. A halt after this check sees the new state. */
 		spin_lock_irq(&adapter->event_lock);
@@ -220,15 +223,13 @@ int rdma_ro_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	return 0;
 }
 
-/* A queue pair in RESET gets the MTU when it leaves. */
+/* A queue pair in RESET is skipped. It gets the MTU when it moves to INIT. */
 void rdma_ro_update_datagram_mtu(struct rdma_ro_dev *dev)
 {
 	struct rdma_ro_qp *qp;
-	unsigned long qpn;
-	unsigned long irq_flags;
 
-	spin_lock_irqsave(&dev->adapter->event_lock, irq_flags);
-	xa_for_each(&dev->qps, qpn, qp)
-		rdma_ro_write_datagram_mtu(qp);
-	spin_unlock_irqrestore(&dev->adapter->event_lock, irq_flags);
+	guard(mutex)(&dev->mtu_mutex);
+	list_for_each_entry(qp, &dev->datagram_qps, datagram_entry)
+		if (READ_ONCE(qp->attr.qp_state) != IB_QPS_RESET)
+			rdma_ro_write_datagram_mtu(dev, qp);
 }

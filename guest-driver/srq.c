@@ -69,8 +69,12 @@ int rdma_ro_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, stru
 	return 0;
 }
 
-/* On success, the caller is left with the old ring. The provider moves a process's requests. */
-static int rdma_ro_swap_srq_ring(struct rdma_ro_srq *srq, struct rdma_ro_dma_ring *ring)
+/*
+ * On success, *ring holds the old ring, for the caller to free. The provider copies a user queue's
+ * requests itself, and to the driver that queue looks empty.
+ */
+static int rdma_ro_swap_srq_ring(struct rdma_ro_srq *srq, struct rdma_ro_dma_ring *ring,
+				 enum rdma_ro_wait wait)
 {
 	struct rdma_ro_ring command = rdma_ro_ring_describe(ring);
 	struct rdma_ro_work_queue *queue = &srq->queue;
@@ -83,8 +87,8 @@ static int rdma_ro_swap_srq_ring(struct rdma_ro_srq *srq, struct rdma_ro_dma_rin
 		memcpy(rdma_ro_ring_entry(ring, i), rdma_ro_ring_entry(&queue->ring, i),
 		       ring->stride);
 
-	err = rdma_ro_execute(to_rdma_ro_adapter(srq->ibsrq.device), RDMA_RO_CMD_RESIZE_SRQ,
-			      srq->number, &command, sizeof(command));
+	err = rdma_ro_run_command(to_rdma_ro_adapter(srq->ibsrq.device), RDMA_RO_CMD_RESIZE_SRQ,
+				  srq->number, &command, sizeof(command), NULL, wait);
 	if (!err)
 		rdma_ro_ring_replace(&queue->ring, ring);
 	return err;
@@ -92,6 +96,7 @@ static int rdma_ro_swap_srq_ring(struct rdma_ro_srq *srq, struct rdma_ro_dma_rin
 
 static int rdma_ro_resize_srq(struct rdma_ro_srq *srq, u32 entries, struct ib_udata *udata)
 {
+	struct rdma_ro_dev *dev = to_rdma_ro_dev(srq->ibsrq.device);
 	struct rdma_ro_dma_ring ring = {};
 	int err;
 
@@ -99,9 +104,16 @@ static int rdma_ro_resize_srq(struct rdma_ro_srq *srq, u32 entries, struct ib_ud
 	if (err)
 		return err;
 
-	spin_lock_irq(&srq->queue.lock);
-	err = rdma_ro_swap_srq_ring(srq, &ring);
-	spin_unlock_irq(&srq->queue.lock);
+	if (udata) {
+		mutex_lock(&dev->resize_mutex);
+		err = rdma_ro_swap_srq_ring(srq, &ring, RDMA_RO_WAIT_SLEEP);
+		mutex_unlock(&dev->resize_mutex);
+	} else {
+		/* A request that was posted to the old ring after the copy would be lost. */
+		spin_lock_irq(&srq->queue.lock);
+		err = rdma_ro_swap_srq_ring(srq, &ring, RDMA_RO_WAIT_SPIN);
+		spin_unlock_irq(&srq->queue.lock);
+	}
 	rdma_ro_ring_free(&ring);
 	return err;
 }

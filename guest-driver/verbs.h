@@ -8,6 +8,7 @@
 #include <rdma/uverbs_ioctl.h>
 
 #include "adapter.h"
+#include "command.h"
 #include "number.h"
 
 #define RDMA_RO_PORT 1
@@ -36,6 +37,14 @@ struct rdma_ro_dev {
 	struct xarray cqs;
 	struct xarray qps;
 	struct xarray srqs;
+
+	/* uverbs lets two threads resize one CQ or SRQ. Driver and device must keep the same ring.
+	 */
+	struct mutex resize_mutex;
+
+	/* For the list, and held from reading the port's MTU until the device has it for a QP. */
+	struct mutex mtu_mutex;
+	struct list_head datagram_qps;
 };
 
 struct rdma_ro_doorbell_page {
@@ -111,6 +120,7 @@ struct rdma_ro_qp {
 	struct mutex mutex; /* serialises changes of state */
 	struct ib_qp_attr attr; /* as last set: the device may have moved on */
 	bool saw_last_wqe; /* since it was last reset */
+	struct list_head datagram_entry;
 };
 
 static inline struct rdma_ro_dev *to_rdma_ro_dev(struct ib_device *ibdev)
