@@ -1,5 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The PCI function and its Ethernet port. They outlive a reset, and the RDMA device does not. */
+/*
+ * The PCI function and its Ethernet port. Both survive a reset. The RDMA device (verbs.h) does not:
+ * it is unregistered, and a new one takes its place.
+ *
+ * The driver's comments use three terms of this device:
+ *
+ * held:   a DMA write that the device has issued, but that no CPU can see yet. The device holds
+ *         writes on purpose, to reorder them as PCIe Relaxed Ordering allows.
+ * lands:  a write becomes visible to the CPUs. Reading a register lands all held writes and so
+ *         hides the reordering, which is why the driver reads none in normal operation.
+ * halted: the driver has disabled the device, for a reset or removal or because a command got no
+ *         reply. The device has lost all its objects, and the driver flushes their work itself.
+ */
 #ifndef RDMA_RO_ADAPTER_H
 #define RDMA_RO_ADAPTER_H
 
@@ -18,20 +30,20 @@ struct rdma_ro_dev;
 
 struct rdma_ro_frame_queue {
 	struct rdma_ro_dma_ring ring;
-	u32 head;
-	u32 tail;
+	u32 head; /* the next slot to fill */
+	u32 tail; /* the oldest slot that the device may still use */
 	struct rdma_ro_frame {
 		union {
 			struct sk_buff *skb; /* to send */
 			void *data; /* to receive into */
 		};
-		dma_addr_t bus;
+		dma_addr_t dma;
 	} frames[RDMA_RO_FRAME_SLOTS];
 };
 
 /*
- * Locks nest in this order: event_lock, those of the verbs' users, a completion queue's, a work
- * queue's, command_lock.
+ * Spinlocks nest in this order: event_lock, any that a ULP takes in its handlers, a completion
+ * queue's, a work queue's, command_lock.
  */
 struct rdma_ro_adapter {
 	struct pci_dev *pdev;
@@ -41,7 +53,7 @@ struct rdma_ro_adapter {
 	spinlock_t command_lock; /* for the fields below; never held while waiting for a reply */
 	struct list_head requests; /* commands that have no reply yet, oldest first */
 	struct rdma_ro_command_slot *commands;
-	dma_addr_t commands_bus;
+	dma_addr_t commands_dma;
 	u32 command_index; /* of the command that is on the device, or else of the next one */
 	bool running;
 
@@ -49,12 +61,12 @@ struct rdma_ro_adapter {
 	struct rdma_ro_dma_ring events;
 	u32 event_index;
 	struct rdma_ro_dev *dev;
-	struct work_struct status_work; /* follows the link, and a halt */
+	struct work_struct status_work; /* updates the carrier, and reports a halt */
 
 	struct net_device *netdev;
 	struct napi_struct napi;
-	struct rdma_ro_frame_queue send;
-	struct rdma_ro_frame_queue receive;
+	struct rdma_ro_frame_queue tx;
+	struct rdma_ro_frame_queue rx;
 	bool port_enabled;
 };
 
@@ -72,6 +84,7 @@ static inline void rdma_ro_doorbell(struct rdma_ro_adapter *adapter, enum rdma_r
 	writeq(RDMA_RO_DOORBELL(object, index), adapter->doorbells + doorbell);
 }
 
+/* Whether the device has written the ring entry that has this index and ends in this mark. */
 static inline bool rdma_ro_landed(const __le32 *mark, u32 index)
 {
 	if (le32_to_cpu(READ_ONCE(*mark)) != RDMA_RO_MARK(index))

@@ -27,8 +27,8 @@ int rdma_ro_del_gid(const struct ib_gid_attr *attr, void **context)
 			       attr->index);
 }
 
-/* ib_core has checked that there is a global route, and has resolved its MAC address. */
-struct rdma_ro_address rdma_ro_address(const struct rdma_ah_attr *attr, u16 udp_source_port)
+/* ib_core has checked that there is a GRH, and has resolved the destination's MAC address. */
+struct rdma_ro_address rdma_ro_encode_address(const struct rdma_ah_attr *attr, u16 udp_source_port)
 {
 	const struct ib_global_route *route = rdma_ah_read_grh(attr);
 	struct rdma_ro_address address = {
@@ -52,7 +52,7 @@ int rdma_ro_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct
 	struct rdma_ro_dev *dev = to_rdma_ro_dev(ibah->device);
 	struct rdma_ro_ah *ah = to_rdma_ro_ah(ibah);
 	struct rdma_ro_cmd_ah command = {
-		.address = rdma_ro_address(init->ah_attr, udp_source_port),
+		.address = rdma_ro_encode_address(init->ah_attr, udp_source_port),
 		.pd = cpu_to_le32(to_rdma_ro_pd(ibah->pd)->number),
 	};
 	int err;

@@ -95,12 +95,12 @@ int rdma_ro_commands_init(struct rdma_ro_adapter *adapter)
 	spin_lock_init(&adapter->command_lock);
 	INIT_LIST_HEAD(&adapter->requests);
 	adapter->commands = dmam_alloc_coherent(&adapter->pdev->dev, RDMA_RO_PAGE_SIZE,
-						&adapter->commands_bus, GFP_KERNEL);
+						&adapter->commands_dma, GFP_KERNEL);
 	return adapter->commands ? 0 : -ENOMEM;
 }
 
-/* Someone may have cleared these bits behind the driver's back. True if so. */
-static bool rdma_ro_restore_command(struct pci_dev *pdev, u16 bits)
+/* Sets these bits of PCI_COMMAND again if someone, such as setpci, cleared them. True if so. */
+static bool rdma_ro_restore_pci_command(struct pci_dev *pdev, u16 bits)
 {
 	u16 command;
 
@@ -116,8 +116,8 @@ static bool rdma_ro_restore_command(struct pci_dev *pdev, u16 bits)
 
 static void rdma_ro_disable(struct rdma_ro_adapter *adapter)
 {
-	/* If this write were lost, the device could later go on with memory that has been freed. */
-	rdma_ro_restore_command(adapter->pdev, PCI_COMMAND_MEMORY);
+	/* With memory decoding off the write would be lost, and DMA could reach freed memory. */
+	rdma_ro_restore_pci_command(adapter->pdev, PCI_COMMAND_MEMORY);
 	writel(0, adapter->registers + RDMA_RO_REG_CONTROL);
 	/* The read lands every held write, so the memory that they aim at may then be freed. */
 	readl(adapter->registers + RDMA_RO_REG_CONTROL);
@@ -128,15 +128,15 @@ void rdma_ro_enable(struct rdma_ro_adapter *adapter)
 	void __iomem *registers = adapter->registers;
 	unsigned long irq_flags;
 
-	/* An earlier kernel may have left it running. */
+	/* After kexec, the previous kernel may have left it running. */
 	rdma_ro_disable(adapter);
 	pci_set_master(adapter->pdev);
 
 	spin_lock_irqsave(&adapter->command_lock, irq_flags);
 	memset(adapter->commands, 0, RDMA_RO_PAGE_SIZE);
 	adapter->command_index = 0;
-	writel(lower_32_bits(adapter->commands_bus), registers + RDMA_RO_REG_COMMAND_RING_LOW);
-	writel(upper_32_bits(adapter->commands_bus), registers + RDMA_RO_REG_COMMAND_RING_HIGH);
+	writel(lower_32_bits(adapter->commands_dma), registers + RDMA_RO_REG_COMMAND_RING_LOW);
+	writel(upper_32_bits(adapter->commands_dma), registers + RDMA_RO_REG_COMMAND_RING_HIGH);
 	writel(RDMA_RO_CONTROL_ENABLE, registers + RDMA_RO_REG_CONTROL);
 	WRITE_ONCE(adapter->running, true);
 	spin_unlock_irqrestore(&adapter->command_lock, irq_flags);
@@ -189,7 +189,7 @@ static void rdma_ro_post_request(struct rdma_ro_adapter *adapter, struct rdma_ro
 	 * a read of configuration space lands all held writes.
 	 */
 	if (!rdma_ro_has_replied(adapter) &&
-	    rdma_ro_restore_command(adapter->pdev, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER))
+	    rdma_ro_restore_pci_command(adapter->pdev, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER))
 		rdma_ro_doorbell(adapter, RDMA_RO_DB_COMMAND, 0, producer);
 }
 

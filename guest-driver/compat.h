@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * The driver is written for the newest Linux. This bridges to older ones, back to Debian 13's.
- * Kbuild looks for each HAVE_ name in the headers: stable and development trees do not go by
- * their version numbers.
+ * Kbuild sets each HAVE_ macro by searching the kernel's headers, because backports and development
+ * trees make a version number unreliable.
  */
 #ifndef RDMA_RO_COMPAT_H
 #define RDMA_RO_COMPAT_H
@@ -21,14 +21,14 @@
 #define resize_user_cq resize_cq
 #endif
 
-/* ib_core passes no handle to a driver that cannot allocate one. */
+/* Newer kernels pass reg_user_mr a DMA handle. It is always NULL, as we have no alloc_dmah. */
 #ifdef HAVE_IB_DMAH
 #define RDMA_RO_AFTER_DMAH(parameter) struct ib_dmah *dmah, parameter
 #else
 #define RDMA_RO_AFTER_DMAH(parameter) parameter
 #endif
 
-/* Whether ib_core lets the driver stop a queue's events before it cancels its polling. */
+/* Whether ib_core calls pre_destroy_cq, to stop a CQ's events before it cancels its poll work. */
 #ifdef HAVE_PRE_DESTROY_CQ
 #define RDMA_RO_CORE_STOPS_EVENTS true
 #else

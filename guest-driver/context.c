@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What keeps processes apart: their contexts, doorbell pages and protection domains. */
+/* User contexts with their doorbell pages, protection domains, and helpers for ib_udata. */
 #include <linux/mm.h>
 
 #include "verbs.h"
@@ -14,7 +14,7 @@ static struct rdma_ro_doorbell_page *to_rdma_ro_doorbell_page(struct rdma_user_m
 	return container_of(entry, struct rdma_ro_doorbell_page, entry);
 }
 
-/* A longer request is from a newer provider, and is fine if it uses nothing new. */
+/* A newer provider may send a longer request. That is accepted if the extra bytes are zero. */
 int rdma_ro_read_request(struct ib_udata *udata, void *request, size_t size)
 {
 	if (udata->inlen < size)
@@ -110,7 +110,7 @@ void rdma_ro_dealloc_ucontext(struct ib_ucontext *ibcontext)
 	rdma_user_mmap_entry_remove(&to_rdma_ro_context(ibcontext)->doorbells->entry);
 }
 
-/* With this present, ib_core unmaps the doorbells and lets the device go while files are open. */
+/* ib_core does all the work, but hot-unplugs a device with open files only if this op exists. */
 void rdma_ro_disassociate_ucontext(struct ib_ucontext *ibcontext)
 {
 }
@@ -132,7 +132,7 @@ int rdma_ro_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma)
 	return err;
 }
 
-/* Only now is the last mapping gone, so that another process may get the page. */
+/* Called when the page's last mapping is gone. Only then may another process get the page. */
 void rdma_ro_mmap_free(struct rdma_user_mmap_entry *entry)
 {
 	struct rdma_ro_doorbell_page *page = to_rdma_ro_doorbell_page(entry);

@@ -11,7 +11,8 @@ static int rdma_ro_cq_ring_create(struct rdma_ro_dma_ring *ring, struct ib_devic
 	return rdma_ro_ring_create(ring, ibdev, udata, entries, sizeof(struct rdma_ro_cqe));
 }
 
-static int rdma_ro_start_cq(struct rdma_ro_dev *dev, struct rdma_ro_cq *cq, struct ib_udata *udata)
+static int rdma_ro_create_hw_cq(struct rdma_ro_dev *dev, struct rdma_ro_cq *cq,
+				struct ib_udata *udata)
 {
 	struct rdma_ro_cmd_cq command = {
 		.ring = rdma_ro_ring_describe(&cq->ring),
@@ -58,7 +59,7 @@ int rdma_ro_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 
 	err = rdma_ro_cq_ring_create(&cq->ring, ibcq->device, udata, attr->cqe);
 	if (!err)
-		err = rdma_ro_start_cq(dev, cq, udata);
+		err = rdma_ro_create_hw_cq(dev, cq, udata);
 	if (err) {
 		rdma_ro_free_cq(dev, cq);
 		return err;
@@ -124,7 +125,7 @@ int rdma_ro_resize_cq(struct ib_cq *ibcq, RDMA_RO_CQ_SIZE entries, struct ib_uda
 	return err;
 }
 
-/* ib_core is about to cancel its polling, which a late event would start again. */
+/* ib_core is about to cancel the CQ's poll work, which a late event would queue again. */
 int rdma_ro_pre_destroy_cq(struct ib_cq *ibcq)
 {
 	struct rdma_ro_dev *dev = to_rdma_ro_dev(ibcq->device);

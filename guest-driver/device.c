@@ -74,10 +74,11 @@ static const struct ib_device_ops rdma_ro_device_ops = {
 };
 
 /*
- * If two adapters handed out the same numbers, a program that took its own key or queue pair for
- * its peer's would work. This hash puts neighbouring addresses far apart, the same in every run.
+ * If two adapters handed out the same numbers, a program that used its own rkey or QPN in place of
+ * its peer's would work by accident. So each adapter starts at a hash of its MAC address. That puts
+ * adapters with consecutive addresses far apart, and is the same in every run.
  */
-static void rdma_ro_vary_numbers(struct rdma_ro_dev *dev)
+static void rdma_ro_seed_numbers(struct rdma_ro_dev *dev)
 {
 	u32 hash = hash_64(ether_addr_to_u64(dev->adapter->netdev->perm_addr), 32);
 
@@ -147,7 +148,7 @@ static struct rdma_ro_dev *rdma_ro_alloc_device(struct rdma_ro_adapter *adapter)
 	if (!dev)
 		return NULL;
 
-	dev->counters = dma_alloc_coherent(parent, PAGE_SIZE, &dev->counters_bus, GFP_KERNEL);
+	dev->counters = dma_alloc_coherent(parent, PAGE_SIZE, &dev->counters_dma, GFP_KERNEL);
 	if (!dev->counters) {
 		ib_dealloc_device(&dev->ibdev);
 		return NULL;
@@ -159,7 +160,7 @@ static struct rdma_ro_dev *rdma_ro_alloc_device(struct rdma_ro_adapter *adapter)
 	mutex_init(&dev->mtu_mutex);
 	INIT_LIST_HEAD(&dev->datagram_qps);
 	rdma_ro_tables_init(dev);
-	rdma_ro_vary_numbers(dev);
+	rdma_ro_seed_numbers(dev);
 
 	dev->ibdev.dev.parent = parent;
 	dev->ibdev.node_type = RDMA_NODE_IB_CA;
@@ -177,7 +178,7 @@ static void rdma_ro_free_device(struct rdma_ro_dev *dev)
 	rdma_ro_set_event_target(dev->adapter, NULL);
 	mutex_destroy(&dev->mtu_mutex);
 	mutex_destroy(&dev->resize_mutex);
-	dma_free_coherent(&dev->adapter->pdev->dev, PAGE_SIZE, dev->counters, dev->counters_bus);
+	dma_free_coherent(&dev->adapter->pdev->dev, PAGE_SIZE, dev->counters, dev->counters_dma);
 	ib_dealloc_device(&dev->ibdev);
 }
 
@@ -214,7 +215,7 @@ void rdma_ro_unregister_device(struct rdma_ro_adapter *adapter)
 {
 	struct rdma_ro_dev *dev = adapter->dev;
 
-	/* It may not have come back from a reset. */
+	/* There is none if restarting after a reset failed. */
 	if (!dev)
 		return;
 

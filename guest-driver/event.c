@@ -85,7 +85,7 @@ static void rdma_ro_object_event(struct rdma_ro_dev *dev, enum rdma_ro_event_typ
 	}
 }
 
-/* The device writes at most a ringful before the doorbell, which bounds the loop. */
+/* The loop is bounded: once the ring is full, the device adds nothing until the doorbell. */
 static void rdma_ro_deliver_events(struct rdma_ro_adapter *adapter)
 {
 	unsigned long irq_flags;
@@ -112,30 +112,33 @@ static void rdma_ro_deliver_events(struct rdma_ro_adapter *adapter)
 	spin_unlock_irqrestore(&adapter->event_lock, irq_flags);
 }
 
-struct rdma_ro_delivery {
+struct rdma_ro_event_drain {
 	struct irq_work work;
 	struct rdma_ro_adapter *adapter;
 };
 
-static void rdma_ro_delivery_work(struct irq_work *work)
+static void rdma_ro_event_drain_work(struct irq_work *work)
 {
-	rdma_ro_deliver_events(container_of(work, struct rdma_ro_delivery, work)->adapter);
+	rdma_ro_deliver_events(container_of(work, struct rdma_ro_event_drain, work)->adapter);
 }
 
 /*
- * On return, no handler runs for the object, and no event in the ring can reach a successor.
- * The ring is emptied from an interrupt, since no handler may run in a verb's own call chain.
+ * Removes an object from its table, and drains the event ring. On return no handler is running for
+ * the object, and no event is left that could reach a new object with the same number.
+ *
+ * Draining runs other objects' handlers. ib_core forbids calling those from within a verb, whose
+ * caller may hold their locks, so it is done from an irq_work.
  */
 void rdma_ro_stop_events(struct rdma_ro_dev *dev, struct xarray *objects, u32 number)
 {
-	struct rdma_ro_delivery delivery = {
-		.work = IRQ_WORK_INIT(rdma_ro_delivery_work),
+	struct rdma_ro_event_drain drain = {
+		.work = IRQ_WORK_INIT(rdma_ro_event_drain_work),
 		.adapter = dev->adapter,
 	};
 
 	xa_erase(objects, number);
-	irq_work_queue(&delivery.work);
-	irq_work_sync(&delivery.work);
+	irq_work_queue(&drain.work);
+	irq_work_sync(&drain.work);
 }
 
 static irqreturn_t rdma_ro_event_interrupt(int irq, void *adapter)
@@ -144,7 +147,7 @@ static irqreturn_t rdma_ro_event_interrupt(int irq, void *adapter)
 	return IRQ_HANDLED;
 }
 
-/* The kernel's users wait for their work to be flushed, and a halted device raises no event. */
+/* ULPs wait for their work to be flushed. A halted device raises no events, so the driver does. */
 static void rdma_ro_report_halt(struct rdma_ro_dev *dev)
 {
 	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_DEVICE_FATAL };

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Memory regions and windows. A process gets a relaxed key only if it asks for one. The kernel's
- * keys are always relaxed, as its users must already obey the DMA API and wait for completions.
+ * Memory regions and windows. A user MR allows Relaxed Ordering only if it was registered with
+ * IB_ACCESS_RELAXED_ORDERING. Kernel MRs always allow it, since ULPs must obey the DMA API and wait
+ * for completions anyway.
  */
 #include <linux/dma-mapping.h>
 
@@ -15,7 +16,7 @@ struct rdma_ro_region {
 	int access;
 };
 
-u32 rdma_ro_access(int access)
+u32 rdma_ro_encode_access(int access)
 {
 	return (access & IB_ACCESS_LOCAL_WRITE ? RDMA_RO_ACCESS_LOCAL_WRITE : 0) |
 	       (access & IB_ACCESS_REMOTE_WRITE ? RDMA_RO_ACCESS_REMOTE_WRITE : 0) |
@@ -49,7 +50,7 @@ static int rdma_ro_create_key(struct ib_pd *ibpd, struct rdma_ro_cmd_key *comman
 	return 0;
 }
 
-/* The reply is a strict write, so every write through the key has landed when this returns. */
+/* The reply cannot overtake earlier writes, so on return all writes through the key have landed. */
 static int rdma_ro_destroy_key(struct rdma_ro_dev *dev, u32 key)
 {
 	u32 number = key >> RDMA_RO_KEY_TAG_BITS;
@@ -85,7 +86,7 @@ struct ib_mr *rdma_ro_get_dma_mr(struct ib_pd *ibpd, int access)
 {
 	struct rdma_ro_cmd_key command = {
 		.kind = RDMA_RO_KEY_PHYSICAL,
-		.access = cpu_to_le16(rdma_ro_access(access) | RDMA_RO_ACCESS_RELAXED),
+		.access = cpu_to_le16(rdma_ro_encode_access(access) | RDMA_RO_ACCESS_RELAXED),
 		.length = cpu_to_le64(U64_MAX),
 	};
 	struct rdma_ro_mr *mr = rdma_ro_create_mr(ibpd, &command);
@@ -110,7 +111,7 @@ static struct rdma_ro_cmd_key rdma_ro_describe_region(const struct rdma_ro_regio
 {
 	return (struct rdma_ro_cmd_key){
 		.kind = RDMA_RO_KEY_REGION,
-		.access = cpu_to_le16(rdma_ro_access(region->access)),
+		.access = cpu_to_le16(rdma_ro_encode_access(region->access)),
 		.address = cpu_to_le64(region->iova),
 		.length = cpu_to_le64(region->length),
 		.pages = rdma_ro_list_describe(list),
@@ -216,7 +217,7 @@ struct ib_mr *rdma_ro_alloc_mr(struct ib_pd *ibpd, enum ib_mr_type type, u32 max
 
 	mr->max_pages = max_pages;
 	mr->pages = dma_alloc_coherent(ibpd->device->dma_device, max_pages * sizeof(*mr->pages),
-				       &mr->pages_bus, GFP_KERNEL);
+				       &mr->pages_dma, GFP_KERNEL);
 	if (!mr->pages) {
 		rdma_ro_destroy_key(to_rdma_ro_dev(ibpd->device), mr->ibmr.lkey);
 		kfree(mr);
@@ -256,7 +257,7 @@ int rdma_ro_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 
 	if (mr->pages)
 		dma_free_coherent(ibmr->device->dma_device, mr->max_pages * sizeof(*mr->pages),
-				  mr->pages, mr->pages_bus);
+				  mr->pages, mr->pages_dma);
 	ib_umem_release(mr->umem);
 	kfree(mr);
 	return 0;

@@ -32,7 +32,7 @@ static void rdma_ro_push_frame(struct rdma_ro_frame_queue *queue, u32 length)
 {
 	struct rdma_ro_frame_descriptor *descriptor = rdma_ro_ring_entry(&queue->ring, queue->head);
 
-	descriptor->address = cpu_to_le64(rdma_ro_frame(queue, queue->head)->bus);
+	descriptor->address = cpu_to_le64(rdma_ro_frame(queue, queue->head)->dma);
 	descriptor->length = cpu_to_le32(length);
 	descriptor->mark = 0;
 	WRITE_ONCE(queue->head, queue->head + 1);
@@ -53,12 +53,12 @@ static bool rdma_ro_frame_done(struct rdma_ro_frame_queue *queue, u32 *length)
 static netdev_tx_t rdma_ro_start_xmit(struct sk_buff *skb, struct net_device *netdev)
 {
 	struct rdma_ro_adapter *adapter = netdev_priv(netdev);
-	struct rdma_ro_frame_queue *queue = &adapter->send;
+	struct rdma_ro_frame_queue *queue = &adapter->tx;
 	struct rdma_ro_frame *frame = rdma_ro_frame(queue, queue->head);
 	struct device *device = &adapter->pdev->dev;
 
-	frame->bus = dma_map_single(device, skb->data, skb->len, DMA_TO_DEVICE);
-	if (dma_mapping_error(device, frame->bus)) {
+	frame->dma = dma_map_single(device, skb->data, skb->len, DMA_TO_DEVICE);
+	if (dma_mapping_error(device, frame->dma)) {
 		dev_core_stats_tx_dropped_inc(netdev);
 		dev_kfree_skb_any(skb);
 		return NETDEV_TX_OK;
@@ -73,35 +73,34 @@ static netdev_tx_t rdma_ro_start_xmit(struct sk_buff *skb, struct net_device *ne
 	return NETDEV_TX_OK;
 }
 
-/* Returns the length of the frame. */
-static u32 rdma_ro_pop_sent(struct rdma_ro_adapter *adapter, int budget)
+/* Unmaps and frees the oldest sent frame, and returns its length. */
+static u32 rdma_ro_free_tx_frame(struct rdma_ro_adapter *adapter, int budget)
 {
-	struct rdma_ro_frame_queue *queue = &adapter->send;
+	struct rdma_ro_frame_queue *queue = &adapter->tx;
 	struct rdma_ro_frame *frame = rdma_ro_frame(queue, queue->tail);
 	u32 length = frame->skb->len;
 
-	dma_unmap_single(&adapter->pdev->dev, frame->bus, length, DMA_TO_DEVICE);
+	dma_unmap_single(&adapter->pdev->dev, frame->dma, length, DMA_TO_DEVICE);
 	napi_consume_skb(frame->skb, budget);
 	/* Orders the last use of the slot before the index that lets the sender fill it again. */
 	smp_store_release(&queue->tail, queue->tail + 1);
 	return length;
 }
 
-static void rdma_ro_reap_sent(struct rdma_ro_adapter *adapter, int budget)
+static void rdma_ro_complete_tx(struct rdma_ro_adapter *adapter, int budget)
 {
 	struct net_device *netdev = adapter->netdev;
 	u32 frames = 0, bytes = 0, sent;
 
-	for (; frames < RDMA_RO_FRAME_SLOTS && rdma_ro_frame_done(&adapter->send, &sent);
-	     frames++) {
-		bytes += rdma_ro_pop_sent(adapter, budget);
+	for (; frames < RDMA_RO_FRAME_SLOTS && rdma_ro_frame_done(&adapter->tx, &sent); frames++) {
+		bytes += rdma_ro_free_tx_frame(adapter, budget);
 		if (sent)
 			dev_sw_netstats_tx_add(netdev, 1, sent);
 		else
 			DEV_STATS_INC(netdev, tx_errors);
 	}
 	netif_txq_completed_wake(netdev_get_tx_queue(netdev, 0), frames, bytes,
-				 rdma_ro_free_slots(&adapter->send), RDMA_RO_WAKE_SLOTS);
+				 rdma_ro_free_slots(&adapter->tx), RDMA_RO_WAKE_SLOTS);
 }
 
 static void rdma_ro_receive_frame(struct rdma_ro_adapter *adapter, struct rdma_ro_frame *frame,
@@ -121,9 +120,9 @@ static void rdma_ro_receive_frame(struct rdma_ro_adapter *adapter, struct rdma_r
 		return;
 	}
 
-	dma_sync_single_for_cpu(&adapter->pdev->dev, frame->bus, length, DMA_FROM_DEVICE);
+	dma_sync_single_for_cpu(&adapter->pdev->dev, frame->dma, length, DMA_FROM_DEVICE);
 	skb_put_data(skb, frame->data, length);
-	dma_sync_single_for_device(&adapter->pdev->dev, frame->bus, length, DMA_FROM_DEVICE);
+	dma_sync_single_for_device(&adapter->pdev->dev, frame->dma, length, DMA_FROM_DEVICE);
 
 	dev_sw_netstats_rx_add(netdev, length);
 	skb->protocol = eth_type_trans(skb, netdev);
@@ -133,11 +132,11 @@ static void rdma_ro_receive_frame(struct rdma_ro_adapter *adapter, struct rdma_r
 static int rdma_ro_napi_poll(struct napi_struct *napi, int budget)
 {
 	struct rdma_ro_adapter *adapter = container_of(napi, struct rdma_ro_adapter, napi);
-	struct rdma_ro_frame_queue *queue = &adapter->receive;
+	struct rdma_ro_frame_queue *queue = &adapter->rx;
 	int done;
 	u32 length;
 
-	rdma_ro_reap_sent(adapter, budget);
+	rdma_ro_complete_tx(adapter, budget);
 
 	for (done = 0; done < budget && rdma_ro_frame_done(queue, &length); done++) {
 		rdma_ro_receive_frame(adapter, rdma_ro_frame(queue, queue->tail++), length);
@@ -164,8 +163,8 @@ static int rdma_ro_add_receive_buffer(struct rdma_ro_frame_queue *queue, struct 
 	if (!frame->data)
 		return -ENOMEM;
 
-	frame->bus = dma_map_single(device, frame->data, RDMA_RO_FRAME_BYTES, DMA_FROM_DEVICE);
-	if (dma_mapping_error(device, frame->bus)) {
+	frame->dma = dma_map_single(device, frame->data, RDMA_RO_FRAME_BYTES, DMA_FROM_DEVICE);
+	if (dma_mapping_error(device, frame->dma)) {
 		kfree(frame->data);
 		return -ENOMEM;
 	}
@@ -180,36 +179,35 @@ static int rdma_ro_alloc_frame_queues(struct rdma_ro_adapter *adapter)
 	struct device *device = &adapter->pdev->dev;
 	int err;
 
-	err = rdma_ro_ring_alloc(&adapter->send.ring, device, RDMA_RO_FRAME_SLOTS, stride);
+	err = rdma_ro_ring_alloc(&adapter->tx.ring, device, RDMA_RO_FRAME_SLOTS, stride);
 	if (!err)
-		err = rdma_ro_ring_alloc(&adapter->receive.ring, device, RDMA_RO_FRAME_SLOTS,
-					 stride);
-	while (!err && rdma_ro_free_slots(&adapter->receive))
-		err = rdma_ro_add_receive_buffer(&adapter->receive, device);
+		err = rdma_ro_ring_alloc(&adapter->rx.ring, device, RDMA_RO_FRAME_SLOTS, stride);
+	while (!err && rdma_ro_free_slots(&adapter->rx))
+		err = rdma_ro_add_receive_buffer(&adapter->rx, device);
 	return err;
 }
 
 static void rdma_ro_free_frame_queues(struct rdma_ro_adapter *adapter)
 {
-	struct rdma_ro_frame_queue *receive = &adapter->receive;
-	struct rdma_ro_frame_queue *send = &adapter->send;
+	struct rdma_ro_frame_queue *rx = &adapter->rx;
+	struct rdma_ro_frame_queue *tx = &adapter->tx;
 
-	while (send->tail != send->head)
-		rdma_ro_pop_sent(adapter, 0);
+	while (tx->tail != tx->head)
+		rdma_ro_free_tx_frame(adapter, 0);
 	netdev_reset_queue(adapter->netdev);
 
-	while (receive->tail != receive->head) {
-		struct rdma_ro_frame *frame = rdma_ro_frame(receive, receive->tail++);
+	while (rx->tail != rx->head) {
+		struct rdma_ro_frame *frame = rdma_ro_frame(rx, rx->tail++);
 
-		dma_unmap_single(&adapter->pdev->dev, frame->bus, RDMA_RO_FRAME_BYTES,
+		dma_unmap_single(&adapter->pdev->dev, frame->dma, RDMA_RO_FRAME_BYTES,
 				 DMA_FROM_DEVICE);
 		kfree(frame->data);
 	}
 
-	rdma_ro_ring_free(&send->ring);
-	rdma_ro_ring_free(&receive->ring);
-	memset(send, 0, sizeof(*send));
-	memset(receive, 0, sizeof(*receive));
+	rdma_ro_ring_free(&tx->ring);
+	rdma_ro_ring_free(&rx->ring);
+	memset(tx, 0, sizeof(*tx));
+	memset(rx, 0, sizeof(*rx));
 }
 
 /* The caller holds the netdev's address lock. */
@@ -276,8 +274,8 @@ static void rdma_ro_enable_port(struct rdma_ro_adapter *adapter, bool enabled)
 static int rdma_ro_start_ethernet(struct rdma_ro_adapter *adapter)
 {
 	struct rdma_ro_cmd_ethernet rings = {
-		.send = rdma_ro_ring_describe(&adapter->send.ring),
-		.receive = rdma_ro_ring_describe(&adapter->receive.ring),
+		.send = rdma_ro_ring_describe(&adapter->tx.ring),
+		.receive = rdma_ro_ring_describe(&adapter->rx.ring),
 	};
 
 	return rdma_ro_execute(adapter, RDMA_RO_CMD_START_ETHERNET, 0, &rings, sizeof(rings));
@@ -307,7 +305,7 @@ static int rdma_ro_stop(struct net_device *netdev)
 {
 	struct rdma_ro_adapter *adapter = netdev_priv(netdev);
 
-	/* A reset may have stopped it for good. */
+	/* It is stopped already during a reset, and stays so if restarting fails. */
 	if (!adapter->port_enabled)
 		return 0;
 

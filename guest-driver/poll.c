@@ -55,8 +55,8 @@ static void rdma_ro_read_source(struct ib_wc *wc, const struct rdma_ro_cqe *cqe)
 		wc->wc_flags |= IB_WC_WITH_VLAN;
 }
 
-/* Only a request that brings data in has a length. */
-static bool rdma_ro_has_length(enum ib_wc_opcode opcode)
+/* The verbs define byte_len only for receives, READs and atomics. */
+static bool rdma_ro_has_byte_len(enum ib_wc_opcode opcode)
 {
 	return opcode & IB_WC_RECV || opcode == IB_WC_RDMA_READ || opcode == IB_WC_COMP_SWAP ||
 	       opcode == IB_WC_FETCH_ADD;
@@ -81,7 +81,7 @@ static void rdma_ro_read_cqe(struct ib_wc *wc, struct rdma_ro_qp *qp, const stru
 	wc->sl = 0;
 	wc->dlid_path_bits = 0;
 	wc->port_num = RDMA_RO_PORT;
-	if (rdma_ro_has_length(wc->opcode))
+	if (rdma_ro_has_byte_len(wc->opcode))
 		wc->byte_len = le32_to_cpu(cqe->length);
 	if (qp->ibqp.qp_type == IB_QPT_GSI)
 		wc->pkey_index = 0;
@@ -101,13 +101,13 @@ static struct rdma_ro_work_queue *rdma_ro_queue_of(struct rdma_ro_qp *qp,
 						   const struct rdma_ro_cqe *cqe)
 {
 	if (cqe->opcode < RDMA_RO_OP_RECEIVE)
-		return &qp->send;
+		return &qp->sq;
 
-	return qp->ibqp.srq ? &to_rdma_ro_srq(qp->ibqp.srq)->queue : &qp->receive;
+	return qp->ibqp.srq ? &to_rdma_ro_srq(qp->ibqp.srq)->queue : &qp->rq;
 }
 
-/* A shared queue's completions come in any order, so the tail only ever moves forward. */
-static void rdma_ro_release_entries(struct rdma_ro_qp *qp, const struct rdma_ro_cqe *cqe)
+/* Frees the WQE and all before it. An SRQ completes out of order, so it may be free already. */
+static void rdma_ro_release_wqes(struct rdma_ro_qp *qp, const struct rdma_ro_cqe *cqe)
 {
 	struct rdma_ro_work_queue *queue = rdma_ro_queue_of(qp, cqe);
 	u32 index = le32_to_cpu(cqe->wqe_index);
@@ -118,7 +118,7 @@ static void rdma_ro_release_entries(struct rdma_ro_qp *qp, const struct rdma_ro_
 	spin_unlock(&queue->lock);
 }
 
-/* A queue pair's completions are discarded under this lock before it goes, so it is alive here. */
+/* Each CQE's QP still exists, because destroying a QP first discards its CQEs under cq->lock. */
 static int rdma_ro_poll_ring(struct rdma_ro_cq *cq, int entries, struct ib_wc *wc)
 {
 	struct rdma_ro_dev *dev = to_rdma_ro_dev(cq->ibcq.device);
@@ -134,17 +134,17 @@ static int rdma_ro_poll_ring(struct rdma_ro_cq *cq, int entries, struct ib_wc *w
 			continue;
 
 		rdma_ro_read_cqe(&wc[count++], qp, cqe);
-		rdma_ro_release_entries(qp, cqe);
+		rdma_ro_release_wqes(qp, cqe);
 	}
 	return count;
 }
 
-/* Completes the oldest request in the place of a halted device. */
-static void rdma_ro_flush_entry(struct rdma_ro_work_queue *queue, struct ib_wc *wc)
+/* Completes the oldest request with a flush error, which a halted device can no longer do. */
+static void rdma_ro_flush_wqe(struct rdma_ro_work_queue *queue, struct ib_wc *wc)
 {
 	struct rdma_ro_cqe cqe = { .status = RDMA_RO_WC_FLUSHED };
 
-	if (queue == &queue->qp->send) {
+	if (queue == &queue->qp->sq) {
 		struct rdma_ro_send_wqe *wqe = rdma_ro_ring_entry(&queue->ring, queue->tail++);
 
 		cqe.id = wqe->id;
@@ -164,7 +164,7 @@ static int rdma_ro_flush_queue(struct rdma_ro_work_queue *queue, int entries, st
 
 	spin_lock(&queue->lock);
 	while (count < entries && queue->tail != queue->head)
-		rdma_ro_flush_entry(queue, &wc[count++]);
+		rdma_ro_flush_wqe(queue, &wc[count++]);
 	spin_unlock(&queue->lock);
 	return count;
 }
@@ -173,7 +173,7 @@ int rdma_ro_poll_cq(struct ib_cq *ibcq, int entries, struct ib_wc *wc)
 {
 	struct rdma_ro_adapter *adapter = to_rdma_ro_adapter(ibcq->device);
 	struct rdma_ro_cq *cq = to_rdma_ro_cq(ibcq);
-	/* Asked first: nothing may be flushed while its real completion can still arrive. */
+	/* Read before the ring, or a request could be flushed although its real CQE has come. */
 	bool halted = rdma_ro_halted(adapter);
 	struct rdma_ro_work_queue *queue;
 	unsigned long irq_flags;
@@ -251,7 +251,10 @@ bool rdma_ro_cq_needs_event(struct rdma_ro_cq *cq)
 	return needed;
 }
 
-/* Closes the gaps by moving the others up, since the device takes room back only from the front. */
+/*
+ * Removes a queue pair's CQEs. The device can reuse slots only at the consumer index, so the other
+ * CQEs move towards the producer index to close the gaps.
+ */
 static void rdma_ro_discard_completions(struct rdma_ro_qp *qp, struct rdma_ro_cq *cq)
 {
 	struct rdma_ro_adapter *adapter = to_rdma_ro_adapter(cq->ibcq.device);
@@ -266,7 +269,7 @@ static void rdma_ro_discard_completions(struct rdma_ro_qp *qp, struct rdma_ro_cq
 		struct rdma_ro_cqe *cqe = rdma_ro_ring_entry(&cq->ring, index);
 
 		if (le32_to_cpu(cqe->qpn) == qp->ibqp.qp_num) {
-			rdma_ro_release_entries(qp, cqe);
+			rdma_ro_release_wqes(qp, cqe);
 			freed++;
 		} else if (freed) {
 			memcpy(rdma_ro_ring_entry(&cq->ring, index + freed), cqe,
@@ -289,7 +292,7 @@ static void rdma_ro_empty_queue(struct rdma_ro_work_queue *queue)
 	spin_unlock_irqrestore(&queue->lock, irq_flags);
 }
 
-/* After the device has reset or destroyed the queue pair. For a process, the provider does this. */
+/* Call once the device has reset or destroyed the QP. For a user QP, the provider does this. */
 void rdma_ro_discard_work(struct rdma_ro_qp *qp)
 {
 	if (qp->ibqp.uobject)
@@ -297,6 +300,6 @@ void rdma_ro_discard_work(struct rdma_ro_qp *qp)
 
 	rdma_ro_discard_completions(qp, to_rdma_ro_cq(qp->ibqp.send_cq));
 	rdma_ro_discard_completions(qp, to_rdma_ro_cq(qp->ibqp.recv_cq));
-	rdma_ro_empty_queue(&qp->send);
-	rdma_ro_empty_queue(&qp->receive);
+	rdma_ro_empty_queue(&qp->sq);
+	rdma_ro_empty_queue(&qp->rq);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Posting the kernel's work requests. The device checks all that fits in a ring's entry. */
+/* Posting the kernel's work requests. We check that one fits its WQE, and the device the rest. */
 #include "verbs.h"
 
 /* Returns 0 for an operation that the kernel cannot post. */
@@ -30,7 +30,7 @@ static u8 rdma_ro_send_flags(const struct rdma_ro_qp *qp, int flags)
 	       (flags & IB_SEND_SOLICITED ? RDMA_RO_SEND_SOLICITED : 0);
 }
 
-static int rdma_ro_put_sges(const struct rdma_ro_work_queue *queue, struct rdma_ro_sge *to,
+static int rdma_ro_set_sges(const struct rdma_ro_work_queue *queue, struct rdma_ro_sge *to,
 			    const struct ib_sge *from, u32 count)
 {
 	if (count > queue->max_sge)
@@ -44,8 +44,8 @@ static int rdma_ro_put_sges(const struct rdma_ro_work_queue *queue, struct rdma_
 	return 0;
 }
 
-/* Inline data is named by its virtual address. */
-static int rdma_ro_put_inline(const struct rdma_ro_qp *qp, struct rdma_ro_send_wqe *wqe,
+/* With IB_SEND_INLINE, the address in an SGE is a kernel virtual address. */
+static int rdma_ro_set_inline(const struct rdma_ro_qp *qp, struct rdma_ro_send_wqe *wqe,
 			      const struct ib_send_wr *wr)
 {
 	u8 *data = (u8 *)(wqe + 1);
@@ -66,15 +66,14 @@ static int rdma_ro_put_inline(const struct rdma_ro_qp *qp, struct rdma_ro_send_w
 	return 0;
 }
 
-static int rdma_ro_put_buffers(const struct rdma_ro_qp *qp, struct rdma_ro_send_wqe *wqe,
+static int rdma_ro_set_sg_list(const struct rdma_ro_qp *qp, struct rdma_ro_send_wqe *wqe,
 			       const struct ib_send_wr *wr)
 {
 	wqe->count = cpu_to_le16(wr->num_sge);
-	return rdma_ro_put_sges(&qp->send, (struct rdma_ro_sge *)(wqe + 1), wr->sg_list,
-				wr->num_sge);
+	return rdma_ro_set_sges(&qp->sq, (struct rdma_ro_sge *)(wqe + 1), wr->sg_list, wr->num_sge);
 }
 
-static int rdma_ro_put_payload(const struct rdma_ro_qp *qp, struct rdma_ro_send_wqe *wqe,
+static int rdma_ro_set_payload(const struct rdma_ro_qp *qp, struct rdma_ro_send_wqe *wqe,
 			       const struct ib_send_wr *wr)
 {
 	if (wr->opcode == IB_WR_SEND_WITH_IMM || wr->opcode == IB_WR_RDMA_WRITE_WITH_IMM)
@@ -82,24 +81,24 @@ static int rdma_ro_put_payload(const struct rdma_ro_qp *qp, struct rdma_ro_send_
 	else if (wr->opcode == IB_WR_SEND_WITH_INV)
 		wqe->invalidate_key = cpu_to_le32(wr->ex.invalidate_rkey);
 
-	return wr->send_flags & IB_SEND_INLINE ? rdma_ro_put_inline(qp, wqe, wr) :
-						 rdma_ro_put_buffers(qp, wqe, wr);
+	return wr->send_flags & IB_SEND_INLINE ? rdma_ro_set_inline(qp, wqe, wr) :
+						 rdma_ro_set_sg_list(qp, wqe, wr);
 }
 
-static void rdma_ro_put_datagram(struct rdma_ro_wqe_datagram *datagram, const struct ib_ud_wr *wr)
+static void rdma_ro_set_datagram(struct rdma_ro_wqe_datagram *datagram, const struct ib_ud_wr *wr)
 {
 	datagram->ah = cpu_to_le32(to_rdma_ro_ah(wr->ah)->number);
 	datagram->qpn = cpu_to_le32(wr->remote_qpn);
 	datagram->qkey = cpu_to_le32(wr->remote_qkey);
 }
 
-static void rdma_ro_put_remote(struct rdma_ro_wqe_remote *remote, const struct ib_rdma_wr *wr)
+static void rdma_ro_set_remote(struct rdma_ro_wqe_remote *remote, const struct ib_rdma_wr *wr)
 {
 	remote->address = cpu_to_le64(wr->remote_addr);
 	remote->key = cpu_to_le32(wr->rkey);
 }
 
-static void rdma_ro_put_atomic(struct rdma_ro_wqe_remote *remote, const struct ib_atomic_wr *wr)
+static void rdma_ro_set_atomic(struct rdma_ro_wqe_remote *remote, const struct ib_atomic_wr *wr)
 {
 	remote->address = cpu_to_le64(wr->remote_addr);
 	remote->key = cpu_to_le32(wr->rkey);
@@ -111,20 +110,20 @@ static void rdma_ro_put_atomic(struct rdma_ro_wqe_remote *remote, const struct i
 	}
 }
 
-static void rdma_ro_put_registration(struct rdma_ro_wqe_map *map, const struct ib_reg_wr *wr)
+static void rdma_ro_set_reg_mr(struct rdma_ro_wqe_map *map, const struct ib_reg_wr *wr)
 {
 	struct rdma_ro_mr *mr = to_rdma_ro_mr(wr->mr);
 
 	map->address = cpu_to_le64(wr->mr->iova);
 	map->length = cpu_to_le64(wr->mr->length);
 	map->key = cpu_to_le32(wr->key);
-	map->access = cpu_to_le32(rdma_ro_access(wr->access) | RDMA_RO_ACCESS_RELAXED);
+	map->access = cpu_to_le32(rdma_ro_encode_access(wr->access) | RDMA_RO_ACCESS_RELAXED);
 	map->page_count = cpu_to_le32(mr->page_count);
-	map->page_list = cpu_to_le64(mr->pages_bus);
+	map->page_list = cpu_to_le64(mr->pages_dma);
 }
 
-static int rdma_ro_put_send(const struct rdma_ro_qp *qp, struct rdma_ro_send_wqe *wqe,
-			    const struct ib_send_wr *wr)
+static int rdma_ro_build_send_wqe(const struct rdma_ro_qp *qp, struct rdma_ro_send_wqe *wqe,
+				  const struct ib_send_wr *wr)
 {
 	memset(wqe, 0, sizeof(*wqe));
 	wqe->id = cpu_to_le64(wr->wr_id);
@@ -136,21 +135,21 @@ static int rdma_ro_put_send(const struct rdma_ro_qp *qp, struct rdma_ro_send_wqe
 	case RDMA_RO_OP_SEND_IMMEDIATE:
 	case RDMA_RO_OP_SEND_INVALIDATE:
 		if (rdma_ro_is_datagram(&qp->ibqp))
-			rdma_ro_put_datagram(&wqe->datagram, ud_wr(wr));
-		return rdma_ro_put_payload(qp, wqe, wr);
+			rdma_ro_set_datagram(&wqe->datagram, ud_wr(wr));
+		return rdma_ro_set_payload(qp, wqe, wr);
 	case RDMA_RO_OP_WRITE:
 	case RDMA_RO_OP_WRITE_IMMEDIATE:
-		rdma_ro_put_remote(&wqe->remote, rdma_wr(wr));
-		return rdma_ro_put_payload(qp, wqe, wr);
+		rdma_ro_set_remote(&wqe->remote, rdma_wr(wr));
+		return rdma_ro_set_payload(qp, wqe, wr);
 	case RDMA_RO_OP_READ:
-		rdma_ro_put_remote(&wqe->remote, rdma_wr(wr));
-		return rdma_ro_put_buffers(qp, wqe, wr);
+		rdma_ro_set_remote(&wqe->remote, rdma_wr(wr));
+		return rdma_ro_set_sg_list(qp, wqe, wr);
 	case RDMA_RO_OP_COMPARE_SWAP:
 	case RDMA_RO_OP_FETCH_ADD:
-		rdma_ro_put_atomic(&wqe->remote, atomic_wr(wr));
-		return rdma_ro_put_buffers(qp, wqe, wr);
+		rdma_ro_set_atomic(&wqe->remote, atomic_wr(wr));
+		return rdma_ro_set_sg_list(qp, wqe, wr);
 	case RDMA_RO_OP_FAST_REGISTER:
-		rdma_ro_put_registration(&wqe->map, reg_wr(wr));
+		rdma_ro_set_reg_mr(&wqe->map, reg_wr(wr));
 		return 0;
 	case RDMA_RO_OP_LOCAL_INVALIDATE:
 		wqe->invalidate_key = cpu_to_le32(wr->ex.invalidate_rkey);
@@ -160,18 +159,18 @@ static int rdma_ro_put_send(const struct rdma_ro_qp *qp, struct rdma_ro_send_wqe
 	}
 }
 
-static int rdma_ro_put_receive(const struct rdma_ro_work_queue *queue,
-			       struct rdma_ro_receive_wqe *wqe, const struct ib_recv_wr *wr)
+static int rdma_ro_build_receive_wqe(const struct rdma_ro_work_queue *queue,
+				     struct rdma_ro_receive_wqe *wqe, const struct ib_recv_wr *wr)
 {
 	*wqe = (struct rdma_ro_receive_wqe){
 		.id = cpu_to_le64(wr->wr_id),
 		.count = cpu_to_le16(wr->num_sge),
 	};
-	return rdma_ro_put_sges(queue, (struct rdma_ro_sge *)(wqe + 1), wr->sg_list, wr->num_sge);
+	return rdma_ro_set_sges(queue, (struct rdma_ro_sge *)(wqe + 1), wr->sg_list, wr->num_sge);
 }
 
 /* Returns NULL if the queue is full. */
-static void *rdma_ro_next_entry(const struct rdma_ro_work_queue *queue)
+static void *rdma_ro_next_wqe(const struct rdma_ro_work_queue *queue)
 {
 	if (queue->head - queue->tail >= queue->ring.depth)
 		return NULL;
@@ -179,9 +178,9 @@ static void *rdma_ro_next_entry(const struct rdma_ro_work_queue *queue)
 	return rdma_ro_ring_entry(&queue->ring, queue->head);
 }
 
-/* What a halted device would have flushed, polling flushes. The status work prompts that. */
-static void rdma_ro_announce(struct ib_device *ibdev, enum rdma_ro_doorbell doorbell, u32 number,
-			     u32 head)
+/* On a halted device, the status work raises a CQ event, and polling then flushes the requests. */
+static void rdma_ro_wq_doorbell(struct ib_device *ibdev, enum rdma_ro_doorbell doorbell, u32 number,
+				u32 head)
 {
 	struct rdma_ro_adapter *adapter = to_rdma_ro_adapter(ibdev);
 
@@ -195,7 +194,7 @@ int rdma_ro_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		      const struct ib_send_wr **bad_wr)
 {
 	struct rdma_ro_qp *qp = to_rdma_ro_qp(ibqp);
-	struct rdma_ro_work_queue *queue = &qp->send;
+	struct rdma_ro_work_queue *queue = &qp->sq;
 	unsigned long irq_flags;
 	int err = 0;
 
@@ -206,15 +205,15 @@ int rdma_ro_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 
 	spin_lock_irqsave(&queue->lock, irq_flags);
 	for (; wr; wr = wr->next, queue->head++) {
-		struct rdma_ro_send_wqe *wqe = rdma_ro_next_entry(queue);
+		struct rdma_ro_send_wqe *wqe = rdma_ro_next_wqe(queue);
 
-		err = wqe ? rdma_ro_put_send(qp, wqe, wr) : -ENOMEM;
+		err = wqe ? rdma_ro_build_send_wqe(qp, wqe, wr) : -ENOMEM;
 		if (err) {
 			*bad_wr = wr;
 			break;
 		}
 	}
-	rdma_ro_announce(ibqp->device, RDMA_RO_DB_SEND, ibqp->qp_num, queue->head);
+	rdma_ro_wq_doorbell(ibqp->device, RDMA_RO_DB_SEND, ibqp->qp_num, queue->head);
 	spin_unlock_irqrestore(&queue->lock, irq_flags);
 	return err;
 }
@@ -223,8 +222,8 @@ static int rdma_ro_append_receives(struct rdma_ro_work_queue *queue, const struc
 				   const struct ib_recv_wr **bad_wr)
 {
 	for (; wr; wr = wr->next, queue->head++) {
-		struct rdma_ro_receive_wqe *wqe = rdma_ro_next_entry(queue);
-		int err = wqe ? rdma_ro_put_receive(queue, wqe, wr) : -ENOMEM;
+		struct rdma_ro_receive_wqe *wqe = rdma_ro_next_wqe(queue);
+		int err = wqe ? rdma_ro_build_receive_wqe(queue, wqe, wr) : -ENOMEM;
 
 		if (err) {
 			*bad_wr = wr;
@@ -246,10 +245,10 @@ int rdma_ro_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		return -EINVAL;
 	}
 
-	spin_lock_irqsave(&qp->receive.lock, irq_flags);
-	err = rdma_ro_append_receives(&qp->receive, wr, bad_wr);
-	rdma_ro_announce(ibqp->device, RDMA_RO_DB_RECEIVE, ibqp->qp_num, qp->receive.head);
-	spin_unlock_irqrestore(&qp->receive.lock, irq_flags);
+	spin_lock_irqsave(&qp->rq.lock, irq_flags);
+	err = rdma_ro_append_receives(&qp->rq, wr, bad_wr);
+	rdma_ro_wq_doorbell(ibqp->device, RDMA_RO_DB_RECEIVE, ibqp->qp_num, qp->rq.head);
+	spin_unlock_irqrestore(&qp->rq.lock, irq_flags);
 	return err;
 }
 
@@ -262,7 +261,7 @@ int rdma_ro_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 
 	spin_lock_irqsave(&srq->queue.lock, irq_flags);
 	err = rdma_ro_append_receives(&srq->queue, wr, bad_wr);
-	rdma_ro_announce(ibsrq->device, RDMA_RO_DB_SRQ, srq->number, srq->queue.head);
+	rdma_ro_wq_doorbell(ibsrq->device, RDMA_RO_DB_SRQ, srq->number, srq->queue.head);
 	spin_unlock_irqrestore(&srq->queue.lock, irq_flags);
 	return err;
 }

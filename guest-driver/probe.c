@@ -132,8 +132,11 @@ static int rdma_ro_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	return err;
 }
 
-/* Users wait for their work as they let go, so a device that cannot finish it is halted first. */
-static void rdma_ro_evict_users(struct rdma_ro_adapter *adapter)
+/*
+ * ULPs drain their queue pairs as the device is unregistered, and would wait for ever on one that
+ * is dead or unplugged. So such a device is halted first, and the driver flushes their work.
+ */
+static void rdma_ro_remove_rdma_device(struct rdma_ro_adapter *adapter)
 {
 	if (pci_device_is_present(adapter->pdev))
 		rdma_ro_query(adapter, RDMA_RO_CMD_QUERY_DEVICE, 0, NULL); /* halts if unanswered */
@@ -148,12 +151,12 @@ static void rdma_ro_remove(struct pci_dev *pdev)
 {
 	struct rdma_ro_adapter *adapter = pci_get_drvdata(pdev);
 
-	rdma_ro_evict_users(adapter);
+	rdma_ro_remove_rdma_device(adapter);
 	unregister_netdev(adapter->netdev);
 	rdma_ro_halt(adapter);
 }
 
-/* Waits for no user of the device: their peers may be gone already. */
+/* The RDMA device stays registered: its ULPs could wait for peers that have shut down already. */
 static void rdma_ro_shutdown(struct pci_dev *pdev)
 {
 	struct rdma_ro_adapter *adapter = pci_get_drvdata(pdev);
@@ -163,12 +166,12 @@ static void rdma_ro_shutdown(struct pci_dev *pdev)
 	pci_clear_master(pdev);
 }
 
-/* A reset destroys every RDMA object, so their users see the device leave and a new one come. */
+/* A reset destroys every RDMA object, so the RDMA device is unregistered and registered anew. */
 static void rdma_ro_reset_prepare(struct pci_dev *pdev)
 {
 	struct rdma_ro_adapter *adapter = pci_get_drvdata(pdev);
 
-	rdma_ro_evict_users(adapter);
+	rdma_ro_remove_rdma_device(adapter);
 	rdma_ro_netdev_detach(adapter);
 	rdma_ro_halt(adapter);
 }
@@ -187,7 +190,7 @@ static void rdma_ro_reset_done(struct pci_dev *pdev)
 		pci_err(pdev, "cannot restart after a reset: %pe\n", ERR_PTR(err));
 }
 
-/* Waking up resets the device, and its users could not let go of it while they are frozen. */
+/* Resuming would reset the device, and frozen processes could not release their objects first. */
 static int rdma_ro_refuse_suspend(struct device *device)
 {
 	return -EOPNOTSUPP;

@@ -35,7 +35,7 @@ static int rdma_ro_check_qp(const struct ib_qp_init_attr *init)
 	return 0;
 }
 
-static u32 rdma_ro_send_size(const struct ib_qp_cap *cap)
+static u32 rdma_ro_send_wqe_size(const struct ib_qp_cap *cap)
 {
 	return sizeof(struct rdma_ro_send_wqe) +
 	       max_t(u32, cap->max_send_sge * sizeof(struct rdma_ro_sge), cap->max_inline_data);
@@ -46,12 +46,13 @@ static int rdma_ro_alloc_qp_rings(struct rdma_ro_qp *qp, const struct ib_qp_cap 
 	struct device *device = qp->ibqp.device->dma_device;
 	int err;
 
-	err = rdma_ro_ring_alloc(&qp->send.ring, device, cap->max_send_wr, rdma_ro_send_size(cap));
+	err = rdma_ro_ring_alloc(&qp->sq.ring, device, cap->max_send_wr,
+				 rdma_ro_send_wqe_size(cap));
 	if (err || qp->ibqp.srq)
 		return err;
 
-	return rdma_ro_ring_alloc(&qp->receive.ring, device, cap->max_recv_wr,
-				  rdma_ro_receive_size(cap->max_recv_sge));
+	return rdma_ro_ring_alloc(&qp->rq.ring, device, cap->max_recv_wr,
+				  rdma_ro_receive_wqe_size(cap->max_recv_sge));
 }
 
 static int rdma_ro_pin_qp_rings(struct rdma_ro_qp *qp, const struct ib_qp_cap *cap,
@@ -65,13 +66,13 @@ static int rdma_ro_pin_qp_rings(struct rdma_ro_qp *qp, const struct ib_qp_cap *c
 	if (err)
 		return err;
 
-	err = rdma_ro_ring_pin(&qp->send.ring, ibdev, &request.send, cap->max_send_wr,
-			       rdma_ro_send_size(cap));
+	err = rdma_ro_ring_pin(&qp->sq.ring, ibdev, &request.send, cap->max_send_wr,
+			       rdma_ro_send_wqe_size(cap));
 	if (err || qp->ibqp.srq)
 		return err;
 
-	return rdma_ro_ring_pin(&qp->receive.ring, ibdev, &request.receive, cap->max_recv_wr,
-				rdma_ro_receive_size(cap->max_recv_sge));
+	return rdma_ro_ring_pin(&qp->rq.ring, ibdev, &request.receive, cap->max_recv_wr,
+				rdma_ro_receive_wqe_size(cap->max_recv_sge));
 }
 
 static u32 rdma_ro_sges_that_fit(u32 bytes)
@@ -80,28 +81,29 @@ static u32 rdma_ro_sges_that_fit(u32 bytes)
 }
 
 /* The rings are rounded up, so they may hold more than was asked for. */
-static void rdma_ro_measure_qp(struct rdma_ro_qp *qp)
+static void rdma_ro_set_qp_caps(struct rdma_ro_qp *qp)
 {
-	u32 send_room = qp->send.ring.stride - sizeof(struct rdma_ro_send_wqe);
+	u32 send_room = qp->sq.ring.stride - sizeof(struct rdma_ro_send_wqe);
 
-	qp->send.max_sge = rdma_ro_sges_that_fit(send_room);
+	qp->sq.max_sge = rdma_ro_sges_that_fit(send_room);
 	if (!qp->ibqp.srq)
-		qp->receive.max_sge = rdma_ro_sges_that_fit(qp->receive.ring.stride -
-							    sizeof(struct rdma_ro_receive_wqe));
+		qp->rq.max_sge = rdma_ro_sges_that_fit(qp->rq.ring.stride -
+						       sizeof(struct rdma_ro_receive_wqe));
 
-	qp->cap.max_send_wr = qp->send.ring.depth;
-	qp->cap.max_send_sge = qp->send.max_sge;
+	qp->cap.max_send_wr = qp->sq.ring.depth;
+	qp->cap.max_send_sge = qp->sq.max_sge;
 	qp->cap.max_inline_data = send_room;
-	qp->cap.max_recv_wr = qp->receive.ring.depth;
-	qp->cap.max_recv_sge = qp->receive.max_sge;
+	qp->cap.max_recv_wr = qp->rq.ring.depth;
+	qp->cap.max_recv_sge = qp->rq.max_sge;
 }
 
-static int rdma_ro_start_qp(struct rdma_ro_dev *dev, struct rdma_ro_qp *qp, struct ib_udata *udata)
+static int rdma_ro_create_hw_qp(struct rdma_ro_dev *dev, struct rdma_ro_qp *qp,
+				struct ib_udata *udata)
 {
 	struct ib_qp *ibqp = &qp->ibqp;
 	struct rdma_ro_cmd_qp command = {
-		.send = rdma_ro_ring_describe(&qp->send.ring),
-		.receive = rdma_ro_ring_describe(&qp->receive.ring),
+		.send = rdma_ro_ring_describe(&qp->sq.ring),
+		.receive = rdma_ro_ring_describe(&qp->rq.ring),
 		.pd = cpu_to_le32(to_rdma_ro_pd(ibqp->pd)->number),
 		.send_cq = cpu_to_le32(to_rdma_ro_cq(ibqp->send_cq)->number),
 		.receive_cq = cpu_to_le32(to_rdma_ro_cq(ibqp->recv_cq)->number),
@@ -151,10 +153,10 @@ static int rdma_ro_init_qp(struct rdma_ro_dev *dev, struct rdma_ro_qp *qp,
 			   enum ib_sig_type signaling)
 {
 	mutex_init(&qp->mutex);
-	spin_lock_init(&qp->send.lock);
-	spin_lock_init(&qp->receive.lock);
-	qp->send.qp = qp;
-	qp->receive.qp = qp;
+	spin_lock_init(&qp->sq.lock);
+	spin_lock_init(&qp->rq.lock);
+	qp->sq.qp = qp;
+	qp->rq.qp = qp;
 	qp->signaling = signaling;
 
 	if (qp->ibqp.qp_type != IB_QPT_GSI)
@@ -169,8 +171,8 @@ static void rdma_ro_free_qp(struct rdma_ro_dev *dev, struct rdma_ro_qp *qp)
 {
 	if (qp->ibqp.qp_type != IB_QPT_GSI)
 		rdma_ro_free_number(&dev->qp_numbers, qp->ibqp.qp_num);
-	rdma_ro_ring_free(&qp->send.ring);
-	rdma_ro_ring_free(&qp->receive.ring);
+	rdma_ro_ring_free(&qp->sq.ring);
+	rdma_ro_ring_free(&qp->rq.ring);
 	mutex_destroy(&qp->mutex);
 }
 
@@ -189,22 +191,22 @@ int rdma_ro_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct i
 	err = udata ? rdma_ro_pin_qp_rings(qp, &init->cap, udata) :
 		      rdma_ro_alloc_qp_rings(qp, &init->cap);
 	if (!err)
-		err = rdma_ro_start_qp(dev, qp, udata);
+		err = rdma_ro_create_hw_qp(dev, qp, udata);
 	if (err) {
 		rdma_ro_free_qp(dev, qp);
 		return err;
 	}
 
-	rdma_ro_list_free(&qp->send.ring.list);
-	rdma_ro_list_free(&qp->receive.ring.list);
-	rdma_ro_link_queue(&qp->send, ibqp->send_cq);
-	rdma_ro_link_queue(&qp->receive, ibqp->recv_cq);
+	rdma_ro_list_free(&qp->sq.ring.list);
+	rdma_ro_list_free(&qp->rq.ring.list);
+	rdma_ro_link_queue(&qp->sq, ibqp->send_cq);
+	rdma_ro_link_queue(&qp->rq, ibqp->recv_cq);
 	if (rdma_ro_is_datagram(ibqp)) {
 		mutex_lock(&dev->mtu_mutex);
 		list_add_tail(&qp->datagram_entry, &dev->datagram_qps);
 		mutex_unlock(&dev->mtu_mutex);
 	}
-	rdma_ro_measure_qp(qp);
+	rdma_ro_set_qp_caps(qp);
 	qp->cap.max_rdma_ctxs = init->cap.max_rdma_ctxs;
 	init->cap = qp->cap;
 	return 0;
@@ -226,8 +228,8 @@ int rdma_ro_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 		mutex_unlock(&dev->mtu_mutex);
 	}
 	rdma_ro_discard_work(qp);
-	rdma_ro_unlink_queue(&qp->send, ibqp->send_cq);
-	rdma_ro_unlink_queue(&qp->receive, ibqp->recv_cq);
+	rdma_ro_unlink_queue(&qp->sq, ibqp->send_cq);
+	rdma_ro_unlink_queue(&qp->rq, ibqp->recv_cq);
 	rdma_ro_stop_events(dev, &dev->qps, ibqp->qp_num);
 	rdma_ro_free_qp(dev, qp);
 	return 0;
@@ -240,9 +242,9 @@ int rdma_ro_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 }
 
 /*
- * ib_core never destroys a queue pair whose detach has failed. So it is no failure if the device
- * is halted, or if the queue pair has left already: ib_core counts an attachment for each LID,
- * and RoCE has none.
+ * Always succeeds, because ib_core never destroys a queue pair whose detach has failed. The command
+ * can fail in two harmless ways. The device may be halted. Or the queue pair may have left already:
+ * ib_core counts one GID with two LIDs as two attachments, but the device ignores LIDs.
  */
 int rdma_ro_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {

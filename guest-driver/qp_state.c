@@ -54,7 +54,7 @@ static void rdma_ro_merge_attributes(struct ib_qp_attr *to, const struct ib_qp_a
 		to->max_dest_rd_atomic = from->max_dest_rd_atomic;
 }
 
-/* The device checks the range of every value that it is given. These it is not given. */
+/* Checks only what the device cannot. It checks the range of every attribute that it is given. */
 static bool rdma_ro_attributes_valid(struct rdma_ro_dev *dev, const struct ib_qp_attr *attr,
 				     int mask)
 {
@@ -83,13 +83,14 @@ static int rdma_ro_read_state(struct rdma_ro_qp *qp, struct rdma_ro_reply_qp *st
 static int rdma_ro_write_attributes(struct rdma_ro_qp *qp, const struct ib_qp_attr *attr,
 				    u32 fields)
 {
+	u32 access = rdma_ro_encode_access(attr->qp_access_flags & RDMA_RO_QP_ACCESS);
 	struct rdma_ro_cmd_modify_qp command = {
 		.fields = cpu_to_le32(fields),
 		.remote_qpn = cpu_to_le32(attr->dest_qp_num),
 		.send_psn = cpu_to_le32(attr->sq_psn),
 		.receive_psn = cpu_to_le32(attr->rq_psn),
 		.qkey = cpu_to_le32(attr->qkey),
-		.access = cpu_to_le16(rdma_ro_access(attr->qp_access_flags & RDMA_RO_QP_ACCESS)),
+		.access = cpu_to_le16(access),
 		.state = attr->qp_state,
 		.timeout = attr->timeout,
 		.retries = attr->retry_cnt,
@@ -105,7 +106,7 @@ static int rdma_ro_write_attributes(struct rdma_ro_qp *qp, const struct ib_qp_at
 	if (fields & RDMA_RO_QPF_ADDRESS) {
 		u16 port = rdma_get_udp_sport(attr->ah_attr.grh.flow_label, qpn, attr->dest_qp_num);
 
-		command.address = rdma_ro_address(&attr->ah_attr, port);
+		command.address = rdma_ro_encode_address(&attr->ah_attr, port);
 	}
 	return rdma_ro_execute(to_rdma_ro_adapter(qp->ibqp.device), RDMA_RO_CMD_MODIFY_QP, qpn,
 			       &command, sizeof(command));
@@ -124,7 +125,7 @@ static int rdma_ro_move_qp(struct rdma_ro_qp *qp, enum ib_qp_state state,
 
 	err = rdma_ro_write_attributes(qp, &change, fields);
 
-	/* Users drain a queue pair before they free it, so that must work on a halted device. */
+	/* ULPs drain a queue pair before they free it, so that must work on a halted device. */
 	return err == -EIO && (state == IB_QPS_ERR || state == IB_QPS_RESET) ? 0 : err;
 }
 
@@ -177,7 +178,10 @@ int rdma_ro_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, str
 		rdma_ro_write_datagram_mtu(dev, qp);
 		mutex_unlock(&dev->mtu_mutex);
 	} else if (state == IB_QPS_ERR && ibqp->srq) {
-		/* For IB_EVENT_QP_LAST_WQE_REACHED. A halt after this check sees the new state. */
+		/*
+		 * A halted device raises no IB_EVENT_QP_LAST_WQE_REACHED, so the status work must.
+		 * If the device halts after this check, the lock makes that work see the new state.
+		 */
 		spin_lock_irq(&adapter->event_lock);
 		if (rdma_ro_halted(adapter))
 			schedule_work(&adapter->status_work);

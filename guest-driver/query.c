@@ -26,7 +26,7 @@ static void rdma_ro_report_limits(struct rdma_ro_dev *dev, struct ib_device_attr
 	attr->max_mr = rdma_ro_pool_user_size(&dev->key_numbers);
 	attr->max_mw = attr->max_mr;
 	attr->max_mr_size = RDMA_RO_MAX_REGION;
-	/* Storage drivers size their requests by this, and one may be a single bounce buffer. */
+	/* Storage ULPs size their I/O by this, and under swiotlb one I/O must fit one mapping. */
 	attr->max_fast_reg_page_list_len = min_t(size_t, RDMA_RO_MAX_FAST_PAGES, mappable_pages);
 	attr->page_size_cap = RDMA_RO_PAGE_SIZE;
 
@@ -162,7 +162,7 @@ int rdma_ro_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u
 {
 	struct rdma_ro_dev *dev = to_rdma_ro_dev(ibdev);
 	struct rdma_ro_cmd_counters target = {
-		.address = cpu_to_le64(dev->counters_bus),
+		.address = cpu_to_le64(dev->counters_dma),
 		.count = cpu_to_le64(ARRAY_SIZE(rdma_ro_counters)),
 	};
 	int err;

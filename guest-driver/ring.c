@@ -14,7 +14,7 @@ static void rdma_ro_buffer_free(struct rdma_ro_buffer *buffer)
 {
 	for (u32 i = 0; i < buffer->count; i++)
 		dma_free_coherent(buffer->dma_device, RDMA_RO_PAGE_SIZE, buffer->pages[i].cpu,
-				  buffer->pages[i].bus);
+				  buffer->pages[i].dma);
 	kvfree(buffer->pages);
 	*buffer = (struct rdma_ro_buffer){};
 }
@@ -29,7 +29,7 @@ static int rdma_ro_buffer_alloc(struct rdma_ro_buffer *buffer, struct device *dm
 	for (buffer->count = 0; buffer->count < count; buffer->count++) {
 		struct rdma_ro_page *page = &buffer->pages[buffer->count];
 
-		page->cpu = dma_alloc_coherent(dma_device, PAGE_SIZE, &page->bus, GFP_KERNEL);
+		page->cpu = dma_alloc_coherent(dma_device, PAGE_SIZE, &page->dma, GFP_KERNEL);
 		if (!page->cpu) {
 			rdma_ro_buffer_free(buffer);
 			return -ENOMEM;
@@ -50,7 +50,7 @@ static int rdma_ro_list_alloc(struct rdma_ro_page_list *list, struct device *dma
 	for (u32 i = 1; i < chunks->count; i++) {
 		struct rdma_ro_page_chunk *previous = chunks->pages[i - 1].cpu;
 
-		previous->next = cpu_to_le64(chunks->pages[i].bus);
+		previous->next = cpu_to_le64(chunks->pages[i].dma);
 	}
 	list->count = 0;
 	return 0;
@@ -71,7 +71,7 @@ static bool rdma_ro_needs_sync(struct ib_umem *umem)
 	struct scatterlist *sg;
 	int i;
 
-	/* An IOMMU bounces no whole page, whatever dma_need_sync() says under DMA debugging. */
+	/* An IOMMU never bounces whole pages, though DMA debugging makes dma_need_sync() true. */
 	if (domain && iommu_is_dma_domain(domain))
 		return false;
 
@@ -81,7 +81,7 @@ static bool rdma_ro_needs_sync(struct ib_umem *umem)
 	return false;
 }
 
-/* A process cannot sync, so it and the device would each work on a copy of their own. */
+/* User space cannot call dma_sync_*(), so it and the device would each see a different copy. */
 static struct ib_umem *rdma_ro_refuse_bouncing(struct ib_device *ibdev)
 {
 	dev_warn_once(&ibdev->dev,
@@ -97,7 +97,7 @@ struct ib_umem *rdma_ro_list_pin(struct rdma_ro_page_list *list, struct ib_devic
 	struct sg_dma_page_iter iter;
 	int err;
 
-	/* A newer ib_core will not bounce, and does not say why. The limit on size tells. */
+	/* A newer ib_core refuses swiotlb with a bare -EIO. A mapping limit shows it is in use. */
 	if (umem == ERR_PTR(-EIO) && dma_max_mapping_size(ibdev->dma_device) != SIZE_MAX)
 		return rdma_ro_refuse_bouncing(ibdev);
 	if (IS_ERR(umem))
@@ -122,7 +122,7 @@ struct ib_umem *rdma_ro_list_pin(struct rdma_ro_page_list *list, struct ib_devic
 struct rdma_ro_pages rdma_ro_list_describe(const struct rdma_ro_page_list *list)
 {
 	return (struct rdma_ro_pages){
-		.first_chunk = cpu_to_le64(list->count ? list->chunks.pages[0].bus : 0),
+		.first_chunk = cpu_to_le64(list->count ? list->chunks.pages[0].dma : 0),
 		.count = cpu_to_le32(list->count),
 	};
 }
@@ -152,7 +152,7 @@ int rdma_ro_ring_alloc(struct rdma_ro_dma_ring *ring, struct device *dma_device,
 	}
 
 	for (u32 i = 0; i < pages; i++)
-		rdma_ro_list_append(&ring->list, ring->buffer.pages[i].bus);
+		rdma_ro_list_append(&ring->list, ring->buffer.pages[i].dma);
 	return 0;
 }
 
@@ -167,7 +167,7 @@ int rdma_ro_ring_pin(struct rdma_ro_dma_ring *ring, struct ib_device *ibdev,
 	    user->depth < entries || user->stride < entry_size)
 		return -EINVAL;
 
-	/* Pinned for writing even if the device only reads, or a later store copies the page. */
+	/* Pin for writing even if the device only reads, or copy-on-write could move the page. */
 	umem = rdma_ro_list_pin(&ring->list, ibdev, user->address, size, IB_ACCESS_LOCAL_WRITE);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
@@ -187,7 +187,7 @@ struct rdma_ro_ring rdma_ro_ring_describe(const struct rdma_ro_dma_ring *ring)
 	};
 }
 
-/* Leaves in the other ring all that is no longer needed: the old memory, and the new page list. */
+/* Gives ring the memory of other. other is left with what to free: the old memory, and its list. */
 void rdma_ro_ring_replace(struct rdma_ro_dma_ring *ring, struct rdma_ro_dma_ring *other)
 {
 	swap(*ring, *other);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Memory that the device is told of page by page. */
+/* Rings, and the page lists that describe a ring or an MR to the device. */
 #ifndef RDMA_RO_RING_H
 #define RDMA_RO_RING_H
 
@@ -10,7 +10,7 @@
 
 struct rdma_ro_page {
 	void *cpu;
-	dma_addr_t bus;
+	dma_addr_t dma;
 };
 
 /* Separate coherent pages, so that no size needs contiguous memory. */
@@ -20,13 +20,13 @@ struct rdma_ro_buffer {
 	u32 count;
 };
 
-/* Bus addresses in the form that a command takes. It is needed only until the reply. */
+/* DMA addresses of pages, for a command. The device copies them, so free it after the reply. */
 struct rdma_ro_page_list {
 	struct rdma_ro_buffer chunks;
 	u32 count;
 };
 
-/* The kernel's rings have a buffer, and a process's have pinned memory. */
+/* A kernel ring lives in buffer, and a user ring in the pinned memory of umem. */
 struct rdma_ro_dma_ring {
 	struct rdma_ro_buffer buffer;
 	struct ib_umem *umem;
@@ -40,7 +40,7 @@ struct ib_umem *rdma_ro_list_pin(struct rdma_ro_page_list *list, struct ib_devic
 struct rdma_ro_pages rdma_ro_list_describe(const struct rdma_ro_page_list *list);
 void rdma_ro_list_free(struct rdma_ro_page_list *list);
 
-/* A ring must start out zeroed. It may then be freed at any stage, and more than once. */
+/* The struct must start out zeroed. rdma_ro_ring_free() is then safe at any time, even twice. */
 int rdma_ro_ring_alloc(struct rdma_ro_dma_ring *ring, struct device *dma_device, u32 entries,
 		       u32 entry_size);
 int rdma_ro_ring_pin(struct rdma_ro_dma_ring *ring, struct ib_device *ibdev,

@@ -9,11 +9,11 @@ static int rdma_ro_srq_ring_create(struct rdma_ro_srq *srq, struct rdma_ro_dma_r
 		return -EINVAL;
 
 	return rdma_ro_ring_create(ring, srq->ibsrq.device, udata, entries,
-				   rdma_ro_receive_size(srq->queue.max_sge));
+				   rdma_ro_receive_wqe_size(srq->queue.max_sge));
 }
 
-static int rdma_ro_start_srq(struct rdma_ro_dev *dev, struct rdma_ro_srq *srq,
-			     struct ib_udata *udata)
+static int rdma_ro_create_hw_srq(struct rdma_ro_dev *dev, struct rdma_ro_srq *srq,
+				 struct ib_udata *udata)
 {
 	struct rdma_ro_cmd_srq command = {
 		.ring = rdma_ro_ring_describe(&srq->queue.ring),
@@ -58,7 +58,7 @@ int rdma_ro_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, stru
 
 	err = rdma_ro_srq_ring_create(srq, &srq->queue.ring, udata, init->attr.max_wr);
 	if (!err)
-		err = rdma_ro_start_srq(dev, srq, udata);
+		err = rdma_ro_create_hw_srq(dev, srq, udata);
 	if (err) {
 		rdma_ro_free_srq(dev, srq);
 		return err;

@@ -22,7 +22,7 @@ struct rdma_ro_dev {
 	enum ib_port_state reported_port_state;
 	bool halt_reported;
 	__le64 *counters;
-	dma_addr_t counters_bus;
+	dma_addr_t counters_dma;
 	atomic_t key_tag;
 
 	struct rdma_ro_number_pool doorbell_pages;
@@ -33,7 +33,7 @@ struct rdma_ro_dev {
 	struct rdma_ro_number_pool qp_numbers;
 	struct rdma_ro_number_pool srq_numbers;
 
-	/* By number. What is found here stays alive while the adapter's event_lock is held. */
+	/* Indexed by number. An object in here is not freed while event_lock is held. */
 	struct xarray cqs;
 	struct xarray qps;
 	struct xarray srqs;
@@ -42,7 +42,7 @@ struct rdma_ro_dev {
 	 */
 	struct mutex resize_mutex;
 
-	/* For the list, and held from reading the port's MTU until the device has it for a QP. */
+	/* Protects datagram_qps, and serialises giving those QPs the port's MTU. */
 	struct mutex mtu_mutex;
 	struct list_head datagram_qps;
 };
@@ -70,12 +70,12 @@ struct rdma_ro_ah {
 
 struct rdma_ro_mr {
 	struct ib_mr ibmr;
-	/* A process's region. */
+	/* For a user MR. */
 	struct ib_umem *umem;
 	int access;
-	/* Fast registration. */
+	/* For a fast-registration MR. */
 	__le64 *pages;
-	dma_addr_t pages_bus;
+	dma_addr_t pages_dma;
 	u32 page_count;
 	u32 max_pages;
 };
@@ -87,21 +87,21 @@ struct rdma_ro_mw {
 struct rdma_ro_cq {
 	struct ib_cq ibcq;
 	u32 number;
-	spinlock_t lock; /* for all that follows */
+	spinlock_t lock; /* for the fields below */
 	struct rdma_ro_dma_ring ring;
-	u32 consumer;
-	bool armed;
-	struct list_head work_queues; /* to flush them if the device halts */
+	u32 consumer; /* the index of the next CQE to poll */
+	bool armed; /* by ib_req_notify_cq(), and no event has come since */
+	struct list_head work_queues; /* that complete here, to flush if the device halts */
 };
 
-/* A send or receive queue. The driver posts only to the kernel's. */
+/* A send or receive queue. In a user queue the provider keeps the indexes, and these stay 0. */
 struct rdma_ro_work_queue {
 	spinlock_t lock; /* for the ring and its indexes */
 	struct rdma_ro_dma_ring ring;
-	u32 head;
-	u32 tail;
+	u32 head; /* the next slot to fill */
+	u32 tail; /* the oldest slot whose completion has not been polled */
 	u32 max_sge;
-	struct rdma_ro_qp *qp; /* unless the queue is shared */
+	struct rdma_ro_qp *qp; /* NULL in an SRQ */
 	struct list_head cq_entry;
 };
 
@@ -113,14 +113,14 @@ struct rdma_ro_srq {
 
 struct rdma_ro_qp {
 	struct ib_qp ibqp;
-	struct rdma_ro_work_queue send;
-	struct rdma_ro_work_queue receive;
+	struct rdma_ro_work_queue sq;
+	struct rdma_ro_work_queue rq;
 	struct ib_qp_cap cap;
 	enum ib_sig_type signaling;
 	struct mutex mutex; /* serialises changes of state */
-	struct ib_qp_attr attr; /* as last set: the device may have moved on */
-	bool saw_last_wqe; /* since it was last reset */
-	struct list_head datagram_entry;
+	struct ib_qp_attr attr; /* as last set; the device may since have changed the state */
+	bool saw_last_wqe; /* IB_EVENT_QP_LAST_WQE_REACHED has come since the last RESET */
+	struct list_head datagram_entry; /* in datagram_qps, if it is UD or GSI */
 };
 
 static inline struct rdma_ro_dev *to_rdma_ro_dev(struct ib_device *ibdev)
@@ -168,7 +168,7 @@ static inline bool rdma_ro_is_datagram(const struct ib_qp *ibqp)
 	return ibqp->qp_type == IB_QPT_UD || ibqp->qp_type == IB_QPT_GSI;
 }
 
-static inline u32 rdma_ro_receive_size(u32 sges)
+static inline u32 rdma_ro_receive_wqe_size(u32 sges)
 {
 	return sizeof(struct rdma_ro_receive_wqe) + sges * sizeof(struct rdma_ro_sge);
 }
@@ -204,7 +204,7 @@ int rdma_ro_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
 int rdma_ro_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
 
 /* key.c */
-u32 rdma_ro_access(int access);
+u32 rdma_ro_encode_access(int access);
 struct ib_mr *rdma_ro_get_dma_mr(struct ib_pd *ibpd, int access);
 struct ib_mr *rdma_ro_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access,
 				  RDMA_RO_AFTER_DMAH(struct ib_udata *udata));
@@ -246,7 +246,7 @@ int rdma_ro_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata);
 /* ah.c */
 int rdma_ro_add_gid(const struct ib_gid_attr *attr, void **context);
 int rdma_ro_del_gid(const struct ib_gid_attr *attr, void **context);
-struct rdma_ro_address rdma_ro_address(const struct rdma_ah_attr *attr, u16 udp_source_port);
+struct rdma_ro_address rdma_ro_encode_address(const struct rdma_ah_attr *attr, u16 udp_source_port);
 int rdma_ro_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata);
 int rdma_ro_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr);
 int rdma_ro_destroy_ah(struct ib_ah *ibah, u32 flags);
