@@ -14,7 +14,7 @@ struct ibv_ah *rdma_ro_create_ah(struct ibv_pd *ibpd, struct ibv_ah_attr *attr)
 
 	err = ibv_cmd_create_ah(ibpd, &ah->ibah, attr, &resp.ibv_resp, sizeof(resp));
 	if (err)
-		return rdma_ro_abandon(ah, err);
+		return rdma_ro_fail_create(ah, err);
 
 	ah->number = resp.drv_payload.number;
 	return &ah->ibah;

@@ -64,7 +64,7 @@ struct ibv_cq_ex *rdma_ro_create_cq_ex(struct ibv_context *ibctx, struct ibv_cq_
 		err = register_cq(ibctx, cq, attr);
 	if (err) {
 		rdma_ro_ring_free(&cq->ring);
-		return rdma_ro_abandon(cq, err);
+		return rdma_ro_fail_create(cq, err);
 	}
 	return &cq->vcq.cq_ex;
 }
@@ -81,7 +81,7 @@ struct ibv_cq *rdma_ro_create_cq(struct ibv_context *ibctx, int cqe,
 	return ibv_cq_ex_to_cq(rdma_ro_create_cq_ex(ibctx, &attr));
 }
 
-/* If it succeeds, the two rings change places. */
+/* On success, *ring holds the old ring, for the caller to free. */
 static int switch_ring(struct rdma_ro_cq *cq, struct rdma_ro_ringbuf *ring, int cqe)
 {
 	struct urdma_ro_resize_cq cmd = { .drv_payload.ring = rdma_ro_ring_describe(ring) };
@@ -96,7 +96,7 @@ static int switch_ring(struct rdma_ro_cq *cq, struct rdma_ro_ringbuf *ring, int 
 	if (err)
 		return err;
 
-	/* The old ring is final only now. The device goes on in the new one, past these entries. */
+	/* Copy only now that the device has left the old ring. It continues after these CQEs. */
 	rdma_ro_ring_copy(ring, &old, cq->consumer, rdma_ro_cq_producer(cq));
 	cq->ring = *ring;
 	cq->vcq.cq.cqe = (int)ring->depth;

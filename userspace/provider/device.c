@@ -34,7 +34,7 @@ static int rdma_ro_query_port(struct ibv_context *ibctx, uint8_t port, struct ib
 	return ibv_cmd_query_port(ibctx, port, attr, &cmd, sizeof(cmd));
 }
 
-/* The answer is not kept, because the device's profile can change while a program runs. */
+/* The answer is not cached, because the device's profile can change while a program runs. */
 static int rdma_ro_query_qp_data_in_order(struct ibv_qp *ibqp, enum ibv_wr_opcode opcode,
 					  uint32_t flags)
 {
@@ -129,7 +129,7 @@ static struct verbs_context *rdma_ro_alloc_context(struct ibv_device *ibdev, int
 	err = open_context(ctx);
 	if (err) {
 		verbs_uninit_context(&ctx->vctx);
-		return rdma_ro_abandon(ctx, err);
+		return rdma_ro_fail_create(ctx, err);
 	}
 
 	pthread_mutex_init(&ctx->qps_mutex, NULL);
@@ -148,7 +148,7 @@ static void rdma_ro_free_device(struct verbs_device *vdev)
 	free(vdev);
 }
 
-/* Linux has given the driver no id, so the PCI id has to do. */
+/* The kernel driver has no RDMA_DRIVER_* id of its own, so match it by PCI id. */
 static const struct verbs_match_ent rdma_ro_match_table[] = {
 	VERBS_PCI_MATCH(RDMA_RO_PCI_VENDOR, RDMA_RO_PCI_DEVICE, NULL),
 	{},

@@ -18,7 +18,7 @@ struct ibv_pd *rdma_ro_alloc_pd(struct ibv_context *ibctx)
 		return NULL;
 
 	err = ibv_cmd_alloc_pd(ibctx, &pd->ibpd, &cmd, sizeof(cmd), &resp, sizeof(resp));
-	return err ? rdma_ro_abandon(pd, err) : &pd->ibpd;
+	return err ? rdma_ro_fail_create(pd, err) : &pd->ibpd;
 }
 
 /* Reads only the fields that the mask names: an older program's structure ends before them. */
@@ -52,7 +52,7 @@ struct ibv_pd *rdma_ro_alloc_parent_domain(struct ibv_context *ibctx,
 
 	err = copy_parent_attr(&pd->parent, attr);
 	if (err)
-		return rdma_ro_abandon(pd, err);
+		return rdma_ro_fail_create(pd, err);
 
 	ibv_initialize_parent_domain(&pd->ibpd, attr->pd);
 	atomic_fetch_add(&to_rpd(attr->pd)->users, 1);
@@ -86,7 +86,7 @@ int rdma_ro_dealloc_pd(struct ibv_pd *ibpd)
 	return err;
 }
 
-/* A thread domain owns nothing on the device. Its queues only go without locks. */
+/* A thread domain owns nothing on the device. It only lets its queues skip their locks. */
 struct ibv_td *rdma_ro_alloc_td(struct ibv_context *ibctx, struct ibv_td_init_attr *attr)
 {
 	struct rdma_ro_td *td = calloc(1, sizeof(*td));
@@ -95,7 +95,7 @@ struct ibv_td *rdma_ro_alloc_td(struct ibv_context *ibctx, struct ibv_td_init_at
 		return NULL;
 
 	if (attr->comp_mask)
-		return rdma_ro_abandon(td, EINVAL);
+		return rdma_ro_fail_create(td, EINVAL);
 
 	td->ibtd.context = ibctx;
 	return &td->ibtd;

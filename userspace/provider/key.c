@@ -15,7 +15,7 @@ struct ibv_mr *rdma_ro_reg_mr(struct ibv_pd *ibpd, void *addr, size_t length, ui
 
 	err = ibv_cmd_reg_mr(ibpd, addr, length, iova, access, vmr, &cmd, sizeof(cmd), &resp,
 			     sizeof(resp));
-	return err ? rdma_ro_abandon(vmr, err) : &vmr->ibv_mr;
+	return err ? rdma_ro_fail_create(vmr, err) : &vmr->ibv_mr;
 }
 
 int rdma_ro_rereg_mr(struct verbs_mr *vmr, int flags, struct ibv_pd *ibpd, void *addr,
@@ -48,7 +48,7 @@ struct ibv_mw *rdma_ro_alloc_mw(struct ibv_pd *ibpd, enum ibv_mw_type type)
 		return NULL;
 
 	err = ibv_cmd_alloc_mw(ibpd, type, mw, &cmd, sizeof(cmd), &resp, sizeof(resp));
-	return err ? rdma_ro_abandon(mw, err) : mw;
+	return err ? rdma_ro_fail_create(mw, err) : mw;
 }
 
 int rdma_ro_dealloc_mw(struct ibv_mw *mw)

@@ -5,7 +5,11 @@
 
 #include "rdma_ro.h"
 
-/* A program that spins lends its CPU to the device. One that only looks in passing does not. */
+/*
+ * After this many empty polls, the idle doorbell lets the emulated device do its pending work on
+ * this CPU's host thread. That speeds up a program that busy-polls. The doorbell is slow, so a
+ * program that polls only now and then should not pay for it each time.
+ */
 #define EMPTY_POLLS_PER_IDLE 16
 
 static const enum ibv_wc_opcode wc_opcodes[UINT8_MAX + 1] = {
@@ -26,7 +30,7 @@ static const enum ibv_wc_opcode wc_opcodes[UINT8_MAX + 1] = {
 };
 
 /* The completion with this index, if the device has written it. */
-static struct rdma_ro_cqe *peek(struct rdma_ro_cq *cq, uint32_t index)
+static struct rdma_ro_cqe *peek_cqe(struct rdma_ro_cq *cq, uint32_t index)
 {
 	struct rdma_ro_cqe *cqe = rdma_ro_ring_entry(&cq->ring, index);
 
@@ -38,13 +42,13 @@ static struct rdma_ro_cqe *peek(struct rdma_ro_cq *cq, uint32_t index)
 	return cqe;
 }
 
-/* Moves on to the oldest completion that the program is to see, and returns its queue pair. */
-static struct rdma_ro_qp *skip_orphans(struct rdma_ro_cq *cq)
+/* Skips CQEs whose QP no longer exists. Returns the QP of the next CQE, if there is one. */
+static struct rdma_ro_qp *next_cqe_qp(struct rdma_ro_cq *cq)
 {
 	const struct rdma_ro_cqe *cqe;
 
-	for (; (cqe = peek(cq, cq->consumer)); cq->consumer++) {
-		/* NULL if it was destroyed while the device was leaving, and still at work. */
+	for (; (cqe = peek_cqe(cq, cq->consumer)); cq->consumer++) {
+		/* During device removal, destroying a QP succeeds while the QP still runs. */
 		struct rdma_ro_qp *qp = to_rctx(cq->vcq.cq.context)->qps[le32toh(cqe->qpn)];
 
 		if (qp)
@@ -53,21 +57,21 @@ static struct rdma_ro_qp *skip_orphans(struct rdma_ro_cq *cq)
 	return NULL;
 }
 
-static void write_consumer(struct rdma_ro_cq *cq, enum rdma_ro_doorbell doorbell)
+static void write_cq_db(struct rdma_ro_cq *cq, enum rdma_ro_doorbell doorbell)
 {
 	/* Orders our use of the old entries before the doorbell that lets the device reuse them. */
 	atomic_thread_fence(memory_order_release);
-	rdma_ro_bell_write(rdma_ro_bell(cq->vcq.cq.context, doorbell, cq->number), cq->consumer);
+	rdma_ro_db_write(rdma_ro_get_db(cq->vcq.cq.context, doorbell, cq->number), cq->consumer);
 	cq->reported = cq->consumer;
 }
 
 static void finish_polling(struct rdma_ro_cq *cq)
 {
 	if (cq->consumer != cq->reported) {
-		write_consumer(cq, RDMA_RO_DB_CQ);
+		write_cq_db(cq, RDMA_RO_DB_CQ);
 		cq->empty_polls = 0;
 	} else if (++cq->empty_polls % EMPTY_POLLS_PER_IDLE == 0) {
-		rdma_ro_bell_write(rdma_ro_bell(cq->vcq.cq.context, RDMA_RO_DB_IDLE, 0), 0);
+		rdma_ro_db_write(rdma_ro_get_db(cq->vcq.cq.context, RDMA_RO_DB_IDLE, 0), 0);
 	}
 	rdma_ro_unlock(&cq->lock);
 }
@@ -82,14 +86,14 @@ static void release_slots(struct rdma_ro_qp *qp, const struct rdma_ro_cqe *cqe)
 	rdma_ro_wq_release(wq, le32toh(cqe->wqe_index));
 }
 
-/* Only a request that brings data in has a length. */
-static bool has_length(enum ibv_wc_opcode opcode)
+/* The verbs define byte_len only for receives, READs and atomics. */
+static bool has_byte_len(enum ibv_wc_opcode opcode)
 {
 	return opcode & IBV_WC_RECV || opcode == IBV_WC_RDMA_READ || opcode == IBV_WC_COMP_SWAP ||
 	       opcode == IBV_WC_FETCH_ADD;
 }
 
-static void translate(const struct rdma_ro_cqe *cqe, struct ibv_wc *wc)
+static void parse_cqe(const struct rdma_ro_cqe *cqe, struct ibv_wc *wc)
 {
 	memset(wc, RDMA_RO_POISON, sizeof(*wc));
 	wc->wr_id = le64toh(cqe->id);
@@ -107,7 +111,7 @@ static void translate(const struct rdma_ro_cqe *cqe, struct ibv_wc *wc)
 	wc->slid = 0;
 	wc->sl = 0;
 	wc->dlid_path_bits = 0;
-	if (has_length(wc->opcode))
+	if (has_byte_len(wc->opcode))
 		wc->byte_len = le32toh(cqe->length);
 
 	if (cqe->flags & RDMA_RO_CQE_IMMEDIATE) {
@@ -127,16 +131,16 @@ static void translate(const struct rdma_ro_cqe *cqe, struct ibv_wc *wc)
 }
 
 /* The entry stays valid until finish_polling(). */
-static const struct rdma_ro_cqe *take(struct rdma_ro_cq *cq, struct ibv_wc *wc)
+static const struct rdma_ro_cqe *poll_one(struct rdma_ro_cq *cq, struct ibv_wc *wc)
 {
-	struct rdma_ro_qp *qp = skip_orphans(cq);
+	struct rdma_ro_qp *qp = next_cqe_qp(cq);
 	const struct rdma_ro_cqe *cqe;
 
 	if (!qp)
 		return NULL;
 
 	cqe = rdma_ro_ring_entry(&cq->ring, cq->consumer++);
-	translate(cqe, wc);
+	parse_cqe(cqe, wc);
 	release_slots(qp, cqe);
 	return cqe;
 }
@@ -144,13 +148,13 @@ static const struct rdma_ro_cqe *take(struct rdma_ro_cq *cq, struct ibv_wc *wc)
 int rdma_ro_poll_cq(struct ibv_cq *ibcq, int count, struct ibv_wc *wc)
 {
 	struct rdma_ro_cq *cq = to_rcq(ibcq);
-	int taken = 0;
+	int polled = 0;
 
 	rdma_ro_lock(&cq->lock);
-	while (taken < count && take(cq, &wc[taken]))
-		taken++;
+	while (polled < count && poll_one(cq, &wc[polled]))
+		polled++;
 	finish_polling(cq);
-	return taken;
+	return polled;
 }
 
 int rdma_ro_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
@@ -158,7 +162,7 @@ int rdma_ro_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 	struct rdma_ro_cq *cq = to_rcq(ibcq);
 
 	rdma_ro_lock(&cq->lock);
-	write_consumer(cq, solicited_only ? RDMA_RO_DB_CQ_ARM_SOLICITED : RDMA_RO_DB_CQ_ARM);
+	write_cq_db(cq, solicited_only ? RDMA_RO_DB_CQ_ARM_SOLICITED : RDMA_RO_DB_CQ_ARM);
 	rdma_ro_unlock(&cq->lock);
 	return 0;
 }
@@ -168,14 +172,14 @@ uint32_t rdma_ro_cq_producer(struct rdma_ro_cq *cq)
 {
 	uint32_t index = cq->consumer;
 
-	while (peek(cq, index))
+	while (peek_cqe(cq, index))
 		index++;
 	return index;
 }
 
 /*
- * Removes the completions of a queue pair that the device has just reset or destroyed. The others
- * move up to close the gaps, since the device takes room back only from the front.
+ * Removes the CQEs of a QP that the device has just reset or destroyed. The device can reuse
+ * slots only at the consumer index, so the other CQEs move towards the producer to close the gaps.
  */
 void rdma_ro_cq_discard(struct rdma_ro_cq *cq, struct rdma_ro_qp *qp)
 {
@@ -205,7 +209,7 @@ static struct rdma_ro_cq *from_ex(struct ibv_cq_ex *cq_ex)
 static int next_poll(struct ibv_cq_ex *cq_ex)
 {
 	struct rdma_ro_cq *cq = from_ex(cq_ex);
-	const struct rdma_ro_cqe *cqe = take(cq, &cq->wc);
+	const struct rdma_ro_cqe *cqe = poll_one(cq, &cq->wc);
 
 	if (!cqe)
 		return ENOENT;

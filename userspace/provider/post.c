@@ -91,7 +91,7 @@ int rdma_ro_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr, struct ibv_se
 	return err;
 }
 
-/* For a type 1 window, whose new key is ours to choose. */
+/* For a type 1 window. Here the provider chooses the new rkey, and not the program. */
 int rdma_ro_bind_mw(struct ibv_qp *ibqp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 {
 	struct rdma_ro_qp *qp = to_rqp(ibqp);

@@ -84,7 +84,7 @@ static int register_qp(struct rdma_ro_context *ctx, struct rdma_ro_qp *qp,
 	if (err)
 		return err;
 
-	/* The number's last owner may be gone from the kernel, and not yet from here. */
+	/* Another thread may still be destroying an old QP whose QPN the kernel has reused. */
 	pthread_mutex_lock(&ctx->qps_mutex);
 	while (ctx->qps[qp->vqp.qp.qp_num])
 		pthread_cond_wait(&ctx->qp_gone, &ctx->qps_mutex);
@@ -93,7 +93,7 @@ static int register_qp(struct rdma_ro_context *ctx, struct rdma_ro_qp *qp,
 	return 0;
 }
 
-static struct ibv_qp_cap capacity(const struct rdma_ro_qp *qp)
+static struct ibv_qp_cap qp_caps(const struct rdma_ro_qp *qp)
 {
 	return (struct ibv_qp_cap){
 		.max_send_wr = qp->sq.ring.depth,
@@ -123,16 +123,16 @@ struct ibv_qp *rdma_ro_create_qp_ex(struct ibv_context *ibctx, struct ibv_qp_ini
 		err = register_qp(to_rctx(ibctx), qp, attr);
 	if (err) {
 		free_rings(qp);
-		return rdma_ro_abandon(qp, err);
+		return rdma_ro_fail_create(qp, err);
 	}
 
-	qp->sq.bell = rdma_ro_bell(ibctx, RDMA_RO_DB_SEND, qp->vqp.qp.qp_num);
-	qp->rq.bell = rdma_ro_bell(ibctx, RDMA_RO_DB_RECEIVE, qp->vqp.qp.qp_num);
+	qp->sq.db = rdma_ro_get_db(ibctx, RDMA_RO_DB_SEND, qp->vqp.qp.qp_num);
+	qp->rq.db = rdma_ro_get_db(ibctx, RDMA_RO_DB_RECEIVE, qp->vqp.qp.qp_num);
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
 		rdma_ro_set_wr_ops(&qp->vqp.qp_ex);
 		qp->vqp.comp_mask |= VERBS_QP_EX;
 	}
-	attr->cap = capacity(qp);
+	attr->cap = qp_caps(qp);
 	return &qp->vqp.qp;
 }
 
@@ -202,13 +202,14 @@ int rdma_ro_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
 	if (err)
 		return err;
 
-	attr->cap = capacity(qp);
+	attr->cap = qp_caps(qp);
 	init_attr->cap = attr->cap;
 	init_attr->sq_sig_all = qp->signal_all;
 	return 0;
 }
 
-static void await_poller(struct ibv_cq *ibcq)
+/* Returns once any poll that is in progress has ended. */
+static void wait_for_poller(struct ibv_cq *ibcq)
 {
 	rdma_ro_lock(&to_rcq(ibcq)->lock);
 	rdma_ro_unlock(&to_rcq(ibcq)->lock);
@@ -223,9 +224,9 @@ static void unregister_qp(struct ibv_qp *ibqp)
 	pthread_cond_broadcast(&ctx->qp_gone);
 	pthread_mutex_unlock(&ctx->qps_mutex);
 
-	/* A device that is leaving may have written one more completion, for another thread. */
-	await_poller(ibqp->send_cq);
-	await_poller(ibqp->recv_cq);
+	/* During device removal a late CQE can still name this QP, and a poller may be using it. */
+	wait_for_poller(ibqp->send_cq);
+	wait_for_poller(ibqp->recv_cq);
 }
 
 int rdma_ro_destroy_qp(struct ibv_qp *ibqp)

@@ -12,21 +12,21 @@
 struct rdma_ro_context {
 	struct verbs_context vctx;
 	void *doorbells;
-	pthread_cond_t qp_gone;
+	pthread_cond_t qp_gone; /* an entry of qps has become NULL */
 	pthread_mutex_t qps_mutex;
-	struct rdma_ro_qp *_Atomic qps[RDMA_RO_QP_TABLE_SIZE];
+	struct rdma_ro_qp *_Atomic qps[RDMA_RO_QP_TABLE_SIZE]; /* by QPN; pollers take no lock */
 };
 
 struct rdma_ro_td {
 	struct ibv_td ibtd;
-	atomic_uint users; /* parent domains */
+	atomic_uint users; /* the parent domains that refer to it */
 };
 
 /* A protection domain, or a parent domain that wraps one. */
 struct rdma_ro_pd {
 	struct ibv_pd ibpd;
 	struct ibv_parent_domain_init_attr parent; /* zero in a protection domain */
-	atomic_uint users; /* rings and parent domains */
+	atomic_uint users; /* the rings and parent domains that refer to it */
 };
 
 struct rdma_ro_ah {
@@ -39,7 +39,7 @@ struct rdma_ro_cq {
 	struct rdma_ro_ringbuf ring;
 	struct rdma_ro_lock lock;
 	uint32_t number;
-	uint32_t consumer;
+	uint32_t consumer; /* the index of the next CQE to poll */
 	uint32_t reported; /* the consumer index that the device knows */
 	uint32_t empty_polls;
 	/* The extended interface's current completion. */
@@ -52,11 +52,11 @@ struct rdma_ro_srq {
 	struct rdma_ro_wq wq;
 };
 
-/* What lies between ibv_wr_start() and ibv_wr_complete(). */
+/* The requests being built between ibv_wr_start() and ibv_wr_complete(). */
 struct rdma_ro_batch {
-	uint32_t first;
+	uint32_t first; /* the send queue's head at ibv_wr_start() */
 	int error;
-	/* The request that the setters fill. None before the first, or after an error. */
+	/* The request that ibv_wr_set_*() fill in. NULL before the first, and after an error. */
 	struct rdma_ro_send_wqe *wqe;
 	enum ibv_wr_opcode opcode;
 };
@@ -101,14 +101,14 @@ static inline struct rdma_ro_qp *to_rqp(struct ibv_qp *ibqp)
 	return container_of(ibqp, struct rdma_ro_qp, vqp.qp);
 }
 
-static inline struct rdma_ro_bell rdma_ro_bell(struct ibv_context *ibctx,
+static inline struct rdma_ro_db rdma_ro_get_db(struct ibv_context *ibctx,
 					       enum rdma_ro_doorbell doorbell, uint32_t object)
 {
-	return (struct rdma_ro_bell){ to_rctx(ibctx)->doorbells + doorbell, object };
+	return (struct rdma_ro_db){ to_rctx(ibctx)->doorbells + doorbell, object };
 }
 
-/* Ends a verb that could not create its object. */
-static inline void *rdma_ro_abandon(void *object, int err)
+/* For a verb that could not create its object: frees it, sets errno and returns NULL. */
+static inline void *rdma_ro_fail_create(void *object, int err)
 {
 	free(object);
 	errno = err;

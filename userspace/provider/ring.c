@@ -18,8 +18,8 @@ static uint64_t resource_type(const struct rdma_ro_ringbuf *ring)
 	return (uint64_t)RDMA_DRIVER_UNKNOWN << 32 | ring->kind;
 }
 
-/* The callback zeroes the memory and keeps it from being copied on write. */
-static void *ask_parent_domain(const struct rdma_ro_ringbuf *ring)
+/* The program's allocator must return zeroed memory that is not copied on write after fork(). */
+static void *alloc_from_parent_domain(const struct rdma_ro_ringbuf *ring)
 {
 	struct rdma_ro_pd *pd = ring->pd;
 
@@ -54,7 +54,7 @@ int rdma_ro_ring_alloc(struct rdma_ro_ringbuf *ring, struct rdma_ro_pd *pd,
 		.pd = pd,
 	};
 
-	ring->entries = ask_parent_domain(ring);
+	ring->entries = alloc_from_parent_domain(ring);
 	ring->user_allocated = ring->entries != IBV_ALLOCATOR_USE_DEFAULT;
 	if (!ring->user_allocated)
 		ring->entries = map_pages(ring_size(ring));
@@ -86,7 +86,7 @@ void rdma_ro_ring_free(struct rdma_ro_ringbuf *ring)
 		atomic_fetch_sub(&pd->users, 1);
 }
 
-/* Entries keep their indexes, so most change their place. */
+/* Each entry keeps its index, which is a different slot in a ring of another depth. */
 void rdma_ro_ring_copy(struct rdma_ro_ringbuf *to, const struct rdma_ro_ringbuf *from,
 		       uint32_t first, uint32_t end)
 {
@@ -103,7 +103,7 @@ struct rdma_ro_user_ring rdma_ro_ring_describe(const struct rdma_ro_ringbuf *rin
 	};
 }
 
-/* The queue may get more of each than was asked for, and always gets one scatter entry. */
+/* Sizes are rounded up, so the queue may hold more than was asked for, and at least one SGE. */
 int rdma_ro_wq_alloc(struct rdma_ro_wq *wq, struct rdma_ro_pd *pd, enum rdma_ro_ring_kind kind,
 		     uint32_t max_wr, uint32_t max_sge, uint32_t max_inline)
 {

@@ -34,16 +34,17 @@ struct rdma_ro_ringbuf {
 };
 
 /*
- * A mutex and not a spinlock: a guest often has one CPU, and an emulated doorbell is slow enough
- * that its holder is often preempted. Only a waiter makes a system call. It is recursive because a
- * program may arm a completion queue between ibv_start_poll() and ibv_end_poll().
+ * A mutex and not a spinlock: a guest often has one CPU, and an emulated doorbell is so slow that
+ * a thread is often preempted while it holds the lock. Without contention there is no system call.
+ * It is recursive because a program may arm a CQ between ibv_start_poll() and ibv_end_poll().
  */
 struct rdma_ro_lock {
 	pthread_mutex_t mutex;
-	bool needed;
+	bool needed; /* false if the program has promised to use one thread */
 };
 
-struct rdma_ro_bell {
+/* A doorbell: where to write, and the number of the queue that it is for. */
+struct rdma_ro_db {
 	void *address;
 	uint32_t object;
 };
@@ -51,7 +52,7 @@ struct rdma_ro_bell {
 /* A send, receive or shared receive queue. */
 struct rdma_ro_wq {
 	struct rdma_ro_ringbuf ring;
-	struct rdma_ro_bell bell;
+	struct rdma_ro_db db;
 	struct rdma_ro_lock lock;
 	uint32_t max_sge;
 	uint32_t head; /* the next slot to fill */
@@ -91,9 +92,9 @@ static inline void rdma_ro_unlock(struct rdma_ro_lock *lock)
 		pthread_mutex_unlock(&lock->mutex);
 }
 
-static inline void rdma_ro_bell_write(struct rdma_ro_bell bell, uint32_t index)
+static inline void rdma_ro_db_write(struct rdma_ro_db db, uint32_t index)
 {
-	mmio_write64(bell.address, RDMA_RO_DOORBELL(bell.object, index));
+	mmio_write64(db.address, RDMA_RO_DOORBELL(db.object, index));
 }
 
 static inline bool rdma_ro_wq_full(struct rdma_ro_wq *wq)
@@ -101,7 +102,7 @@ static inline bool rdma_ro_wq_full(struct rdma_ro_wq *wq)
 	return wq->head - atomic_load(&wq->tail) >= wq->ring.depth;
 }
 
-/* Hands the device the requests from first to the head. */
+/* Rings the doorbell, if any request has been added since the head was at first. */
 static inline void rdma_ro_wq_submit(struct rdma_ro_wq *wq, uint32_t first)
 {
 	if (wq->head == first)
@@ -109,7 +110,7 @@ static inline void rdma_ro_wq_submit(struct rdma_ro_wq *wq, uint32_t first)
 
 	/* Orders the stores to the requests and their data before the doorbell. */
 	udma_to_device_barrier();
-	rdma_ro_bell_write(wq->bell, wq->head);
+	rdma_ro_db_write(wq->db, wq->head);
 }
 
 /* Frees a slot and all before it. A shared queue's completions may come in any order. */

@@ -22,7 +22,7 @@ static int register_srq(struct ibv_pd *ibpd, struct rdma_ro_srq *srq,
 	if (err)
 		return err;
 
-	srq->wq.bell = rdma_ro_bell(ibpd->context, RDMA_RO_DB_SRQ, resp.drv_payload.number);
+	srq->wq.db = rdma_ro_get_db(ibpd->context, RDMA_RO_DB_SRQ, resp.drv_payload.number);
 	report_size(srq, &init_attr->attr);
 	return 0;
 }
@@ -41,12 +41,12 @@ struct ibv_srq *rdma_ro_create_srq(struct ibv_pd *ibpd, struct ibv_srq_init_attr
 		err = register_srq(ibpd, srq, init_attr);
 	if (err) {
 		rdma_ro_ring_free(&srq->wq.ring);
-		return rdma_ro_abandon(srq, err);
+		return rdma_ro_fail_create(srq, err);
 	}
 	return &srq->ibsrq;
 }
 
-/* If it succeeds, the two rings change places. */
+/* On success, *ring holds the old ring, for the caller to free. */
 static int switch_ring(struct rdma_ro_srq *srq, struct rdma_ro_ringbuf *ring,
 		       struct ibv_srq_attr *attr, int mask)
 {
@@ -58,7 +58,7 @@ static int switch_ring(struct rdma_ro_srq *srq, struct rdma_ro_ringbuf *ring,
 	if (srq->wq.head - tail > attr->max_wr)
 		return EINVAL;
 
-	/* The device may fetch from the new ring before the call returns. */
+	/* Copy first: the device may fetch from the new ring before the call returns. */
 	rdma_ro_ring_copy(ring, &old, tail, srq->wq.head);
 	err = ibv_cmd_modify_srq(&srq->ibsrq, attr, mask, &cmd.ibv_cmd, sizeof(cmd));
 	if (err)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Builders of work requests, for both ways of posting. They refuse only what a program expects to
- * hear of at once; the device checks the rest, and reports it in a completion.
+ * Building WQEs, for both ibv_post_send() and ibv_wr_*(). These check only for the errors that a
+ * program expects from the post itself. The device checks the rest, and fails the completion.
  */
 #ifndef RDMA_RO_WQE_H
 #define RDMA_RO_WQE_H
@@ -14,8 +14,8 @@
 
 enum wqe_payload {
 	WQE_NO_PAYLOAD,
-	WQE_SCATTERS,
-	WQE_GATHERS, /* and so may be inline */
+	WQE_SCATTERS, /* the device writes to the SGEs */
+	WQE_GATHERS, /* the device reads the SGEs, so the data may be inline instead */
 };
 
 struct wqe_operation {
@@ -49,14 +49,14 @@ static inline uint8_t wqe_flags(const struct rdma_ro_qp *qp, unsigned int flags)
 	       (flags & IBV_SEND_SOLICITED ? RDMA_RO_SEND_SOLICITED : 0);
 }
 
-/* Later states take requests too: the device keeps them, or flushes them. */
+/* The states after RTS accept requests too. They wait in SQD, and are flushed in SQE and ERR. */
 static inline bool wqe_may_send(const struct rdma_ro_qp *qp, enum ibv_wr_opcode opcode)
 {
 	return qp->vqp.qp.state >= IBV_QPS_RTS && opcode < ARRAY_SIZE(wqe_operations) &&
 	       qp->send_ops & wqe_operations[opcode].send_op;
 }
 
-/* Starts a request in the slot at the head, which the caller then moves on. */
+/* Starts a WQE in the slot at the head. The caller advances the head. */
 static inline int wqe_begin(struct rdma_ro_qp *qp, enum ibv_wr_opcode opcode, uint64_t id,
 			    unsigned int flags, struct rdma_ro_send_wqe **wqe)
 {
@@ -99,7 +99,7 @@ static inline int wqe_set_datagram(struct rdma_ro_send_wqe *wqe, struct ibv_ah *
 	return 0;
 }
 
-/* A window has no local rights, and is relaxed exactly if its region is. */
+/* A window has no local access flags, and takes Relaxed Ordering from its region. */
 static inline uint32_t wqe_window_access(unsigned int access)
 {
 	return (access & IBV_ACCESS_REMOTE_WRITE ? RDMA_RO_ACCESS_REMOTE_WRITE : 0) |
@@ -109,7 +109,7 @@ static inline uint32_t wqe_window_access(unsigned int access)
 	       (access & IBV_ACCESS_ZERO_BASED ? RDMA_RO_ACCESS_ZERO_BASED : 0);
 }
 
-/* Only the tag of the new key is the program's to choose. */
+/* The program chooses only the low 8 bits of the new rkey. The rest identify the window. */
 static inline void wqe_set_bind(struct rdma_ro_send_wqe *wqe, const struct ibv_mw *mw,
 				uint32_t rkey, const struct ibv_mw_bind_info *info)
 {
@@ -122,7 +122,7 @@ static inline void wqe_set_bind(struct rdma_ro_send_wqe *wqe, const struct ibv_m
 	wqe->map.region_key = htole32(info->mr ? info->mr->lkey : 0);
 }
 
-/* A type 1 window has a verb of its own. */
+/* A type 1 window is bound with ibv_bind_mw() instead. */
 static inline int wqe_set_bind_type_2(struct rdma_ro_send_wqe *wqe, const struct ibv_mw *mw,
 				      uint32_t rkey, const struct ibv_mw_bind_info *info)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Posting through ibv_wr_*(). The first error silences the later calls, and fails the batch. */
+/* Posting through ibv_wr_*(). After an error, later calls do nothing, and the batch fails. */
 #include "wqe.h"
 
 static struct rdma_ro_qp *from_ex(struct ibv_qp_ex *qp_ex)
@@ -49,7 +49,7 @@ static int wr_complete(struct ibv_qp_ex *qp_ex)
 }
 
 /* Adds a request to the batch. Returns NULL if the batch has failed. */
-static struct rdma_ro_send_wqe *append(struct ibv_qp_ex *qp_ex, enum ibv_wr_opcode opcode)
+static struct rdma_ro_send_wqe *append_wqe(struct ibv_qp_ex *qp_ex, enum ibv_wr_opcode opcode)
 {
 	struct rdma_ro_qp *qp = from_ex(qp_ex);
 	struct rdma_ro_batch *batch = &qp->batch;
@@ -66,7 +66,7 @@ static struct rdma_ro_send_wqe *append(struct ibv_qp_ex *qp_ex, enum ibv_wr_opco
 static struct rdma_ro_send_wqe *append_remote(struct ibv_qp_ex *qp_ex, enum ibv_wr_opcode opcode,
 					      uint32_t rkey, uint64_t address)
 {
-	struct rdma_ro_send_wqe *wqe = append(qp_ex, opcode);
+	struct rdma_ro_send_wqe *wqe = append_wqe(qp_ex, opcode);
 
 	if (wqe)
 		wqe_set_remote(wqe, rkey, address);
@@ -75,7 +75,7 @@ static struct rdma_ro_send_wqe *append_remote(struct ibv_qp_ex *qp_ex, enum ibv_
 
 static void append_invalidation(struct ibv_qp_ex *qp_ex, enum ibv_wr_opcode opcode, uint32_t rkey)
 {
-	struct rdma_ro_send_wqe *wqe = append(qp_ex, opcode);
+	struct rdma_ro_send_wqe *wqe = append_wqe(qp_ex, opcode);
 
 	if (wqe)
 		wqe->invalidate_key = htole32(rkey);
@@ -83,12 +83,12 @@ static void append_invalidation(struct ibv_qp_ex *qp_ex, enum ibv_wr_opcode opco
 
 static void wr_send(struct ibv_qp_ex *qp_ex)
 {
-	append(qp_ex, IBV_WR_SEND);
+	append_wqe(qp_ex, IBV_WR_SEND);
 }
 
 static void wr_send_imm(struct ibv_qp_ex *qp_ex, __be32 immediate)
 {
-	struct rdma_ro_send_wqe *wqe = append(qp_ex, IBV_WR_SEND_WITH_IMM);
+	struct rdma_ro_send_wqe *wqe = append_wqe(qp_ex, IBV_WR_SEND_WITH_IMM);
 
 	if (wqe)
 		wqe->immediate = immediate;
@@ -127,7 +127,7 @@ static void wr_rdma_read(struct ibv_qp_ex *qp_ex, uint32_t rkey, uint64_t addres
 static void wr_atomic_cmp_swp(struct ibv_qp_ex *qp_ex, uint32_t rkey, uint64_t address,
 			      uint64_t compare, uint64_t swap)
 {
-	struct rdma_ro_send_wqe *wqe = append(qp_ex, IBV_WR_ATOMIC_CMP_AND_SWP);
+	struct rdma_ro_send_wqe *wqe = append_wqe(qp_ex, IBV_WR_ATOMIC_CMP_AND_SWP);
 
 	if (wqe)
 		wqe_set_atomic(wqe, rkey, address, swap, compare);
@@ -136,7 +136,7 @@ static void wr_atomic_cmp_swp(struct ibv_qp_ex *qp_ex, uint32_t rkey, uint64_t a
 static void wr_atomic_fetch_add(struct ibv_qp_ex *qp_ex, uint32_t rkey, uint64_t address,
 				uint64_t add)
 {
-	struct rdma_ro_send_wqe *wqe = append(qp_ex, IBV_WR_ATOMIC_FETCH_AND_ADD);
+	struct rdma_ro_send_wqe *wqe = append_wqe(qp_ex, IBV_WR_ATOMIC_FETCH_AND_ADD);
 
 	if (wqe)
 		wqe_set_atomic(wqe, rkey, address, add, 0);
@@ -169,14 +169,14 @@ static void wr_flush(struct ibv_qp_ex *qp_ex, uint32_t rkey, uint64_t address, s
 static void wr_bind_mw(struct ibv_qp_ex *qp_ex, struct ibv_mw *mw, uint32_t rkey,
 		       const struct ibv_mw_bind_info *info)
 {
-	struct rdma_ro_send_wqe *wqe = append(qp_ex, IBV_WR_BIND_MW);
+	struct rdma_ro_send_wqe *wqe = append_wqe(qp_ex, IBV_WR_BIND_MW);
 
 	if (wqe)
 		note_result(qp_ex, wqe_set_bind_type_2(wqe, mw, rkey, info));
 }
 
-/* The request that a setter is for. Returns NULL, and fails the batch, if there is none. */
-static struct rdma_ro_send_wqe *current(struct ibv_qp_ex *qp_ex)
+/* The WQE that ibv_wr_set_*() fill in. If there is none, fails the batch and returns NULL. */
+static struct rdma_ro_send_wqe *current_wqe(struct ibv_qp_ex *qp_ex)
 {
 	struct rdma_ro_send_wqe *wqe = from_ex(qp_ex)->batch.wqe;
 
@@ -188,7 +188,7 @@ static struct rdma_ro_send_wqe *current(struct ibv_qp_ex *qp_ex)
 static void wr_set_ud_addr(struct ibv_qp_ex *qp_ex, struct ibv_ah *ibah, uint32_t qpn,
 			   uint32_t qkey)
 {
-	struct rdma_ro_send_wqe *wqe = current(qp_ex);
+	struct rdma_ro_send_wqe *wqe = current_wqe(qp_ex);
 
 	if (qp_ex->qp_base.qp_type != IBV_QPT_UD)
 		note_result(qp_ex, EINVAL);
@@ -198,7 +198,7 @@ static void wr_set_ud_addr(struct ibv_qp_ex *qp_ex, struct ibv_ah *ibah, uint32_
 
 static void wr_set_sge_list(struct ibv_qp_ex *qp_ex, size_t count, const struct ibv_sge *list)
 {
-	struct rdma_ro_send_wqe *wqe = current(qp_ex);
+	struct rdma_ro_send_wqe *wqe = current_wqe(qp_ex);
 	struct rdma_ro_qp *qp = from_ex(qp_ex);
 
 	if (wqe)
@@ -214,7 +214,7 @@ static void wr_set_sge(struct ibv_qp_ex *qp_ex, uint32_t lkey, uint64_t address,
 
 static void wr_set_inline_data(struct ibv_qp_ex *qp_ex, void *data, size_t length)
 {
-	struct rdma_ro_send_wqe *wqe = current(qp_ex);
+	struct rdma_ro_send_wqe *wqe = current_wqe(qp_ex);
 	struct rdma_ro_qp *qp = from_ex(qp_ex);
 
 	if (wqe)
