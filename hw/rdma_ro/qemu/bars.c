@@ -71,6 +71,23 @@ static uint64_t rdma_ro_doorbell_read(void *opaque, hwaddr addr, unsigned size)
     return 0;
 }
 
+/*
+ * On the vCPU's thread: the hop to the main loop would dominate latency. While
+ * the guest only polls, that thread does the main loop's work on the link too.
+ */
+static void rdma_ro_ring(RdmaRoState *s, uint64_t offset, uint64_t value)
+{
+    s->guest_polls = offset % RDMA_RO_PAGE_SIZE == RDMA_RO_DB_IDLE;
+    if (s->guest_polls && s->core && !s->in_core) {
+        rdma_ro_net_pump(s);
+    }
+    if (rdma_ro_enter(s)) {
+        rdma_ro_core_ring_doorbell(s->core, offset, value, rdma_ro_now());
+        rdma_ro_leave(s);
+    }
+    s->guest_polls = false;
+}
+
 static void rdma_ro_doorbell_write(void *opaque, hwaddr addr, uint64_t value,
                                    unsigned size)
 {

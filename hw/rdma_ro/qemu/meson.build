@@ -4,8 +4,8 @@ rdma_ro_core = declare_dependency(
   link_args: [meson.current_source_dir() / 'librdma-ro-core.a', '-lisal', '-lstdc++'])
 
 system_ss.add(when: 'CONFIG_RDMA_RO', if_true: [
-  files('bars.c', 'detect.c', 'device.c', 'dma.c', 'migration.c', 'net.c', 'observer.c',
-        'properties.c', 'run.c', 'settings.c'),
+  files('bars.c', 'config.c', 'detect.c', 'device.c', 'dma.c', 'migration.c', 'net.c',
+        'observer.c', 'properties.c', 'run.c', 'settings.c'),
   rdma_ro_core,
 ])
 specific_ss.add(when: 'CONFIG_RDMA_RO', if_true: files('cpu.c'))

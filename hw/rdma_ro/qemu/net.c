@@ -20,23 +20,6 @@ static void rdma_ro_net_sent(NetClientState *nc, ssize_t len)
     }
 }
 
-/* The frames of one call of the core leave together, in one system call. */
-static void rdma_ro_net_cork(RdmaRoState *s, bool cork)
-{
-    NetClientState *peer = qemu_get_queue(s->nic)->peer;
-
-    if (s->corked != cork && !s->nic->peer_deleted && peer &&
-        peer->info->cork) {
-        s->corked = cork;
-        peer->info->cork(peer, cork);
-    }
-}
-
-void rdma_ro_net_uncork(RdmaRoState *s)
-{
-    rdma_ro_net_cork(s, false);
-}
-
 void rdma_ro_net_pump(RdmaRoState *s)
 {
     NetClientState *peer = qemu_get_queue(s->nic)->peer;
@@ -51,7 +34,7 @@ bool rdma_ro_net_send(void *opaque, const uint8_t *frame, size_t len)
 {
     RdmaRoState *s = opaque;
 
-    rdma_ro_net_cork(s, true);
+    rdma_ro_cork(s, true);
     if (!qemu_send_packet_async(qemu_get_queue(s->nic), frame, len,
                                 rdma_ro_net_sent)) {
         s->frames_queued++;
@@ -99,4 +82,11 @@ void rdma_ro_init_net(RdmaRoState *s)
     s->nic = qemu_new_nic(&rdma_ro_net_info, &s->conf, TYPE_RDMA_RO, dev->id,
                           &dev->mem_reentrancy_guard, s);
     qemu_format_nic_info_str(qemu_get_queue(s->nic), s->conf.macaddr.a);
+}
+
+void rdma_ro_uninit_net(RdmaRoState *s)
+{
+    /* Our frames in the backend's queue point back at the NIC. */
+    qemu_purge_queued_packets(qemu_get_queue(s->nic));
+    qemu_del_nic(s->nic);
 }

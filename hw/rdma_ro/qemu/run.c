@@ -38,6 +38,18 @@ void rdma_ro_run_soon(RdmaRoState *s)
     }
 }
 
+/* The frames of one call of the core leave together, in one system call. */
+void rdma_ro_cork(RdmaRoState *s, bool cork)
+{
+    NetClientState *peer = qemu_get_queue(s->nic)->peer;
+
+    if (s->corked != cork && !s->nic->peer_deleted && peer &&
+        peer->info->cork) {
+        s->corked = cork;
+        peer->info->cork(peer, cork);
+    }
+}
+
 static void rdma_ro_end_call(RdmaRoState *s)
 {
     uint64_t deadline;
@@ -47,7 +59,7 @@ static void rdma_ro_end_call(RdmaRoState *s)
         rdma_ro_core_reset(s->core);
         s->raised_vectors = 0;
     }
-    rdma_ro_net_uncork(s);
+    rdma_ro_cork(s, false);
     s->in_core = false;
 
     deadline = rdma_ro_core_next_deadline(s->core);
@@ -85,23 +97,6 @@ void rdma_ro_leave(RdmaRoState *s)
     }
 }
 
-/*
- * On the vCPU's thread: the hop to the main loop would dominate latency. While
- * the guest only polls, that thread does the main loop's work on the link too.
- */
-void rdma_ro_ring(RdmaRoState *s, uint64_t offset, uint64_t value)
-{
-    s->guest_polls = offset % RDMA_RO_PAGE_SIZE == RDMA_RO_DB_IDLE;
-    if (s->guest_polls && s->core && !s->in_core) {
-        rdma_ro_net_pump(s);
-    }
-    if (rdma_ro_enter(s)) {
-        rdma_ro_core_ring_doorbell(s->core, offset, value, rdma_ro_now());
-        rdma_ro_leave(s);
-    }
-    s->guest_polls = false;
-}
-
 void rdma_ro_flush(RdmaRoState *s, RdmaRoFlushCause cause)
 {
     if (rdma_ro_enter(s)) {
@@ -110,7 +105,7 @@ void rdma_ro_flush(RdmaRoState *s, RdmaRoFlushCause cause)
     }
 }
 
-static void rdma_ro_interrupt(void *opaque, unsigned vector)
+void rdma_ro_interrupt(void *opaque, unsigned vector)
 {
     RdmaRoState *s = opaque;
 
@@ -146,18 +141,8 @@ static void rdma_ro_vm_state_changed(void *opaque, bool running, RunState state)
     }
 }
 
-static const RdmaRoHostOps rdma_ro_host = {
-    .read = rdma_ro_dma_read,
-    .write = rdma_ro_dma_write,
-    .interrupt = rdma_ro_interrupt,
-    .send = rdma_ro_net_send,
-};
-
-void rdma_ro_start_core(RdmaRoState *s)
+void rdma_ro_init_wakeups(RdmaRoState *s)
 {
-    s->core = rdma_ro_core_new(&rdma_ro_host, &rdma_ro_observer, s,
-                               &s->settings, s->conf.macaddr.a);
-    rdma_ro_start_detector(s);
     s->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, rdma_ro_run, s);
     s->bh =
         qemu_bh_new_guarded(rdma_ro_run, s, &DEVICE(s)->mem_reentrancy_guard);
@@ -166,11 +151,8 @@ void rdma_ro_start_core(RdmaRoState *s)
         qemu_add_vm_change_state_handler_prio(rdma_ro_vm_state_changed, s, -1);
 }
 
-void rdma_ro_stop_core(RdmaRoState *s)
+void rdma_ro_uninit_wakeups(RdmaRoState *s)
 {
-    rdma_ro_flush(s, RDMA_RO_FLUSH_STOP);
-    rdma_ro_stop_detector(s);
-    g_clear_pointer(&s->core, rdma_ro_core_free);
     qemu_del_vm_change_state_handler(s->vm_state);
     qemu_bh_delete(s->bh);
     timer_free(s->timer);
