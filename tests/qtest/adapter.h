@@ -35,12 +35,12 @@ typedef struct Adapter {
     int number;
     QPCIDevice port;
     QPCIDevice pci;
-    uint8_t express; /* the offset of that capability */
+    uint8_t express; /* the offset of the PCI Express capability */
     QPCIBar registers;
     QPCIBar doorbells;
     Ring commands;
     Ring events;
-    uint32_t keys;
+    uint32_t keys; /* how many memory keys have been created */
 } Adapter;
 
 /* Makes configuration space reachable, and changes nothing in it. */
@@ -49,7 +49,7 @@ void adapter_find(Adapter *a, Machine *m, int number);
 void adapter_map(Adapter *a);
 /* Enables a mapped adapter, with an event ring, a port and a GID. */
 void adapter_start(Adapter *a);
-/* All three. */
+/* Does adapter_find(), adapter_map() and adapter_start(). */
 void adapter_probe(Adapter *a, Machine *m, int number);
 
 uint8_t find_express(QPCIDevice *pci);
@@ -67,7 +67,7 @@ void adapter_aim_vector(Adapter *a, enum rdma_ro_vector vector,
 void adapter_mask_vector(Adapter *a, enum rdma_ro_vector vector, bool masked);
 
 Reply adapter_try_command(Adapter *a, Command command);
-/* The same, for a command that must succeed. */
+/* Like adapter_try_command(), and asserts that the command succeeds. */
 Reply adapter_command(Adapter *a, Command command);
 struct rdma_ro_pages adapter_list_pages(Adapter *a, uint64_t base, size_t size);
 struct rdma_ro_ring adapter_new_ring(Adapter *a, Ring *ring, uint32_t depth,
@@ -75,7 +75,7 @@ struct rdma_ro_ring adapter_new_ring(Adapter *a, Ring *ring, uint32_t depth,
 /* Takes the next event, which must be there. */
 struct rdma_ro_event adapter_take_event(Adapter *a);
 
-/* Through the QOM property, which lands nothing. */
+/* These read the QOM property. A command would land the held writes. */
 QDict *adapter_counters(Adapter *a);
 uint64_t adapter_counter(Adapter *a, const char *name);
 

@@ -15,9 +15,9 @@
 #define COUNTER_NAME(name) "" #name,
 static const char *const names[] = { RDMA_RO_COUNTERS(COUNTER_NAME) };
 
-/* Ethernet, IPv4, UDP and base transport headers, and the invariant CRC. */
+/* Ethernet, IPv4, UDP, BTH and ICRC. */
 #define PACKET_OVERHEAD (14 + 20 + 8 + 12 + 4)
-#define REMOTE_ADDRESS_HEADER 16
+#define RETH_SIZE 16
 
 static void test_start_at_zero(void)
 {
@@ -37,8 +37,7 @@ static void test_start_at_zero(void)
 static void test_traffic(void)
 {
     const size_t packets = MESSAGE_SIZE / PATH_MTU;
-    const size_t bytes =
-        MESSAGE_SIZE + packets * PACKET_OVERHEAD + REMOTE_ADDRESS_HEADER;
+    const size_t bytes = MESSAGE_SIZE + packets * PACKET_OVERHEAD + RETH_SIZE;
     g_autoptr(Pair) p = pair_new("");
     uint64_t strict_tlps = adapter_counter(&p->receiver, "strict_tlps");
 
@@ -74,7 +73,7 @@ static void test_command_agrees(void)
     }
 }
 
-/* A harness reads them when the guest has shut down, or started again. */
+/* A harness reads the counters after the guest has shut down or rebooted. */
 static void test_survive_reset(void)
 {
     g_autoptr(Pair) p = pair_new("");

@@ -8,7 +8,7 @@
 #include "pair.h"
 #include "tests.h"
 
-/* If it got through, this zero in the control register would reset all. */
+/* If this DMA reached the control register, it would reset the adapter. */
 static void test_write_to_own_bar(void)
 {
     g_autoptr(Pair) p = pair_new("");

@@ -9,7 +9,10 @@
 #include "pair.h"
 #include "tests.h"
 
-/* Each action is one access, or an earlier one would do its job. */
+/*
+ * An action accesses the adapter only once, since with two accesses the first
+ * might land the data and hide that the second does not.
+ */
 typedef struct Case {
     const char *name;
     void (*action)(Adapter *a);
@@ -99,7 +102,7 @@ static void stop_vm(Adapter *a)
     qtest_qmp_assert_success(a->qts, "{ 'execute': 'stop' }");
 }
 
-/* With its indicator off too, the slot lets go of the adapter. */
+/* If the power indicator is turned off too, QEMU unplugs the adapter. */
 static void cut_power(Adapter *a, uint16_t indicator)
 {
     config_update(&a->port, find_express(&a->port) + PCI_EXP_SLTCTL,
@@ -111,7 +114,7 @@ static void power_off_slot(Adapter *a)
     cut_power(a, PCI_EXP_SLTCTL_PWR_IND_ON);
 }
 
-static const Case endings[] = {
+static const Case shutdowns[] = {
     { "flr", reset_function, "flushes_by_config_access" },
     { "bus-master", clear_bus_master, "flushes_by_config_access" },
     { "disable", disable, "flushes_by_stop" },
@@ -142,7 +145,7 @@ static void test_read(const void *data)
     }
 }
 
-static void test_ending(const void *data)
+static void test_shutdown(const void *data)
 {
     g_autoptr(Pair) p = pair_new("");
 
@@ -235,7 +238,7 @@ static void test_capacity(void)
 void add_flush_tests(void)
 {
     ADD_CASES("rdma-ro/flush/read", reads, test_read);
-    ADD_CASES("rdma-ro/flush/ending", endings, test_ending);
+    ADD_CASES("rdma-ro/flush/ending", shutdowns, test_shutdown);
     qtest_add_func("rdma-ro/flush/ending/unplug", test_unplug);
     qtest_add_func("rdma-ro/flush/not-by-doorbell",
                    test_doorbell_lands_nothing);

@@ -16,7 +16,9 @@
 #define BATCH 16
 #define INTERRUPT_DATA 0xe7e7
 
-/* After the Ethernet, IPv4 and UDP headers, and eight bytes of the next. */
+/*
+ * The last word of the BTH, which follows the Ethernet, IPv4 and UDP headers.
+ */
 #define PSN_OFFSET (14 + 20 + 8 + 8)
 #define PSN_MASK 0xffffff
 
@@ -28,7 +30,7 @@ typedef struct Link {
     int socket;
     Ring sends;
     Ring receives;
-    /* The frame with index n starts n bytes into these. */
+    /* Random bytes in guest RAM, and a copy. Frame n starts at offset n. */
     uint64_t frames;
     uint8_t *frame_bytes;
 } Link;
@@ -215,7 +217,7 @@ static void test_full_ethernet(void)
     expect_posted_frames(l);
 }
 
-/* Unreliable and never late, so that only the link can hold a packet back. */
+/* With UC and the strict profile, only a full link can delay a packet. */
 static void test_full_roce(void)
 {
     const size_t size = 256 * KiB;

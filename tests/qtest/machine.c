@@ -48,7 +48,10 @@ void machine_stop(Machine *m)
     qpci_free_pc(m->bus);
     alloc_destroy(&m->alloc);
 
-    /* qtest_quit() sleeps for longer than a test takes, if QEMU is not gone. */
+    /*
+     * If QEMU has not exited yet, qtest_quit() sleeps for longer than a whole
+     * test takes. So wait for the exit here, and leave the reaping to it.
+     */
     kill(qtest_pid(m->qts), SIGTERM);
     waitid(P_PID, qtest_pid(m->qts), &info, WEXITED | WNOWAIT);
     qtest_quit(m->qts);

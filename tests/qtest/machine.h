@@ -31,7 +31,7 @@ void machine_start(Machine *m, int adapters, const char *properties,
 void machine_stop(Machine *m);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Machine, machine_stop)
 
-/* Whole pages that are never reused, and so start out zeroed. */
+/* Allocates guest pages. They are never reused, and so start out zeroed. */
 uint64_t machine_alloc(Machine *m, size_t size);
 
 /* Fills guest memory with bytes that are not 0, and returns a copy. */

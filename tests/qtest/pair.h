@@ -11,7 +11,7 @@
 
 #define MESSAGE_SIZE (4 * PATH_MTU)
 
-/* Rule 10 of docs/ordering.md, in hold times. */
+/* Every write lands within this many hold times (docs/ordering.md, rule 10). */
 #define LONGEST_HOLD 10
 
 /* Far more than any message can take. */
@@ -28,18 +28,18 @@ typedef struct Pair {
     uint64_t source;
     uint32_t source_key;
     uint64_t target;
-    uint32_t relaxed_key; /* both cover the target */
+    uint32_t relaxed_key; /* both keys cover the target buffer */
     uint32_t strict_key;
 
     int64_t hold_ns;
-    uint64_t writes;
+    uint64_t writes; /* how many WRITEs the receiver should have seen */
 } Pair;
 
 /* What a CPU would see of the message. */
 typedef struct View {
     size_t landed;
     size_t head; /* the bytes that have landed before the first gap */
-    size_t tail; /* and after the last */
+    size_t tail; /* the bytes that have landed after the last gap */
 } View;
 
 Pair *pair_new(const char *properties);
@@ -50,7 +50,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pair, pair_free)
 void pair_tick(Pair *p);
 void pair_wait_holds(Pair *p, int holds);
 
-/* Advances the clock no further than it must. */
+/* Advances the virtual clock, one tick at a time, until @condition holds. */
 #define TICK_UNTIL(p, condition) \
     do { \
         for (int ticks = 0; !(condition); ticks++) { \
@@ -61,11 +61,11 @@ void pair_wait_holds(Pair *p, int holds);
 
 /* Lets all that is held land, and then empties the target. */
 void pair_clear(Pair *p);
-/* Returns within a tick of when the receiver has the next WRITE. */
+/* Ticks until the receiver has the first packet of the next WRITE. */
 void pair_await_write(Pair *p);
 /* Writes a part of the message, and awaits it. */
 void pair_write(Pair *p, uint32_t key, size_t offset, size_t size);
-/* Writes the message to an empty target, until some of it is seen held. */
+/* Clears the target and writes the message, again until a part is held. */
 void pair_hold(Pair *p);
 
 View pair_view(Pair *p);
@@ -74,8 +74,9 @@ View pair_view(Pair *p);
 #define assert_landed(p) g_assert_cmpuint(pair_view(p).landed, ==, MESSAGE_SIZE)
 
 /*
- * The seed makes some messages late, each in its own way. So a test goes on for
- * several rounds, and until it has @seen its case. This fails if it never does.
+ * A loop condition. The seed decides which messages are late and how, so a test
+ * runs for several rounds, and then until it has @seen the case that it is
+ * about. The test fails if that case never occurs.
  */
 bool another_round(int round, bool seen);
 

@@ -101,7 +101,7 @@ static void test_change_profile(void)
     assert_landed(p);
 }
 
-/* The one exception to rule 9. */
+/* Only a dead adapter loses writes that it has issued (rule 9). */
 static void test_dead(void)
 {
     g_autoptr(Pair) p = pair_new("");
@@ -155,12 +155,15 @@ static void test_refused(const void *data)
     const char *setting = ((const Case *)data)->name;
     g_autofree char *qemu = g_shell_quote(g_getenv("QTEST_QEMU_BINARY"));
     g_autofree char *base = machine_base_options();
-    /* The last device ends a QEMU that has accepted ours. */
+    /* If QEMU accepts our device, the unknown one after it makes it exit. */
     g_autofree char *command =
         g_strdup_printf("%s %s -accel qtest -display none -device rdma-ro,%s "
                         "-device no-such-device",
                         qemu, base, setting);
-    /* With its closing quote, since QEMU also repeats the whole option. */
+    /*
+     * The error must quote the property. Match the closing quote too, since
+     * QEMU repeats the whole option in any error.
+     */
     g_autofree char *pattern =
         g_strdup_printf("*%.*s'*", (int)strcspn(setting, "="), setting);
     g_autofree char *errors = NULL;

@@ -25,13 +25,13 @@ typedef struct Case {
     bool clear_enable;
 } Case;
 
-typedef struct Sightings {
+typedef struct Observations {
     bool held;
     bool reordered;
-} Sightings;
+} Observations;
 
 /* Looks at the target at every tick, until the whole message is there. */
-static void watch(Pair *p, Sightings *seen)
+static void watch(Pair *p, Observations *seen)
 {
     View view = pair_view(p);
 
@@ -59,7 +59,7 @@ static uint32_t key_for(Pair *p, bool strict)
     return strict ? p->strict_key : p->relaxed_key;
 }
 
-static bool has_seen_enough(const Case *c, Sightings seen)
+static bool has_seen_enough(const Case *c, Observations seen)
 {
     return c->expectation == AT_ONCE ||
            (c->expectation == REORDERED ? seen.reordered : seen.held);
@@ -71,7 +71,7 @@ static void test_one_write(const void *data)
     const Case *c = data;
     g_autoptr(Pair) p = start_case(c);
     bool reorders = c->expectation == REORDERED;
-    Sightings seen = {};
+    Observations seen = {};
 
     for (int n = 0; another_round(n, has_seen_enough(c, seen)); n++) {
         pair_clear(p);
@@ -81,7 +81,9 @@ static void test_one_write(const void *data)
     g_assert_cmpint(seen.reordered, ==, reorders);
     g_assert_cmpint(seen.held, ==, c->expectation != AT_ONCE);
 
-    /* These would tell of an order that lasted for less than a tick. */
+    /*
+     * The counters also reveal a reordering that lasted for less than a tick.
+     */
     g_assert_cmpint(adapter_counter(&p->receiver, "overtakes") > 0, ==,
                     reorders);
     g_assert_cmpint(adapter_counter(&p->receiver, "relaxed_tlps") > 0, ==,
@@ -123,11 +125,14 @@ static const Case data_then_flag_cases[] = {
     { "strict-flag", "", LATE_BUT_IN_ORDER, .strict_flag = true },
 };
 
-/* The bit counts when a write is issued, not when its key is made. */
+/*
+ * Enable Relaxed Ordering applies when a write is issued, not when its key is
+ * created.
+ */
 static void test_enable_set_again(void)
 {
     g_autoptr(Pair) p = pair_new("");
-    Sightings seen = {};
+    Observations seen = {};
 
     adapter_update_devctl(&p->receiver, PCI_EXP_DEVCTL_RELAX_EN, 0);
     p->relaxed_key = create_region(&p->receiver, p->target, MESSAGE_SIZE, true);

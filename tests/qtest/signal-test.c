@@ -11,8 +11,9 @@
 #define VECTOR RDMA_RO_VECTOR_EVENTS
 
 /*
- * The vector is aimed at a word of the message. If the data came second, by
- * however little, it would overwrite the interrupt's.
+ * The MSI-X address is a word in the target buffer, the probe. If the WRITE's
+ * data landed after the interrupt, by however little, it would overwrite the
+ * MSI-X data there.
  */
 #define PROBE_OFFSET (MESSAGE_SIZE / 2)
 #define PROBE_DATA 0x00c0ffee /* no byte of a message is 0 */
@@ -66,7 +67,10 @@ static void arm(Pair *p)
                 p->receiver_qp.completions.index);
 }
 
-/* If the SEND is late, the data lands by itself first, which proves nothing. */
+/*
+ * Whether a completion has forced held data to land. If the SEND is delayed,
+ * the data's hold ends first, and the round proves nothing.
+ */
 static bool data_was_pushed(Pair *p)
 {
     return adapter_counter(&p->receiver, "flushes_by_strict_write") > 0;

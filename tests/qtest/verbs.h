@@ -13,7 +13,10 @@
 #define QP_DOORBELL_PAGE 1
 #define PATH_MTU 1024
 
-/* Every adapter has one, with a completion queue of the same number. */
+/*
+ * Each adapter has one queue pair and one completion queue, both with this
+ * number.
+ */
 #define QP_NUMBER 2
 
 typedef struct QueuePair {
@@ -27,11 +30,13 @@ typedef struct QueuePair {
 uint32_t create_region(Adapter *a, uint64_t base, size_t size, bool relaxed);
 uint32_t create_physical_key(Adapter *a);
 
-/* Leaves it ready to send to adapter @peer. It never times out. */
+/*
+ * Creates a queue pair in RTS, connected to adapter @peer, with no ACK timeout.
+ */
 void qp_create(QueuePair *qp, Adapter *a, enum rdma_ro_qp_type type, int peer);
 void qp_doorbell(QueuePair *qp, enum rdma_ro_doorbell kind, uint32_t index);
 
-/* Sends are unsignalled. This one leaves the doorbell to the caller. */
+/* All sends are unsignalled. qp_put_write() does not ring the doorbell. */
 void qp_put_write(QueuePair *qp, struct rdma_ro_sge from, uint64_t to,
                   uint32_t remote_key);
 void qp_post_write(QueuePair *qp, struct rdma_ro_sge from, uint64_t to,

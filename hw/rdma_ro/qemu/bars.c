@@ -44,7 +44,10 @@ static void rdma_ro_register_write(void *opaque, hwaddr addr, uint64_t value,
     }
 }
 
-/* Reads of any size reach the core, since each must land what is held. */
+/*
+ * A write must be 32 bits wide. A read may have any size, because every read
+ * must land the held writes (rule 6).
+ */
 static bool rdma_ro_register_accepts(void *opaque, hwaddr addr, unsigned size,
                                      bool is_write, MemTxAttrs attrs)
 {
@@ -72,20 +75,22 @@ static uint64_t rdma_ro_doorbell_read(void *opaque, hwaddr addr, unsigned size)
 }
 
 /*
- * On the vCPU's thread: the hop to the main loop would dominate latency. While
- * the guest only polls, that thread does the main loop's work on the link too.
+ * The core runs right here on the vCPU's thread, because waking the main loop
+ * would take longer than the work itself. The idle doorbell says that this vCPU
+ * is only polling, so we also use its thread to read and write the backend.
  */
-static void rdma_ro_ring(RdmaRoState *s, uint64_t offset, uint64_t value)
+static void rdma_ro_ring_doorbell(RdmaRoState *s, uint64_t offset,
+                                  uint64_t value)
 {
-    s->guest_polls = offset % RDMA_RO_PAGE_SIZE == RDMA_RO_DB_IDLE;
-    if (s->guest_polls && s->core && !s->in_core) {
+    s->in_idle_doorbell = offset % RDMA_RO_PAGE_SIZE == RDMA_RO_DB_IDLE;
+    if (s->in_idle_doorbell && s->core && !s->in_core) {
         rdma_ro_net_pump(s);
     }
     if (rdma_ro_enter(s)) {
         rdma_ro_core_ring_doorbell(s->core, offset, value, rdma_ro_now());
         rdma_ro_leave(s);
     }
-    s->guest_polls = false;
+    s->in_idle_doorbell = false;
 }
 
 static void rdma_ro_doorbell_write(void *opaque, hwaddr addr, uint64_t value,
@@ -97,7 +102,7 @@ static void rdma_ro_doorbell_write(void *opaque, hwaddr addr, uint64_t value,
     if (size != 8) {
         rdma_ro_guest_error(s, "doorbell of bad size", size);
     } else {
-        rdma_ro_ring(s, addr, value);
+        rdma_ro_ring_doorbell(s, addr, value);
     }
 }
 
@@ -110,9 +115,12 @@ static const MemoryRegionOps rdma_ro_doorbell_ops = {
 };
 
 /*
- * QEMU's own MSI-X regions would answer reads, and send a pending message on
- * unmasking, behind our back. So they sit in a container that is not mapped,
- * and we pass accesses on once the held writes have landed.
+ * Held writes must land before a read of the MSI-X table is answered, and
+ * before unmasking a vector sends its pending message. QEMU's own MSI-X regions
+ * have no hook for that. So they sit in a container that is not mapped, and our
+ * BAR flushes and then forwards each access.
+ *
+ * Returns the region to forward to, or NULL, and makes @addr relative to it.
  */
 static MemoryRegion *rdma_ro_msix_target(RdmaRoState *s, hwaddr *addr)
 {

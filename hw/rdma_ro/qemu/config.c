@@ -13,7 +13,8 @@
 #define PM_CAP_OFFSET 0x40
 #define EXPRESS_CAP_OFFSET 0x50
 
-#define MAX_PAYLOAD_CODE 5 /* 4096 bytes */
+/* Max_Payload_Size Supported is 128 << 5, or 4096 bytes. */
+#define MAX_PAYLOAD_CODE 5
 #define DEVCTL_WRITABLE \
     (PCI_EXP_DEVCTL_RELAX_EN | PCI_EXP_DEVCTL_PAYLOAD | PCI_EXP_DEVCTL_READRQ)
 #define DEVCTL_DEFAULT (PCI_EXP_DEVCTL_RELAX_EN | PCI_EXP_DEVCTL_READRQ_512B)
@@ -34,7 +35,11 @@ static void rdma_ro_update_bus_control(RdmaRoState *s, bool bus_master)
     rdma_ro_core_set_bus_control(s->core, bus_master, relaxed, max_payload);
 }
 
-void rdma_ro_follow_config(RdmaRoState *s)
+/*
+ * Tells the core of Bus Master Enable, Enable Relaxed Ordering and
+ * Max_Payload_Size, as configuration space now has them.
+ */
+void rdma_ro_sync_config(RdmaRoState *s)
 {
     uint16_t command = pci_get_word(PCI_DEVICE(s)->config + PCI_COMMAND);
 
@@ -52,12 +57,15 @@ void rdma_ro_config_write(PCIDevice *pci, uint32_t addr, uint32_t value,
 {
     RdmaRoState *s = RDMA_RO(pci);
 
-    /* The write may unmask an interrupt, which must not pass earlier data. */
+    /*
+     * The write may unmask a pending interrupt, which must not overtake the
+     * writes that are held.
+     */
     rdma_ro_flush(s, RDMA_RO_FLUSH_CONFIG_ACCESS);
     pci_default_write_config(pci, addr, value, len);
     pcie_cap_flr_write_config(pci, addr, value, len);
     if (rdma_ro_enter(s)) {
-        rdma_ro_follow_config(s);
+        rdma_ro_sync_config(s);
         rdma_ro_leave(s);
     }
 }

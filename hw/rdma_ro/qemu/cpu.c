@@ -1,5 +1,5 @@
 /*
- * rdma-ro: where an x86-64 guest is, in the middle of a load
+ * rdma-ro: an x86-64 vCPU's PC, registers and stack, during a load
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -14,7 +14,10 @@
 #define CALL_INDIRECT 0xff
 #define LONGEST_CALL 7
 
-/* Only RAM: a device would want the big lock, and we hold the detector's. */
+/*
+ * Fails for anything but RAM. An MMIO read would take the BQL, which must not
+ * be taken while the detector's lock is held.
+ */
 static bool read_physical(CPUState *cpu, hwaddr addr, void *buf, size_t len)
 {
     const MemTxAttrs attrs = { .memory = true };
@@ -30,7 +33,10 @@ static bool read_physical(CPUState *cpu, hwaddr addr, void *buf, size_t len)
     return true;
 }
 
-/* QEMU's own walk would follow a page table into a device. */
+/*
+ * Walks the guest's page tables. QEMU's own walk would do MMIO if the guest
+ * pointed a table at a device; see read_physical().
+ */
 static bool translate(CPUState *cpu, vaddr addr, hwaddr *physical)
 {
     CPUX86State *env = cpu_env(cpu);
@@ -54,6 +60,7 @@ static bool translate(CPUState *cpu, vaddr addr, hwaddr *physical)
     return true;
 }
 
+/* Returns how many bytes could be read. */
 static size_t read_virtual(CPUState *cpu, vaddr addr, void *buf, size_t len)
 {
     size_t done = 0;
@@ -72,6 +79,7 @@ static size_t read_virtual(CPUState *cpu, vaddr addr, void *buf, size_t len)
     return done;
 }
 
+/* Whether @addr looks like a return address: the bytes before it are a CALL. */
 static bool follows_call(CPUState *cpu, vaddr addr)
 {
     uint8_t code[LONGEST_CALL];
@@ -82,7 +90,7 @@ static bool follows_call(CPUState *cpu, vaddr addr)
         return false;
     }
     for (int len = 2; len <= LONGEST_CALL; len++) {
-        /* An indirect call has 2 in the middle of its ModRM byte. */
+        /* An indirect CALL is FF /2: the reg field of its ModRM byte is 2. */
         if (end[-len] == CALL_INDIRECT && extract8(end[1 - len], 3, 3) == 2) {
             return true;
         }
@@ -90,7 +98,10 @@ static bool follows_call(CPUState *cpu, vaddr addr)
     return end[-5] == CALL_RELATIVE;
 }
 
-/* Registers are current at any load, since it may fault. Only EIP lags. */
+/*
+ * TCG writes the general registers back before each load, since it may fault.
+ * It does not update EIP, which we recover from the unwind data.
+ */
 static vaddr load_pc(const RdmaRoLoad *load)
 {
     CPUX86State *env = cpu_env(load->cpu);
@@ -104,7 +115,12 @@ static vaddr load_pc(const RdmaRoLoad *load)
                : data[0];
 }
 
-RdmaRoSite rdma_ro_load_site(void *opaque)
+/*
+ * A site identifies the code that does a load. In a leaf function such as
+ * memcpy() the top of the stack is often the return address, and then the site
+ * includes it, to tell the function's callers apart.
+ */
+RdmaRoSite rdma_ro_cpu_site(void *opaque)
 {
     RdmaRoLoad *load = opaque;
     CPUX86State *env = cpu_env(load->cpu);
@@ -119,7 +135,8 @@ RdmaRoSite rdma_ro_load_site(void *opaque)
     };
 }
 
-void rdma_ro_load_registers(void *opaque, uint64_t registers[16])
+/* The general registers, in the order of their DWARF numbers. */
+void rdma_ro_cpu_registers(void *opaque, uint64_t registers[16])
 {
     static const uint8_t dwarf_order[] = { R_EAX, R_EDX, R_ECX, R_EBX,
                                            R_ESI, R_EDI, R_EBP, R_ESP };
@@ -132,7 +149,7 @@ void rdma_ro_load_registers(void *opaque, uint64_t registers[16])
     }
 }
 
-size_t rdma_ro_load_stack(void *opaque, uint8_t *buf, size_t len)
+size_t rdma_ro_cpu_stack(void *opaque, uint8_t *buf, size_t len)
 {
     RdmaRoLoad *load = opaque;
 

@@ -1,5 +1,9 @@
 /*
- * rdma-ro: showing the guest's loads to the detector
+ * rdma-ro: showing the guest's loads to the stale-read detector
+ *
+ * The detector asks us to "watch" pages of RAM that the device writes to. TCG
+ * then sends each guest load from such a page to rdma_ro_observe_load(), on the
+ * vCPU's thread and without the BQL.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -14,18 +18,23 @@
 #include "system/cpu-timers.h"
 #include "system/tcg.h"
 
-/* Pages past 1 TiB are not watched. Only the touched part costs memory. */
+/*
+ * Pages past 1 TiB are not watched. The array has a byte for each page, but the
+ * host allocates only the parts of it that are written.
+ */
 #define MAX_PAGES (1UL << (40 - RDMA_RO_PAGE_SHIFT))
 
-/* The lock guards the rest, and every detector. */
+/* Shared by all devices. The lock protects this and each device's detector. */
 static struct {
     QemuMutex lock;
     GSList *devices;
-    bool kicked;       /* by the lock's holder, for a page that is new */
-    uint8_t *watchers; /* for each page; TLB fills read it without the lock */
+    /* The lock's holder has begun to watch a page, and kicked the vCPUs. */
+    bool kicked;
+    /* How many detectors watch each page. TLB fills read it unlocked. */
+    uint8_t *watchers;
 } watch;
 
-/* The vCPUs that have been asked to flush, under the big lock. */
+/* The vCPUs that have a TLB flush queued. The BQL protects this. */
 static GHashTable *flushing;
 
 static void rdma_ro_lock(void *opaque)
@@ -34,8 +43,10 @@ static void rdma_ro_lock(void *opaque)
 }
 
 /*
- * A vCPU needs the big lock, which we hold, to get past its flush. So after the
- * wait none can load from a new page unseen, however long the host stalls it.
+ * A vCPU can load from a newly watched page unobserved until it has flushed its
+ * TLB. So wait until each one has left its translation block. None can run
+ * guest code again before its flush, for which it needs the BQL that we hold.
+ * This is so however long the host deschedules a vCPU's thread.
  */
 static void rdma_ro_unlock(void *opaque)
 {
@@ -48,6 +59,7 @@ static void rdma_ro_unlock(void *opaque)
     }
 }
 
+/* From a DMA address to a ram_addr_t, by which TCG reports loads. */
 static bool rdma_ro_translate(void *opaque, uint64_t bus_addr, uint64_t *addr)
 {
     RdmaRoState *s = opaque;
@@ -79,7 +91,7 @@ static void rdma_ro_watch(void *opaque, uint64_t page, bool on)
     if (on && watchers == 1) {
         watch.kicked = true;
         for (cpu = first_cpu; cpu; cpu = CPU_NEXT(cpu)) {
-            /* One that is being unplugged would never do it. */
+            /* A vCPU that is being unplugged would never run the flush. */
             if (!cpu->unplug && g_hash_table_add(flushing, cpu)) {
                 async_run_on_cpu(cpu, rdma_ro_flush_tlb, RUN_ON_CPU_NULL);
             }
@@ -87,7 +99,7 @@ static void rdma_ro_watch(void *opaque, uint64_t page, bool on)
     }
 }
 
-static bool rdma_ro_watches(ram_addr_t addr)
+static bool rdma_ro_is_watched(ram_addr_t addr)
 {
     uint64_t page = addr >> RDMA_RO_PAGE_SHIFT;
 
@@ -99,15 +111,15 @@ static void rdma_ro_flush_page(CPUState *cpu, run_on_cpu_data data)
     tlb_flush_page(cpu, data.target_ptr);
 }
 
-static void rdma_ro_load(CPUState *cpu, vaddr va, ram_addr_t addr,
-                         const uint8_t *ram, uint8_t *value, size_t size,
-                         uintptr_t host_pc)
+static void rdma_ro_observe_load(CPUState *cpu, vaddr va, ram_addr_t addr,
+                                 const uint8_t *ram, uint8_t *value,
+                                 size_t size, uintptr_t host_pc)
 {
     RdmaRoLoad load = { cpu, host_pc };
     const uint8_t *page = ram - addr % RDMA_RO_PAGE_SIZE;
 
     rdma_ro_lock(NULL);
-    rdma_ro_load_whole(value, ram, size);
+    rdma_ro_load_untorn(value, ram, size);
     for (GSList *item = watch.devices; item; item = item->next) {
         RdmaRoState *s = item->data;
 
@@ -115,15 +127,18 @@ static void rdma_ro_load(CPUState *cpu, vaddr va, ram_addr_t addr,
     }
     rdma_ro_unlock(NULL);
 
-    /* Not now: the caller still points into the TLB. */
-    if (!rdma_ro_watches(addr)) {
+    /*
+     * If the page is no longer watched, put it back on TCG's fast path. That
+     * must wait, because our caller still uses the TLB entry.
+     */
+    if (!rdma_ro_is_watched(addr)) {
         async_run_on_cpu(cpu, rdma_ro_flush_page, RUN_ON_CPU_TARGET_PTR(va));
     }
 }
 
 static const LoadObserver rdma_ro_load_observer = {
-    .watches = rdma_ro_watches,
-    .load = rdma_ro_load,
+    .watches = rdma_ro_is_watched,
+    .load = rdma_ro_observe_load,
 };
 
 static const RdmaRoDetectorOps rdma_ro_detector_ops = {
@@ -132,9 +147,9 @@ static const RdmaRoDetectorOps rdma_ro_detector_ops = {
     .now = rdma_ro_now,
     .translate = rdma_ro_translate,
     .watch = rdma_ro_watch,
-    .site = rdma_ro_load_site,
-    .registers = rdma_ro_load_registers,
-    .stack = rdma_ro_load_stack,
+    .site = rdma_ro_cpu_site,
+    .registers = rdma_ro_cpu_registers,
+    .stack = rdma_ro_cpu_stack,
 };
 
 /* With icount, the clock cannot be read in the middle of a load. */

@@ -21,16 +21,19 @@ static void rdma_ro_reset_hold(Object *obj, ResetType type)
     RdmaRoState *s = RDMA_RO(obj);
 
     /*
-     * Not the bus master address space, which closes with Bus Master Enable or
-     * the slot's power. A write that has been issued is past both.
+     * pci_get_address_space() would stop working when the guest clears Bus
+     * Master Enable or powers the slot off. A held write has already left the
+     * device, so it must land even then (rule 9).
      */
     s->dma = pci_device_iommu_address_space(PCI_DEVICE(s));
     rdma_ro_reset_config(s);
 
     s->dead = false;
     rdma_ro_core_revive(s->core);
-    s->reset_wanted = true;
-    s->frames_deferred = true; /* nothing else fetches those from a suspend */
+    s->reset_pending = true;
+    /* Frames that arrived while the guest was suspended are still queued. */
+    s->frames_deferred = true;
+    /* If a call into the core is in progress, its end does the reset. */
     if (rdma_ro_enter(s)) {
         rdma_ro_leave(s);
     }

@@ -12,15 +12,21 @@
 #include "rdma_ro.h"
 #include "trace.h"
 
-#define LINE_SIZE 64
-#define LINE_TRIES 16
+#define CACHE_LINE_SIZE 64
+#define MAX_COPY_TRIES 16
 
-/* Where the host loads these as one, it stores them as one too. */
+/*
+ * A host with atomic 16-byte loads (HAVE_ATOMIC128_RO) also stores an aligned
+ * Vector atomically.
+ */
 typedef uint64_t Vector __attribute__((vector_size(16)));
-typedef Vector Unaligned __attribute__((aligned(1)));
+typedef Vector UnalignedVector __attribute__((aligned(1)));
 
-/* memcpy() promises no order, and may tear a word. */
-static void store_rising(uint8_t *to, const uint8_t *from, size_t len)
+/*
+ * Stores aligned words at ascending addresses, as a PCIe write does (rule 8).
+ * memcpy() may store in any order, and may tear a word.
+ */
+static void store_ascending(uint8_t *to, const uint8_t *from, size_t len)
 {
     const size_t widest = HAVE_ATOMIC128_RO ? 16 : 8;
 
@@ -32,7 +38,7 @@ static void store_rising(uint8_t *to, const uint8_t *from, size_t len)
             for (size = 0; len - size >= 16; size += 16) {
                 smp_wmb(); /* the lower addresses first */
                 *(volatile Vector *)(to + size) =
-                    *(const Unaligned *)(from + size);
+                    *(const UnalignedVector *)(from + size);
             }
             break;
         case 8:
@@ -53,7 +59,7 @@ static void store_rising(uint8_t *to, const uint8_t *from, size_t len)
     }
 }
 
-/* Whether a second look finds what the copy did. */
+/* Copies, and returns whether the source still matches the copy. */
 static bool copy_was_stable(uint8_t *to, const uint8_t *from, size_t len)
 {
     memcpy(to, from, len);
@@ -61,9 +67,9 @@ static bool copy_was_stable(uint8_t *to, const uint8_t *from, size_t len)
     return !memcmp(to, from, len);
 }
 
-static bool copy_line_if_quiet(uint8_t *to, const uint8_t *from, size_t len)
+static bool try_copy_line(uint8_t *to, const uint8_t *from, size_t len)
 {
-    for (int i = 0; i < LINE_TRIES; i++) {
+    for (int i = 0; i < MAX_COPY_TRIES; i++) {
         if (copy_was_stable(to, from, len)) {
             return true;
         }
@@ -71,7 +77,7 @@ static bool copy_line_if_quiet(uint8_t *to, const uint8_t *from, size_t len)
     return false;
 }
 
-/* No vCPU stores again until we let go of the big lock. */
+/* Takes every other vCPU out of guest code, until we release the BQL. */
 static void stall_vcpus(void)
 {
     for (CPUState *cpu = first_cpu; cpu; cpu = CPU_NEXT(cpu)) {
@@ -85,8 +91,9 @@ static void stall_vcpus(void)
 }
 
 /*
- * Real root complexes read a cache line at one moment, and programs that keep a
- * version in each line rely on that.
+ * A real root complex reads each cache line atomically, and programs that keep
+ * a version number in each line rely on that. So copy a line again if a vCPU
+ * changed it meanwhile, and stall the vCPUs if that keeps happening.
  */
 static void copy_lines(uint8_t *to, const uint8_t *from, size_t len)
 {
@@ -94,9 +101,10 @@ static void copy_lines(uint8_t *to, const uint8_t *from, size_t len)
         return;
     }
     while (len) {
-        size_t size = MIN(len, LINE_SIZE - (uintptr_t)from % LINE_SIZE);
+        size_t size =
+            MIN(len, CACHE_LINE_SIZE - (uintptr_t)from % CACHE_LINE_SIZE);
 
-        if (!copy_line_if_quiet(to, from, size)) {
+        if (!try_copy_line(to, from, size)) {
             trace_rdma_ro_stall_vcpus();
             stall_vcpus();
             memcpy(to, from, len);
@@ -108,13 +116,13 @@ static void copy_lines(uint8_t *to, const uint8_t *from, size_t len)
     }
 }
 
-/* For a CPU's load, which must not tear if it is aligned. */
-void rdma_ro_load_whole(uint8_t *to, const uint8_t *from, size_t len)
+/* Does a load on behalf of a vCPU. If it is aligned, it is atomic. */
+void rdma_ro_load_untorn(uint8_t *to, const uint8_t *from, size_t len)
 {
     switch (QEMU_PTR_IS_ALIGNED(from, len) ? len : 0) {
     case 16:
         /* volatile, so that it stays one load */
-        *(Unaligned *)to = *(const volatile Vector *)from;
+        *(UnalignedVector *)to = *(const volatile Vector *)from;
         break;
     case 8:
         stq_he_p(to, qatomic_read((const uint64_t *)from));
@@ -130,7 +138,10 @@ void rdma_ro_load_whole(uint8_t *to, const uint8_t *from, size_t len)
     }
 }
 
-/* Only RAM answers, so the guest cannot aim DMA at this or another device. */
+/*
+ * Fails for anything but RAM, so that the guest cannot aim DMA at the registers
+ * of this or another device.
+ */
 static bool rdma_ro_dma(RdmaRoState *s, uint64_t addr, uint8_t *buf, size_t len,
                         bool is_write)
 {
@@ -149,7 +160,7 @@ static bool rdma_ro_dma(RdmaRoState *s, uint64_t addr, uint8_t *buf, size_t len,
             return false;
         }
         if (is_write) {
-            store_rising(ram, buf, size);
+            store_ascending(ram, buf, size);
         } else {
             copy_lines(buf, ram, size);
         }
@@ -163,7 +174,7 @@ static bool rdma_ro_dma(RdmaRoState *s, uint64_t addr, uint8_t *buf, size_t len,
 
 bool rdma_ro_dma_read(void *opaque, uint64_t addr, uint8_t *buf, size_t len)
 {
-    /* Our earlier stores before these loads: no read passes a write. */
+    /* Order our earlier stores before these loads: no read passes a write. */
     smp_mb();
     return rdma_ro_dma(opaque, addr, buf, len, false);
 }

@@ -22,7 +22,7 @@ static bool get_bytes(void *file, uint8_t *bytes, size_t size)
     return qemu_get_buffer(file, bytes, size) == size;
 }
 
-static int check_refusal(const char *action, const char *reason)
+static int report_failure(const char *action, const char *reason)
 {
     if (reason) {
         error_report(TYPE_RDMA_RO ": cannot %s the state: %s", action, reason);
@@ -31,16 +31,16 @@ static int check_refusal(const char *action, const char *reason)
     return 0;
 }
 
-/* Held writes landed when the VM stopped, so they travel with the RAM. */
+/* No write is held here: all landed in guest RAM when the VM stopped. */
 static int put_core(QEMUFile *f, void *pv, size_t size,
                     const VMStateField *field, JSONWriter *vmdesc)
 {
     RdmaRoState *s = pv;
 
-    return check_refusal("save", rdma_ro_core_save(s->core, put_bytes, f));
+    return report_failure("save", rdma_ro_core_save(s->core, put_bytes, f));
 }
 
-/* The fields before this one have been loaded. */
+/* This is the last field, so configuration space has been loaded already. */
 static int get_core(QEMUFile *f, void *pv, size_t size,
                     const VMStateField *field)
 {
@@ -48,16 +48,20 @@ static int get_core(QEMUFile *f, void *pv, size_t size,
 
     if (s->raised_vectors >= BIT(RDMA_RO_VECTORS)) {
         s->raised_vectors = 0;
-        return check_refusal("load", "there is no such interrupt");
+        return report_failure("load", "there is no such interrupt");
     }
 
-    /* After a reset a change of the link raises no event. */
+    /* Reset first, or setting the link state could send the guest an event. */
     rdma_ro_core_reset(s->core);
     qemu_get_queue(s->nic)->link_down = s->link_down;
     rdma_ro_core_set_link_up(s->core, !s->link_down, rdma_ro_now());
-    (s->dead ? rdma_ro_core_die : rdma_ro_core_revive)(s->core);
-    rdma_ro_follow_config(s);
-    return check_refusal("load", rdma_ro_core_load(s->core, get_bytes, f));
+    if (s->dead) {
+        rdma_ro_core_die(s->core);
+    } else {
+        rdma_ro_core_revive(s->core);
+    }
+    rdma_ro_sync_config(s);
+    return report_failure("load", rdma_ro_core_load(s->core, get_bytes, f));
 }
 
 static int rdma_ro_pre_save(void *opaque)
@@ -74,7 +78,19 @@ static const VMStateInfo core_info = {
     .put = put_core,
 };
 
-/* The core's part has a version of its own. */
+/*
+ * Every stream of version 1 must load in all later releases, so these fields
+ * and the version do not change.
+ *
+ * To migrate more of RdmaRoState, add a VMStateDescription named
+ * "rdma-ro/<topic>" to .subsections, with a .needed function that is true when
+ * the state differs from its default. Older streams lack the subsection, so set
+ * that default in a .pre_load here. Subsections load after get_core(), so pass
+ * their state on to the core in a .post_load.
+ *
+ * The core's own state is the "core" field. It has its own versions, and grows
+ * without any change to this file.
+ */
 const VMStateDescription rdma_ro_vmstate = {
     .name = TYPE_RDMA_RO,
     .version_id = 1,

@@ -1,5 +1,5 @@
 /*
- * rdma-ro: the link
+ * rdma-ro: sending and receiving frames through a -netdev backend
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -7,6 +7,7 @@
 #include "qemu/osdep.h"
 #include "rdma_ro.h"
 
+/* Called for each of our frames that had to wait in the net layer's queue. */
 static void rdma_ro_net_sent(NetClientState *nc, ssize_t len)
 {
     RdmaRoState *s = qemu_get_nic_opaque(nc);
@@ -14,12 +15,13 @@ static void rdma_ro_net_sent(NetClientState *nc, ssize_t len)
     /* Frames leave in order, so the link has room once the last is gone. */
     if (--s->frames_queued == 0 && s->core) {
         rdma_ro_core_link_drained(s->core);
-        if (!s->guest_polls) {
-            rdma_ro_run_soon(s);
+        if (!s->in_idle_doorbell) {
+            rdma_ro_schedule_run(s);
         }
     }
 }
 
+/* Has the backend do its pending I/O now, rather than in the main loop. */
 void rdma_ro_net_pump(RdmaRoState *s)
 {
     NetClientState *peer = qemu_get_queue(s->nic)->peer;
@@ -29,7 +31,10 @@ void rdma_ro_net_pump(RdmaRoState *s)
     }
 }
 
-/* With a callback, a frame that does not fit is queued and never dropped. */
+/*
+ * Returns false if the link is full, and the core then stops sending. The frame
+ * is accepted either way: the net layer never drops one that has a callback.
+ */
 bool rdma_ro_net_send(void *opaque, const uint8_t *frame, size_t len)
 {
     RdmaRoState *s = opaque;
@@ -42,7 +47,10 @@ bool rdma_ro_net_send(void *opaque, const uint8_t *frame, size_t len)
     return s->frames_queued == 0;
 }
 
-/* Refusing frames while our own are stuck would deadlock two such devices. */
+/*
+ * There is no can_receive callback. If we refused frames while our own cannot
+ * be sent, two such devices on one link would wait for each other for ever.
+ */
 static ssize_t rdma_ro_net_receive(NetClientState *nc, const uint8_t *frame,
                                    size_t len)
 {
@@ -53,7 +61,7 @@ static ssize_t rdma_ro_net_receive(NetClientState *nc, const uint8_t *frame,
         return 0;
     }
     rdma_ro_core_receive_frame(s->core, frame, len, rdma_ro_now());
-    rdma_ro_leave_quietly(s);
+    rdma_ro_leave_defer_irqs(s);
     return MAX(len, 1); /* 0 would mean "try again" */
 }
 
@@ -63,7 +71,7 @@ static void rdma_ro_net_link_changed(NetClientState *nc)
 
     if (rdma_ro_enter(s)) {
         rdma_ro_core_set_link_up(s->core, !nc->link_down, rdma_ro_now());
-        rdma_ro_leave_quietly(s);
+        rdma_ro_leave_defer_irqs(s);
     }
 }
 
@@ -86,7 +94,7 @@ void rdma_ro_init_net(RdmaRoState *s)
 
 void rdma_ro_uninit_net(RdmaRoState *s)
 {
-    /* Our frames in the backend's queue point back at the NIC. */
+    /* Our frames in the backend's queue have pointers to the NIC. */
     qemu_purge_queued_packets(qemu_get_queue(s->nic));
     qemu_del_nic(s->nic);
 }

@@ -75,6 +75,7 @@ static void rdma_ro_get_counters(Object *obj, Visitor *v, const char *name,
     visit_end_struct(v, NULL);
 }
 
+/* The core gives lines of JSON: a summary, and then one for each finding. */
 static QObject *rdma_ro_parse_findings(RdmaRoState *s)
 {
     g_autofree char *text = rdma_ro_core_findings(s->core);

@@ -1,6 +1,13 @@
 /*
  * rdma-ro: an RDMA adapter that reorders its writes to memory
  *
+ * The adapter itself is a C++ library, "the core", which does no I/O. The files
+ * here connect it to QEMU's PCI bus, guest memory, timers and net layer.
+ *
+ * The core may "hold" a DMA write: keep it back for a while, as a PCIe fabric
+ * can. The write "lands" when it is stored into guest memory, and to "flush" is
+ * to land all held writes. Rule numbers are those of docs/ordering.md.
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
@@ -15,35 +22,52 @@
 #define TYPE_RDMA_RO "rdma-ro"
 OBJECT_DECLARE_SIMPLE_TYPE(RdmaRoState, RDMA_RO)
 
+/* The BQL protects all of this. */
 struct RdmaRoState {
     PCIDevice parent_obj;
 
+    /* Properties */
     NICConf conf;
-    RdmaRoSettings settings;
+    RdmaRoSettings settings; /* the core keeps a copy */
     OnOffAuto detect;
-    bool dead;
-    bool link_down; /* only while migrating */
+    bool dead; /* an injected fault: nothing answers until the next reset */
 
+    /* NULL unless realized. An MSI-X message can unplug us, and so clear it. */
     RdmaRoCore *core;
+    /* True between rdma_ro_enter() and rdma_ro_leave(). */
     bool in_core;
-    bool reset_wanted;
-    bool frames_deferred;
-    bool bh_pending;
-    bool corked;
-    bool guest_polls;
-    unsigned frames_queued;
+    /* True while handling the doorbell by which a vCPU says that it polls. */
+    bool in_idle_doorbell;
+    /* The core is to be reset by the next rdma_ro_leave(). */
+    bool reset_pending;
+    /* One bit for each MSI-X vector that is raised but not yet sent. */
     uint32_t raised_vectors;
-
+    /* True if the stale-read detector runs; "detect" may have said auto. */
     bool detecting;
-    NICState *nic;
-    AddressSpace *dma;
+
+    /* These run the core: the timer at its next deadline, the BH at once. */
     QEMUTimer *timer;
     QEMUBH *bh;
+    bool bh_pending;
     VMChangeStateEntry *vm_state;
 
+    NICState *nic;
+    /* The backend is collecting our frames, to send them in one batch. */
+    bool corked;
+    /* How many of our frames wait in the net layer for room in the backend. */
+    unsigned frames_queued;
+    /* Incoming frames may wait in the net layer, for the BH to fetch them. */
+    bool frames_deferred;
+    /* A copy of the NIC's flag, valid only while migrating. */
+    bool link_down;
+
+    /* Where DMA goes, whether or not Bus Master Enable is still set. */
+    AddressSpace *dma;
     MemoryRegion registers;
     MemoryRegion doorbells;
+    /* The BAR that the guest sees, which forwards to msix_hidden. */
     MemoryRegion msix_bar;
+    /* Contains QEMU's own MSI-X table and PBA, and is never mapped. */
     MemoryRegion msix_hidden;
 };
 
@@ -52,18 +76,20 @@ struct RdmaRoState {
  * and device.c, which has the QOM type, comes last.
  */
 
-/* cpu.c; each takes an RdmaRoLoad */
+/* cpu.c */
+
+/* A guest load in progress. The next three functions take one as @load. */
 typedef struct RdmaRoLoad {
     CPUState *cpu;
-    uintptr_t host_pc;
+    uintptr_t host_pc; /* the return address into the translated code */
 } RdmaRoLoad;
 
-RdmaRoSite rdma_ro_load_site(void *load);
-void rdma_ro_load_registers(void *load, uint64_t registers[16]);
-size_t rdma_ro_load_stack(void *load, uint8_t *buf, size_t len);
+RdmaRoSite rdma_ro_cpu_site(void *load);
+void rdma_ro_cpu_registers(void *load, uint64_t registers[16]);
+size_t rdma_ro_cpu_stack(void *load, uint8_t *buf, size_t len);
 
 /* dma.c */
-void rdma_ro_load_whole(uint8_t *to, const uint8_t *from, size_t len);
+void rdma_ro_load_untorn(uint8_t *to, const uint8_t *from, size_t len);
 bool rdma_ro_dma_read(void *opaque, uint64_t addr, uint8_t *buf, size_t len);
 bool rdma_ro_dma_write(void *opaque, uint64_t addr, const uint8_t *buf,
                        size_t len);
@@ -77,8 +103,8 @@ void rdma_ro_uninit_wakeups(RdmaRoState *s);
 uint64_t rdma_ro_now(void);
 bool rdma_ro_enter(RdmaRoState *s);
 void rdma_ro_leave(RdmaRoState *s);
-void rdma_ro_leave_quietly(RdmaRoState *s);
-void rdma_ro_run_soon(RdmaRoState *s);
+void rdma_ro_leave_defer_irqs(RdmaRoState *s);
+void rdma_ro_schedule_run(RdmaRoState *s);
 void rdma_ro_cork(RdmaRoState *s, bool cork);
 void rdma_ro_interrupt(void *opaque, unsigned vector);
 void rdma_ro_flush(RdmaRoState *s, RdmaRoFlushCause cause);
@@ -86,7 +112,7 @@ void rdma_ro_flush(RdmaRoState *s, RdmaRoFlushCause cause);
 /* config.c */
 bool rdma_ro_init_capabilities(PCIDevice *pci, Error **errp);
 void rdma_ro_reset_config(RdmaRoState *s);
-void rdma_ro_follow_config(RdmaRoState *s);
+void rdma_ro_sync_config(RdmaRoState *s);
 uint32_t rdma_ro_config_read(PCIDevice *pci, uint32_t addr, int len);
 void rdma_ro_config_write(PCIDevice *pci, uint32_t addr, uint32_t value,
                           int len);

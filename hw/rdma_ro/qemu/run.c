@@ -11,7 +11,10 @@
 #include "rdma_ro.h"
 #include "system/runstate.h"
 
-/* How long work is left for a polling guest's next doorbell. */
+/*
+ * While the guest polls, work that is due waits this long for its next idle
+ * doorbell, before the main loop does it instead.
+ */
 #define POLL_GRACE_NS (100 * SCALE_US)
 
 uint64_t rdma_ro_now(void)
@@ -19,7 +22,13 @@ uint64_t rdma_ro_now(void)
     return qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
 }
 
-/* The core is not re-entrant, and a frame that it sends may lead back here. */
+/*
+ * Begins a call into the core, to be ended by rdma_ro_leave().
+ *
+ * Returns false if there is no core, or if a call is already in progress. The
+ * core is not re-entrant, and a frame that it sends can come straight back to
+ * us, for example as the reply of a backend.
+ */
 bool rdma_ro_enter(RdmaRoState *s)
 {
     if (s->in_core || !s->core) {
@@ -29,7 +38,7 @@ bool rdma_ro_enter(RdmaRoState *s)
     return true;
 }
 
-void rdma_ro_run_soon(RdmaRoState *s)
+void rdma_ro_schedule_run(RdmaRoState *s)
 {
     /* Scheduling it again would be harmless, but costs a system call. */
     if (!s->bh_pending) {
@@ -38,7 +47,10 @@ void rdma_ro_run_soon(RdmaRoState *s)
     }
 }
 
-/* The frames of one call of the core leave together, in one system call. */
+/*
+ * We cork the backend at the first frame that a call into the core sends, and
+ * uncork it when the call ends, so that one system call sends them all.
+ */
 void rdma_ro_cork(RdmaRoState *s, bool cork)
 {
     NetClientState *peer = qemu_get_queue(s->nic)->peer;
@@ -50,12 +62,13 @@ void rdma_ro_cork(RdmaRoState *s, bool cork)
     }
 }
 
+/* Ends a call into the core, and arranges for the core's next run. */
 static void rdma_ro_end_call(RdmaRoState *s)
 {
     uint64_t deadline;
 
-    if (s->reset_wanted) {
-        s->reset_wanted = false;
+    if (s->reset_pending) {
+        s->reset_pending = false;
         rdma_ro_core_reset(s->core);
         s->raised_vectors = 0;
     }
@@ -63,28 +76,35 @@ static void rdma_ro_end_call(RdmaRoState *s)
     s->in_core = false;
 
     deadline = rdma_ro_core_next_deadline(s->core);
-    if (deadline == 0 && s->guest_polls) {
+    if (deadline == 0 && s->in_idle_doorbell) {
         deadline = rdma_ro_now() + POLL_GRACE_NS;
     }
     if (deadline == 0 || s->frames_deferred) {
-        rdma_ro_run_soon(s);
+        rdma_ro_schedule_run(s);
     } else if (deadline != RDMA_RO_NEVER) {
         timer_mod_anticipate_ns(s->timer, MIN(deadline, INT64_MAX));
     }
 }
 
-/* For the net layer's calls, which would not survive our being unplugged. */
-void rdma_ro_leave_quietly(RdmaRoState *s)
+/*
+ * Like rdma_ro_leave(), for callbacks from the net layer. Sending an interrupt
+ * can unplug the device, which would free the NIC under our caller. So
+ * interrupts are left to the BH, or to the idle doorbell that is being handled.
+ */
+void rdma_ro_leave_defer_irqs(RdmaRoState *s)
 {
     rdma_ro_end_call(s);
-    if (s->raised_vectors && !s->guest_polls) {
-        rdma_ro_run_soon(s);
+    if (s->raised_vectors && !s->in_idle_doorbell) {
+        rdma_ro_schedule_run(s);
     }
 }
 
 /*
- * Messages go last, because the guest chooses where: one may ring our own
- * doorbells, or unplug us. What came before it has landed already.
+ * Ends a call into the core, and sends the interrupts that it raised.
+ *
+ * They are sent last because an MSI-X message is a write to an address that the
+ * guest chooses. It could ring one of our doorbells, or unplug the device and
+ * so clear s->core. The writes that precede an interrupt have landed already.
  */
 void rdma_ro_leave(RdmaRoState *s)
 {
@@ -97,6 +117,7 @@ void rdma_ro_leave(RdmaRoState *s)
     }
 }
 
+/* Lands all held writes. @cause says which counter this adds to. */
 void rdma_ro_flush(RdmaRoState *s, RdmaRoFlushCause cause)
 {
     if (rdma_ro_enter(s)) {
@@ -105,6 +126,7 @@ void rdma_ro_flush(RdmaRoState *s, RdmaRoFlushCause cause)
     }
 }
 
+/* Called by the core. rdma_ro_leave() sends the message. */
 void rdma_ro_interrupt(void *opaque, unsigned vector)
 {
     RdmaRoState *s = opaque;
@@ -112,6 +134,7 @@ void rdma_ro_interrupt(void *opaque, unsigned vector)
     s->raised_vectors |= BIT(vector);
 }
 
+/* The callback of both the timer and the BH. */
 static void rdma_ro_run(void *opaque)
 {
     RdmaRoState *s = opaque;
@@ -135,7 +158,7 @@ static void rdma_ro_vm_state_changed(void *opaque, bool running, RunState state)
     RdmaRoState *s = opaque;
 
     if (running) {
-        rdma_ro_run_soon(s);
+        rdma_ro_schedule_run(s);
     } else {
         rdma_ro_flush(s, RDMA_RO_FLUSH_STOP);
     }
@@ -146,7 +169,10 @@ void rdma_ro_init_wakeups(RdmaRoState *s)
     s->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, rdma_ro_run, s);
     s->bh =
         qemu_bh_new_guarded(rdma_ro_run, s, &DEVICE(s)->mem_reentrancy_guard);
-    /* At a stop, after the net layer, whose handler may deliver frames. */
+    /*
+     * The net layer's handler may still deliver frames when the VM stops.
+     * Priority -1 runs ours after it, so that no write is left held.
+     */
     s->vm_state =
         qemu_add_vm_change_state_handler_prio(rdma_ro_vm_state_changed, s, -1);
 }
