@@ -182,7 +182,8 @@ static void test_receive(void)
     g_assert_cmphex(qtest_readl(l->machine.qts, interrupt), ==, 0);
 
     expect_frame_is_received(l);
-    g_assert_cmphex(qtest_readl(l->machine.qts, interrupt), ==, INTERRUPT_DATA);
+    /* The interrupt comes from a BH, some time after the frame. */
+    WAIT_UNTIL(qtest_readl(l->machine.qts, interrupt) == INTERRUPT_DATA);
 }
 
 static void test_empty_frame(void)

@@ -37,12 +37,16 @@ uint64_t machine_alloc(Machine *m, size_t size);
 /* Fills guest memory with bytes that are not 0, and returns a copy. */
 uint8_t *machine_fill(Machine *m, uint64_t address, size_t size);
 
-/* Waits for QEMU's main loop, while the virtual clock stands still. */
+/*
+ * Waits for QEMU's main loop, while the virtual clock stands still. The sleep
+ * leaves the CPU to QEMU on a busy host, and the time limit only ends a hang.
+ */
 #define WAIT_UNTIL(condition) \
     do { \
         int64_t give_up = g_get_monotonic_time() + G_TIME_SPAN_MINUTE; \
         while (!(condition)) { \
             g_assert_cmpint(g_get_monotonic_time(), <, give_up); \
+            g_usleep(100); \
         } \
     } while (0)
 
