@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 device_sources = files(
   'base/rate_history.cpp',
+  'base/settings.cpp',
   'control/commands.cpp',
   'control/doorbells.cpp',
   'control/qp_commands.cpp',

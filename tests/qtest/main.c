@@ -12,6 +12,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     add_config_tests();
     add_property_tests();
+    add_setting_tests();
     add_reorder_tests();
     add_signal_tests();
     add_flush_tests();

@@ -10,8 +10,10 @@ rdma_ro_tests = files(
   'main.c',
   'property-test.c',
   'reorder-test.c',
+  'setting-test.c',
   'signal-test.c',
 )
 
+# From the core, the tests use only the table of settings.
 executable('rdma-ro-test', rdma_ro_test_driver, rdma_ro_tests,
-           c_args: '-Werror', dependencies: [qemuutil, qos])
+           c_args: '-Werror', dependencies: [qemuutil, qos, rdma_ro_core])

@@ -24,6 +24,7 @@ void add_flush_tests(void);
 void add_link_tests(void);
 void add_property_tests(void);
 void add_reorder_tests(void);
+void add_setting_tests(void);
 void add_signal_tests(void);
 
 #endif

@@ -67,6 +67,11 @@ static void rdma_ro_exit(PCIDevice *pci)
     pcie_cap_exit(pci);
 }
 
+static void rdma_ro_instance_init(Object *obj)
+{
+    RDMA_RO(obj)->settings = rdma_ro_default_settings;
+}
+
 static void rdma_ro_class_init(ObjectClass *klass, void *data)
 {
     DeviceClass *dc = DEVICE_CLASS(klass);
@@ -92,6 +97,7 @@ static const TypeInfo rdma_ro_types[] = {
         .name = TYPE_RDMA_RO,
         .parent = TYPE_PCI_DEVICE,
         .instance_size = sizeof(RdmaRoState),
+        .instance_init = rdma_ro_instance_init,
         .class_init = rdma_ro_class_init,
         .interfaces = (InterfaceInfo[]){ { INTERFACE_PCIE_DEVICE }, {} },
     },

@@ -16,25 +16,6 @@
 #include "qobject/qnull.h"
 #include "rdma_ro.h"
 
-#define MAX_HOLD_US 1000000
-
-static const Property rdma_ro_properties[] = {
-    DEFINE_NIC_PROPERTIES(RdmaRoState, conf),
-    DEFINE_PROP_UINT32("hold-us", RdmaRoState, settings.hold_us, 1000),
-    DEFINE_PROP_UINT32("granule", RdmaRoState, settings.granule, 64),
-    DEFINE_PROP_ON_OFF_AUTO("detect", RdmaRoState, detect, ON_OFF_AUTO_AUTO),
-};
-
-static const struct {
-    const char *name;
-    const char *text;
-} descriptions[] = {
-    { "hold-us", "How long a write is held, in microseconds" },
-    { "granule", "The bytes of a relaxed write that land in order" },
-    { "detect", "Watch for stale reads; auto does so under TCG" },
-    { "dead", "Set while running, loses held writes; a reset clears it" },
-};
-
 static bool rdma_ro_get_dead(Object *obj, Error **errp)
 {
     return RDMA_RO(obj)->dead;
@@ -153,12 +134,58 @@ static void rdma_ro_clear_rates(Object *obj, Visitor *v, const char *name,
     }
 }
 
+/* What DEFINE_PROP_UINT32() would give, for a row of the table of settings. */
+static Property rdma_ro_fixed_setting(const RdmaRoSettingInfo *info)
+{
+    uint32_t *initial = rdma_ro_setting_field(info, &rdma_ro_default_settings);
+
+    assert(info->values.type == RDMA_RO_SETTING_UINT32);
+    return (Property){
+        .name = info->name,
+        .info = &qdev_prop_uint32,
+        .offset = offsetof(RdmaRoState, settings) + info->offset,
+        .set_default = true,
+        .defval.u = *initial,
+    };
+}
+
+/* qdev refuses to change these once the device is realized. */
+static void rdma_ro_add_fixed_properties(DeviceClass *dc)
+{
+    const Property nic[] = { DEFINE_NIC_PROPERTIES(RdmaRoState, conf) };
+    const Property detect = DEFINE_PROP_ON_OFF_AUTO("detect", RdmaRoState,
+                                                    detect, ON_OFF_AUTO_AUTO);
+    g_autoptr(GArray) props = g_array_new(false, false, sizeof(Property));
+    const RdmaRoSettingInfo *info;
+    const Property *array;
+    gsize count;
+
+    g_array_append_vals(props, nic, ARRAY_SIZE(nic));
+    for (info = rdma_ro_setting_table; info->name; info++) {
+        if (!info->live) {
+            Property prop = rdma_ro_fixed_setting(info);
+
+            g_array_append_val(props, prop);
+        }
+    }
+    g_array_append_vals(props, &detect, 1);
+
+    /* The class keeps the array. */
+    array = g_array_steal(props, &count);
+    device_class_set_props_n(dc, array, count);
+}
+
 void rdma_ro_add_properties(ObjectClass *klass)
 {
-    device_class_set_props(DEVICE_CLASS(klass), rdma_ro_properties);
+    rdma_ro_add_fixed_properties(DEVICE_CLASS(klass));
+    object_class_property_set_description(
+        klass, "detect", "Watch for stale reads; auto does so under TCG");
     rdma_ro_add_settings(klass);
     object_class_property_add_bool(klass, "dead", rdma_ro_get_dead,
                                    rdma_ro_set_dead);
+    object_class_property_set_description(
+        klass, "dead",
+        "Set while running, loses held writes; a reset clears it");
     object_class_property_add(klass, "counters", "RdmaRoCounters",
                               rdma_ro_get_counters, NULL, NULL, NULL);
     object_class_property_add(klass, "findings", "RdmaRoFindings",
@@ -166,23 +193,14 @@ void rdma_ro_add_properties(ObjectClass *klass)
                               NULL, NULL);
     object_class_property_add(klass, "rates", "RdmaRoRates", rdma_ro_get_rates,
                               rdma_ro_clear_rates, NULL, NULL);
-    for (size_t i = 0; i < ARRAY_SIZE(descriptions); i++) {
-        object_class_property_set_description(klass, descriptions[i].name,
-                                              descriptions[i].text);
-    }
 }
 
 bool rdma_ro_check_properties(RdmaRoState *s, Error **errp)
 {
-    const RdmaRoSettings *settings = &s->settings;
+    RdmaRoSettingError error;
 
-    if (settings->hold_us < 1 || settings->hold_us > MAX_HOLD_US) {
-        error_setg(errp, "'hold-us' must be from 1 to %d", MAX_HOLD_US);
-        return false;
-    }
-    if (!is_power_of_2(settings->granule) || settings->granule < 4 ||
-        settings->granule > 128) {
-        error_setg(errp, "'granule' must be 4, 8, 16, 32, 64 or 128");
+    if (!rdma_ro_check_settings(&s->settings, &error)) {
+        error_setg(errp, "%s", error.text);
         return false;
     }
     if (s->detect == ON_OFF_AUTO_ON && !rdma_ro_can_detect()) {

@@ -19,6 +19,14 @@ void transfer(Device& device, migration::Archive archive) {
     }
 }
 
+const Settings& checked(const Settings& settings) {
+    RdmaRoSettingError error;
+    if (!rdma_ro_check_settings(&settings, &error)) {
+        throw std::invalid_argument(error.text);
+    }
+    return settings;
+}
+
 } // namespace
 
 migration::Archive saving_to(Data& stream) {
@@ -37,7 +45,7 @@ migration::Archive loading_from(Bytes stream) {
 }
 
 Node::Node(Network& network, uint8_t id, const Settings& settings)
-    : device(*this, settings, {0x52, 0x54, 0, 0, 0, id}), network_(network), id_(id),
+    : device(*this, checked(settings), {0x52, 0x54, 0, 0, 0, id}), network_(network), id_(id),
       settings_(settings) {
     start();
 }
@@ -66,6 +74,18 @@ void Node::start() {
         std::ranges::copy(mac(), command.gid.mac);
         require(command);
     }
+}
+
+void Node::change_settings(const Settings& settings) {
+    for (const RdmaRoSettingInfo* info = rdma_ro_setting_table; info->name != nullptr; ++info) {
+        if (!info->live &&
+            std::memcmp(rdma_ro_setting_field(info, &settings),
+                        rdma_ro_setting_field(info, &settings_), sizeof(uint32_t)) != 0) {
+            throw std::invalid_argument("'" + std::string(info->name) + "' is fixed at start-up");
+        }
+    }
+    settings_ = checked(settings);
+    device.change_settings(settings_);
 }
 
 Data Node::save() {

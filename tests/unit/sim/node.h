@@ -10,11 +10,7 @@ namespace rdma_ro::sim {
 
 class Network;
 
-constexpr Settings default_settings{.profile = RDMA_RO_PROFILE_RELAXED,
-                                    .seed = 1,
-                                    .hold_us = 1000,
-                                    .granule = 64,
-                                    .congestion = RDMA_RO_DEFAULT_CONGESTION};
+constexpr Settings default_settings{};
 
 // The indexes of a node's addresses in its GID table.
 enum class Address : uint8_t { ipv4, ipv6, vlan };
@@ -27,6 +23,7 @@ class Node : public Host {
 public:
     static constexpr uint16_t vlan_id = 7;
 
+    // Throws std::invalid_argument for settings that QEMU would refuse.
     Node(Network& network, uint8_t id, const Settings& settings);
 
     // Enables the device and its port, as after a reset.
@@ -40,7 +37,8 @@ public:
     bool has_event(rdma_ro_event_type type, uint32_t object);
     // What the machine remembers, to give to a new device.
     void set_bus_control(const BusControl& control) { device.set_bus_control(bus_ = control); }
-    void change_settings(const Settings& settings) { device.change_settings(settings_ = settings); }
+    // Throws like the constructor, and also if a setting differs that is fixed at start-up.
+    void change_settings(const Settings& settings);
     // As QEMU migrates: the first lands held writes, and the second makes a new device. Both throw
     // if the device refuses.
     Data save();
