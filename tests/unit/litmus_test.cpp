@@ -1,121 +1,106 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The litmus table, and the settings that change it. `make soak-sim` tries the F cells for longer.
+// The litmus table on simulated adapters. `make soak-sim` tries the forbidden cells for longer.
 #include <gtest/gtest.h>
 
-#include <set>
+#include <map>
 
 #include "litmus/run.h"
 
 namespace rdma_ro::litmus {
 namespace {
 
+using namespace litmus_table;
+
 using Adjust = std::function<void(Setup&)>;
 
-void expect_shown(const Cell& cell, const Adjust& adjust) {
+void expect_shown(const Case& test, const Adjust& adjust) {
     for (uint64_t seed = 1; seed <= 10; ++seed) {
-        Setup setup = cell.setup(seed);
+        Setup setup = test.setup(seed);
         adjust(setup);
-        const Tally tally = try_until_seen(*cell.row, setup, 200);
-        EXPECT_EQ(tally.seen, 1U) << cell.name() << ", seed " << seed;
-        EXPECT_EQ(tally.ran, tally.tries) << cell.name() << ", seed " << seed;
+        const Tally tally = try_until_seen(*test.scenario, setup, 200);
+        EXPECT_EQ(tally.seen, 1U) << test.name() << ", seed " << seed;
+        EXPECT_EQ(tally.ran, tally.tries) << test.name() << ", seed " << seed;
     }
 }
 
-Tally expect_absent(const Cell& cell, const Adjust& adjust, uint64_t tries = 400) {
-    const Tally tally = try_everywhere(cell, tries, adjust);
-    EXPECT_EQ(tally.seen, 0U) << cell.name();
-    EXPECT_EQ(tally.ran, tries) << cell.name();
-    return tally;
+// Returns how many writes were held.
+uint64_t expect_absent(const Case& test, const Adjust& adjust, uint64_t tries = 400) {
+    const Tally tally = try_everywhere(test, tries, adjust);
+    EXPECT_EQ(tally.seen, 0U) << test.name();
+    EXPECT_EQ(tally.ran, tries) << test.name();
+    return tally.held_writes;
 }
 
-void as_it_is(Setup&) {}
+void expect_verdict(const Case& test, const Adjust& adjust) {
+    if (test.cell.allowed()) {
+        expect_shown(test, adjust);
+    } else {
+        EXPECT_GT(expect_absent(test, adjust), 0U) << test.name();
+    }
+}
+
+void defaults(Setup&) {}
 
 void strict_profile(Setup& setup) {
     setup.settings.profile = RDMA_RO_PROFILE_STRICT;
 }
 
-void force_ro(Setup& setup) {
-    setup.settings.profile = RDMA_RO_PROFILE_FORCE_RO;
-}
+const std::map<std::string, Adjust> properties{
+    {"profile=force-ro", [](Setup& s) { s.settings.profile = RDMA_RO_PROFILE_FORCE_RO; }},
+    {"granule=4", [](Setup& s) { s.settings.granule = 4; }},
+    {"relaxed-atomics=on", [](Setup& s) { s.settings.relaxed_atomics = true; }},
+    {"flush-before-ack=on", [](Setup& s) { s.settings.flush_before_ack = true; }},
+    {"broken-root-complex=on", [](Setup& s) { s.settings.broken_root_complex = true; }},
+};
 
-void finest_granule(Setup& setup) {
-    setup.settings.granule = 4;
-}
-
-void relaxed_atomics(Setup& setup) {
-    setup.settings.relaxed_atomics = true;
-}
-
-void flush_before_ack(Setup& setup) {
-    setup.settings.flush_before_ack = true;
-}
-
-void broken_root_complex(Setup& setup) {
-    setup.settings.broken_root_complex = true;
-}
-
-void broken_but_ro_disabled(Setup& setup) {
-    broken_root_complex(setup);
-    setup.bus.relaxed_ordering = false;
-}
-
-// But for row 32, which is about an emulated CPU.
-TEST(Litmus, EveryRowIsThere) {
-    std::set<int> numbers;
-    for (const Row& row : rows()) {
-        numbers.insert(row.number);
+// The simulator has no CPU, so only the guest tests have locked-instruction.
+TEST(Litmus, EveryRowHasAScenario) {
+    for (const Row& row : rows) {
+        EXPECT_EQ(cases_of(cells_of(row)).empty(), row.name == "locked-instruction") << row.name;
     }
-    EXPECT_EQ(numbers.size(), 31U);
 }
 
 TEST(Litmus, EveryAllowedCellIsShown) {
-    for (const Cell& allowed : cells('A')) {
-        expect_shown(allowed, as_it_is);
+    for (const Case& test : cases_that_are(Verdict::allowed)) {
+        expect_verdict(test, defaults);
     }
 }
 
 TEST(Litmus, NoForbiddenCellIsShown) {
-    for (const Cell& forbidden : cells('F')) {
-        EXPECT_GT(expect_absent(forbidden, as_it_is).held_writes, 0U) << forbidden.name();
+    for (const Case& test : cases_that_are(Verdict::forbidden)) {
+        expect_verdict(test, defaults);
     }
 }
 
-TEST(Litmus, TheStrictProfileShowsOnlyTheRowsThatItLists) {
-    const std::set<int> listed{10, 19, 21, 25, 27, 30, 31};
-    for (const Row& row : rows()) {
-        if (!listed.contains(row.number) || row.verdicts[1] == 'F') {
-            EXPECT_EQ(expect_absent({&row, Column::ro}, strict_profile, 50).held_writes, 0U);
+TEST(Litmus, TheStrictProfileShowsOnlyTheRowsThatItAllows) {
+    for (const Case& test : cases_of(all_cells())) {
+        if (test.cell.column->name == "ro" &&
+            test.cell.row->strict_profile == StrictProfile::forbids) {
+            EXPECT_EQ(expect_absent(test, strict_profile, 50), 0U) << test.name();
         }
     }
 }
 
-TEST(Litmus, ForceRoTreatsStrictKeysAsRelaxed) {
-    expect_shown(cell(1, Column::off), force_ro);
-    expect_shown(cell(4, Column::off), force_ro);
-    expect_absent(cell(8, Column::off), force_ro);
+TEST(Litmus, PropertiesChangeTheVerdictsAsListed) {
+    for (const PropertyRow& changed : property_rows) {
+        const std::string setting =
+            std::string(changed.property) + "=" + std::string(changed.value);
+        SCOPED_TRACE(setting);
+        const std::vector<Case> cases = cases_of(cells_of(changed));
+        EXPECT_FALSE(cases.empty());
+        for (const Case& test : cases) {
+            expect_verdict(test, properties.at(setting));
+        }
+    }
 }
 
-TEST(Litmus, TheFinestGranuleTearsAWordButNoAtomicWrite) {
-    expect_shown(cell(3, Column::ro), finest_granule);
-    expect_absent(cell(3, Column::off), finest_granule);
-    expect_absent(cell(29, Column::ro), finest_granule);
-}
-
-TEST(Litmus, ARelaxedAtomicPassesDataOnlyThroughARelaxedKey) {
-    expect_shown(cell(22, Column::ro), relaxed_atomics);
-    expect_shown(cell(22, Column::s_ro), relaxed_atomics);
-    expect_absent(cell(22, Column::ro_s), relaxed_atomics);
-    expect_absent(cell(22, Column::off), relaxed_atomics);
-}
-
-TEST(Litmus, AFlushBeforeEachAckMakesItProof) {
-    EXPECT_GT(expect_absent(cell(15, Column::ro), flush_before_ack).held_writes, 0U);
-    EXPECT_GT(expect_absent(cell(15, Column::off), flush_before_ack).held_writes, 0U);
-}
-
-TEST(Litmus, ABrokenRootComplexShowsACompletionBeforeItsDataUnlessRoIsDisabled) {
-    expect_shown(cell(8, Column::ro), broken_root_complex);
-    EXPECT_GT(expect_absent(cell(8, Column::ro), broken_but_ro_disabled).held_writes, 0U);
+TEST(Litmus, ClearingEnableRelaxedOrderingCuresABrokenRootComplex) {
+    for (const Case& test : cases_of(cells_of(*RowName("data-completion").get()))) {
+        expect_verdict(test, [](litmus::Setup& setup) {
+            setup.settings.broken_root_complex = true;
+            setup.bus.relaxed_ordering = false;
+        });
+    }
 }
 
 } // namespace

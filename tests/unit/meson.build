@@ -2,7 +2,9 @@
 gtest = dependency('gtest', main: true)
 fmt = dependency('fmt')
 
-litmus_sources = files('litmus/rows.cpp', 'litmus/run.cpp', 'litmus/trial.cpp')
+litmus_sources = files('litmus/run.cpp', 'litmus/scenarios.cpp', 'litmus/trial.cpp')
+# For litmus/table.h, which the litmus program shares.
+litmus_include = [sim_include, include_directories('../../userspace')]
 ordering_sources = files(
   'checker/checker.cpp',
   'checker/record.cpp',
@@ -25,6 +27,7 @@ unit_tests = files(
   'keys_test.cpp',
   'lateness_test.cpp',
   'link_test.cpp',
+  'litmus/manual_test.cpp',
   'litmus_test.cpp',
   'migration_test.cpp',
   'queues_test.cpp',
@@ -43,7 +46,7 @@ checked_core = static_library('checked-core', core_sources, sim_sources,
 
 # The tests themselves are not optimised: with sanitizers, that takes longer than it saves.
 executable('unit-tests', unit_tests, litmus_sources, ordering_sources, fuzz_sources,
-  include_directories: sim_include,
+  include_directories: litmus_include,
   cpp_args: checked + '-DRDMA_RO_UNIT_DATA="@0@/data"'.format(meson.current_source_dir()),
   link_args: sanitize,
   link_with: checked_core,
@@ -53,7 +56,7 @@ executable('unit-tests', unit_tests, litmus_sources, ordering_sources, fuzz_sour
 )
 
 executable('litmus-soak', 'litmus/soak.cpp', litmus_sources, sim_sources,
-  include_directories: sim_include,
+  include_directories: litmus_include,
   link_with: core,
   dependencies: [fmt, isal],
   override_options: ['debug=false'],

@@ -64,9 +64,9 @@ void Session::read_config_space() const {
                        "cannot read configuration space");
 }
 
-Bench::Bench(Session& own_session, Keys keys, Wiring wiring)
+Bench::Bench(Session& own_session, const litmus_table::Column& column, Wiring wiring)
     : session(own_session), memory(session.memory), completions(session.side.device, 4 * depth),
-      keys_(keys), wiring_(wiring) {}
+      column_(column), wiring_(wiring) {}
 
 std::unique_ptr<verbs::QueuePair> Bench::new_pair() {
     return std::make_unique<verbs::QueuePair>(
@@ -110,8 +110,8 @@ void Bench::finish() {
 }
 
 bool Bench::is_relaxed(Key key) const {
-    return key == Key::relaxed || (key == Key::first && keys_.first_relaxed) ||
-           (key == Key::second && keys_.second_relaxed);
+    return key == Key::relaxed || (key == Key::first && column_.first_relaxed) ||
+           (key == Key::second && column_.second_relaxed);
 }
 
 verbs::Remote Bench::remote(Area area, Key key) const {

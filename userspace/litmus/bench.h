@@ -5,6 +5,7 @@
 
 #include "control.h"
 #include "memory.h"
+#include "table.h"
 
 #include <cstdio>
 
@@ -31,13 +32,6 @@ private:
     verbs::Handle<FILE, fclose> config_;
 };
 
-// A column of the table.
-struct Keys {
-    const char* name;
-    bool first_relaxed;
-    bool second_relaxed;
-};
-
 // The first two depend on the column.
 enum class Key { first, second, strict, relaxed };
 
@@ -50,7 +44,7 @@ constexpr uint32_t inline_bytes = 64;
 // One side of one cell.
 class Bench {
 public:
-    Bench(Session& own_session, Keys keys, Wiring wiring);
+    Bench(Session& own_session, const litmus_table::Column& column, Wiring wiring);
 
     // Both sides call these, the client when it is told to.
     void renew_queue_pairs();
@@ -103,7 +97,7 @@ private:
     template <typename Build>
     void post_extended(Build build);
 
-    Keys keys_;
+    const litmus_table::Column& column_;
     Wiring wiring_;
     std::array<std::unique_ptr<verbs::QueuePair>, 2> pairs_;
     uint32_t number_ = 0;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The rows in which the server waits for a completion.
-#include "rows.h"
+#include "scenarios.h"
 
 #include "common/patience.h"
 
@@ -244,29 +244,29 @@ void read_flag_first(Bench& bench, Area copy) {
     bench.post(bench.read(counters, copy.front(copy.size - word), Key::first));
 }
 
-constexpr Row rows[] = {
-    {6, "overwrite", "FAFA", final_value, overwrite},
-    {7, "overwrite-acked", "FAFA", final_value, overwrite_once_acked},
-    {8, "data-completion", "FFFF", completion_then_data, write_data_and_notify},
-    {11, "torn-completion", "FF", torn_completion, notify_with_varying_data},
-    {12, "interrupt", "FF", event_then_completion, notify_with_data},
-    {15, "acked-remote", "AA", word_of_mouth_then_data, write_data_and_tell},
-    {16, "acked-loopback", "FF", own_completion_then_data, nullptr, Wiring::loopback},
-    {17, "read-after-write", "FFFF", read_after_write},
-    {19, "write-after-read", "AAAA", write_after_read},
-    {20, "fenced", "FFFF", fence_fails, read_and_send_back<fenced>},
-    {21, "unfenced-send", "AA", send_carries_old, read_and_send_back<IBV_SEND_SIGNALED>},
-    {25, "read-snapshot", "AA", counters_behind_flag<read_at_once>, keep_counting},
-    {26, "read-read", "FF", counters_behind_flag<read_flag_first>, keep_counting},
-    {30, "early-reuse", "AA", reused_bytes_arrive, notify_and_reuse<0>},
-    {30, "early-reuse-inline", "FF", reused_bytes_arrive, notify_and_reuse<IBV_SEND_INLINE>},
-    {31, "reply-first", "AA", reply_first, reply},
+constexpr Scenario scenarios[] = {
+    {"overwrite", final_value, overwrite},
+    {"overwrite-acked", final_value, overwrite_once_acked},
+    {"data-completion", completion_then_data, write_data_and_notify},
+    {"torn-completion", torn_completion, notify_with_varying_data},
+    {"interrupt", event_then_completion, notify_with_data},
+    {"acked-remote", word_of_mouth_then_data, write_data_and_tell},
+    {"acked-loopback", own_completion_then_data, nullptr, Wiring::loopback},
+    {"read-after-write", read_after_write},
+    {"write-after-read", write_after_read},
+    {"fenced", fence_fails, read_and_send_back<fenced>},
+    {"unfenced-send", send_carries_old, read_and_send_back<IBV_SEND_SIGNALED>},
+    {"read-snapshot", counters_behind_flag<read_at_once>, keep_counting},
+    {"read-read", counters_behind_flag<read_flag_first>, keep_counting},
+    {"early-reuse", reused_bytes_arrive, notify_and_reuse<0>},
+    {"early-reuse-inline", reused_bytes_arrive, notify_and_reuse<IBV_SEND_INLINE>},
+    {"reply-first", reply_first, reply},
 };
 
 } // namespace
 
-std::span<const Row> completion_rows() {
-    return rows;
+std::span<const Scenario> completion_scenarios() {
+    return scenarios;
 }
 
 } // namespace litmus

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Runs the cells of the litmus table, and reports each in the manner of herd7.
-#include "rows.h"
+#include "scenarios.h"
 
 namespace litmus {
 namespace {
+
+using namespace litmus_table;
 
 constexpr unsigned most_tries = 1000000;
 constexpr int status_violated = 3;
@@ -17,23 +19,28 @@ struct Settings {
     bool require_allowed = false;
 };
 
-const std::vector<Row>& table() {
-    static const std::vector<Row> all = [] {
-        std::vector<Row> rows;
-        std::ranges::merge(polling_rows(), completion_rows(), std::back_inserter(rows), {},
-                           &Row::number, &Row::number);
-        return rows;
-    }();
-    return all;
+const Scenario& scenario_of(const Cell& cell) {
+    for (const auto scenarios : {polling_scenarios(), completion_scenarios()}) {
+        for (const Scenario& scenario : scenarios) {
+            if (scenario.row.get() == cell.row) {
+                return scenario;
+            }
+        }
+    }
+    verbs::fail("row {} has no scenario", cell.row->name);
 }
 
-struct Cell {
-    uint32_t row_index;
+// How the server names a cell to the client.
+struct CellIndex {
+    uint32_t row;
     uint32_t column;
 
-    const Row& row() const { return table()[row_index]; }
-    const Keys& keys() const { return columns[column]; }
-    bool allowed() const { return row().verdicts[column] == 'A'; }
+    static CellIndex of(const Cell& cell) {
+        return {static_cast<uint32_t>(cell.row - rows),
+                static_cast<uint32_t>(cell.column - columns)};
+    }
+
+    bool operator==(const CellIndex&) const = default;
 };
 
 struct Count {
@@ -54,19 +61,9 @@ struct Totals {
 Settings settings;
 Totals totals;
 
-std::vector<Cell> chosen_cells() {
-    std::vector<Cell> cells;
-    for (Cell cell{}; cell.row_index < table().size(); ++cell.row_index) {
-        if (!settings.rows.empty() && std::ranges::count(settings.rows, cell.row().number) == 0) {
-            continue;
-        }
-        for (cell.column = 0; cell.column < cell.row().verdicts.size(); ++cell.column) {
-            if (settings.only != (cell.allowed() ? "forbidden" : "allowed")) {
-                cells.push_back(cell);
-            }
-        }
-    }
-    return cells;
+bool is_chosen(const Cell& cell) {
+    return (settings.rows.empty() || std::ranges::count(settings.rows, cell.row->number) > 0) &&
+           settings.only != (cell.allowed() ? "forbidden" : "allowed");
 }
 
 // rdma-ro makes the first messages of a queue pair late most often, and lateness costs time. So
@@ -76,7 +73,8 @@ bool is_time_to_renew(unsigned tries) {
 }
 
 Count observe(Session& session, const Cell& cell) {
-    Bench bench(session, cell.keys(), cell.row().wiring);
+    const Scenario& scenario = scenario_of(cell);
+    Bench bench(session, *cell.column, scenario.wiring);
     const bool once = settings.stop_at_first && cell.allowed();
     Count count;
     while (count.tries() < settings.tries && !(once && count.positive > 0)) {
@@ -85,7 +83,7 @@ Count observe(Session& session, const Cell& cell) {
             bench.renew_queue_pairs();
         }
         bench.begin_try(++session.tries);
-        ++(cell.row().observe(bench) ? count.positive : count.negative);
+        ++(scenario.observe(bench) ? count.positive : count.negative);
     }
     session.control.send({Cue::Order::finish});
     bench.finish();
@@ -93,13 +91,14 @@ Count observe(Session& session, const Cell& cell) {
 }
 
 void act(Session& session, const Cell& cell) {
-    Bench bench(session, cell.keys(), cell.row().wiring);
+    const Scenario& scenario = scenario_of(cell);
+    Bench bench(session, *cell.column, scenario.wiring);
     for (Cue cue; (cue = session.control.receive()).order != Cue::Order::finish;) {
         if (cue.order == Cue::Order::renew) {
             bench.renew_queue_pairs();
         } else {
             bench.begin_try(cue.number, cue.key);
-            cell.row().act(bench);
+            scenario.act(bench);
         }
     }
     bench.finish();
@@ -111,7 +110,7 @@ void print_line(const Fields&... fields) {
 }
 
 void print_cell(const Cell& cell, const char* observation, Count count, const char* result) {
-    print_line(cell.row().number, cell.row().name, cell.keys().name,
+    print_line(cell.row->number, cell.row->name, cell.column->name,
                cell.allowed() ? "Allowed" : "Forbidden", observation, count.positive,
                count.negative, result);
 }
@@ -133,33 +132,37 @@ const char* frequency(Count count) {
 }
 
 void run_cell(Session& session, const Cell& cell) {
-    if ((cell.row().needs & ~session.abilities) != 0) {
+    if ((scenario_of(cell).needs & ~session.abilities) != 0) {
         ++totals.unsupported;
         print_cell(cell, "-", {}, "Unsupported");
         return;
     }
     try {
-        session.side.peer.exchange(std::optional(cell));
+        session.side.peer.exchange(std::optional(CellIndex::of(cell)));
         const Count count = observe(session, cell);
         print_cell(cell, frequency(count), count, judge(cell, count.positive > 0));
     } catch (const std::exception& error) {
-        verbs::fail("row {}, keys {}: {}", cell.row().number, cell.keys().name, error.what());
+        verbs::fail("row {}, keys {}: {}", cell.row->number, cell.column->name, error.what());
     }
 }
 
 void serve(Session& session) {
     print_line("Row", "Name", "Keys", "Expected", "Observed", "Positive", "Negative", "Result");
-    for (const Cell& cell : chosen_cells()) {
-        run_cell(session, cell);
+    for (const Cell& cell : all_cells()) {
+        if (is_chosen(cell)) {
+            run_cell(session, cell);
+        }
     }
-    session.side.peer.exchange(std::optional<Cell>());
+    session.side.peer.exchange(std::optional<CellIndex>());
     fmt::print("\nCells: {} ok, {} violated, {} missed, {} unsupported\n", totals.ok,
                totals.violated, totals.missed, totals.unsupported);
 }
 
 void follow(Session& session) {
-    while (const auto cell = session.side.peer.exchange(std::optional<Cell>())) {
-        if (cell->row_index >= table().size() || cell->column >= std::size(columns)) {
+    const std::vector<Cell> cells = all_cells();
+    while (const auto index = session.side.peer.exchange(std::optional<CellIndex>())) {
+        const auto cell = std::ranges::find(cells, *index, CellIndex::of);
+        if (cell == cells.end()) {
             verbs::fail("the server is another version of this program");
         }
         act(session, *cell);

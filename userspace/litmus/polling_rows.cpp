@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The rows in which the server polls memory.
-#include "rows.h"
+#include "scenarios.h"
 
 #include "common/patience.h"
 
@@ -257,31 +257,30 @@ void send_word(Bench& bench) {
 
 constexpr Wiring plain = Wiring::one_pair;
 
-constexpr Row rows[] = {
-    {1, "last-byte", "FA", last_byte, write_message},
-    {2, "in-tlp", "FA", in_tlp, write_one_tlp},
-    {3, "torn-word", "FF", torn_word, write_word},
-    {4, "data-flag", "FAFA", flag_then_data, write_data_and_flag},
-    {5, "no-barrier", "FAFA", flag_then_data_past_bystander, write_data_bystander_and_flag},
-    {9, "poll-receive", "FAFA", payload_then_data, write_data_and_send},
-    {10, "data-before-completion", "AAAA", flag_then_completion, send_data_and_write_flag},
-    {13, "register-flush", "FF", config_read_then_data, write_data_and_news, plain, config_space},
-    {14, "teardown", "FF", deregistration_then_data, write_through_cued_key},
-    {18, "read-flush", "FFFF", flag_then_data, write_data_and_read},
-    {22, "data-atomic", "FFFF", atomic_then_data, write_data_and_add, plain, atomics},
-    {23, "atomic-write", "FFFF", flag_then_atomic, add_and_write_flag, plain, atomics},
-    {24, "read-landing", "FAFA", read_landing},
-    {27, "two-queue-pairs", "AAAA", flag_then_data, write_on_two_pairs, Wiring::two_pairs},
-    {28, "flush", "FF", flag_then_data, write_data_and_flush, plain, flush},
-    {29, "data-atomic-write", "FFFF", whole_flag_then_data, write_data_and_atomic_flag, plain,
-     atomic_write},
-    {32, "locked-instruction", "FF", locked_instruction, send_word},
+constexpr Scenario scenarios[] = {
+    {"last-byte", last_byte, write_message},
+    {"in-tlp", in_tlp, write_one_tlp},
+    {"torn-word", torn_word, write_word},
+    {"data-flag", flag_then_data, write_data_and_flag},
+    {"no-barrier", flag_then_data_past_bystander, write_data_bystander_and_flag},
+    {"poll-receive", payload_then_data, write_data_and_send},
+    {"data-before-completion", flag_then_completion, send_data_and_write_flag},
+    {"register-flush", config_read_then_data, write_data_and_news, plain, config_space},
+    {"teardown", deregistration_then_data, write_through_cued_key},
+    {"read-flush", flag_then_data, write_data_and_read},
+    {"data-atomic", atomic_then_data, write_data_and_add, plain, atomics},
+    {"atomic-write", flag_then_atomic, add_and_write_flag, plain, atomics},
+    {"read-landing", read_landing},
+    {"two-queue-pairs", flag_then_data, write_on_two_pairs, Wiring::two_pairs},
+    {"flush", flag_then_data, write_data_and_flush, plain, flush},
+    {"data-atomic-write", whole_flag_then_data, write_data_and_atomic_flag, plain, atomic_write},
+    {"locked-instruction", locked_instruction, send_word},
 };
 
 } // namespace
 
-std::span<const Row> polling_rows() {
-    return rows;
+std::span<const Scenario> polling_scenarios() {
+    return scenarios;
 }
 
 } // namespace litmus

@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "litmus/run.h"
 
+#include <fmt/core.h>
+
 namespace rdma_ro::litmus {
 namespace {
 
-// Later messages are seldom late, so they would prove less.
+// Only the first messages of a queue pair are often late, so later tries would prove less.
 constexpr uint64_t tries_per_pair = 25;
 
-// The seed's low bits choose between the two meanings of "off", and the number of adapters.
-Setup varied_setup(const Cell& cell, uint64_t seed) {
+// The seed's lowest bit chooses one adapter or two. The next chooses what the column "off" means:
+// strict keys, or relaxed keys with Enable Relaxed Ordering clear.
+Setup varied_setup(const Case& test, uint64_t seed) {
     Chance chance(seed);
-    Setup setup = cell.setup(seed);
-    setup.loopback |= cell.row->adapters == Adapters::any && (seed & 1) != 0;
-    if (cell.column == Column::off && (seed & 2) != 0) {
+    Setup setup = test.setup(seed);
+    setup.loopback |= test.scenario->adapters == Adapters::any && (seed & 1) != 0;
+    if (!setup.first_relaxed && !setup.second_relaxed && (seed & 2) != 0) {
         setup.bus.relaxed_ordering = false;
         setup.first_relaxed = setup.second_relaxed = true;
         setup.settings.profile = chance.pick({RDMA_RO_PROFILE_RELAXED, RDMA_RO_PROFILE_FORCE_RO});
@@ -24,10 +27,11 @@ Setup varied_setup(const Cell& cell, uint64_t seed) {
     return setup;
 }
 
-void add_tries(Tally& tally, const Row& row, const Setup& setup, uint64_t tries, bool until_seen) {
+void add_tries(Tally& tally, const Scenario& scenario, const Setup& setup, uint64_t tries,
+               bool until_seen) {
     Trial trial(setup);
     for (; tries > 0 && !(until_seen && tally.seen > 0); --tries) {
-        const Outcome outcome = trial.attempt(row.run);
+        const Outcome outcome = trial.attempt(scenario.run);
         ++tally.tries;
         tally.ran += outcome.ran ? 1 : 0;
         tally.seen += outcome.seen ? 1 : 0;
@@ -38,47 +42,50 @@ void add_tries(Tally& tally, const Row& row, const Setup& setup, uint64_t tries,
 
 } // namespace
 
-std::string Cell::name() const {
-    constexpr std::array columns{"off", "ro", "ro,s", "s,ro"};
-    return std::to_string(row->number) + " " + std::string(row->name) + " [" +
-           columns.at(static_cast<size_t>(column)) + "]";
+std::string Case::name() const {
+    return fmt::format("{} {}{}{} [{}]", cell.row->number, cell.row->name,
+                       scenario->alternative.empty() ? "" : ", ", scenario->alternative,
+                       cell.column->name);
 }
 
-Setup Cell::setup(uint64_t seed) const {
+Setup Case::setup(uint64_t seed) const {
     return {.settings = seeded(seed),
-            .first_relaxed = column == Column::ro || column == Column::ro_s,
-            .second_relaxed = column == Column::ro || column == Column::s_ro,
-            .loopback = row->adapters == Adapters::one};
+            .first_relaxed = cell.column->first_relaxed,
+            .second_relaxed = cell.column->second_relaxed,
+            .loopback = scenario->adapters == Adapters::one};
 }
 
-std::vector<Cell> cells(char verdict) {
-    std::vector<Cell> found;
-    for (const Row& row : rows()) {
-        for (size_t column = 0; column < row.verdicts.size(); ++column) {
-            if (row.verdicts[column] == verdict) {
-                found.push_back({&row, static_cast<Column>(column)});
+std::vector<Case> cases_of(const std::vector<litmus_table::Cell>& cells) {
+    std::vector<Case> cases;
+    for (const litmus_table::Cell& cell : cells) {
+        for (const Scenario& scenario : scenarios()) {
+            if (scenario.row.get() == cell.row) {
+                cases.push_back({cell, &scenario});
             }
         }
     }
-    return found;
+    return cases;
 }
 
-Cell cell(int row, Column column) {
-    return {&*std::ranges::find(rows(), row, &Row::number), column};
+std::vector<Case> cases_that_are(litmus_table::Verdict verdict) {
+    std::vector<Case> cases = cases_of(litmus_table::all_cells());
+    std::erase_if(cases, [&](const Case& test) { return test.cell.verdict != verdict; });
+    return cases;
 }
 
-Tally try_until_seen(const Row& row, const Setup& setup, uint64_t most_tries) {
+Tally try_until_seen(const Scenario& scenario, const Setup& setup, uint64_t max_tries) {
     Tally tally;
-    add_tries(tally, row, setup, most_tries, true);
+    add_tries(tally, scenario, setup, max_tries, true);
     return tally;
 }
 
-Tally try_everywhere(const Cell& cell, uint64_t tries, const std::function<void(Setup&)>& adjust) {
+Tally try_everywhere(const Case& test, uint64_t tries, const std::function<void(Setup&)>& adjust) {
     Tally tally;
-    for (uint64_t seed = uint64_t{1000'000} * cell.row->number; tally.tries < tries; ++seed) {
-        Setup setup = varied_setup(cell, seed);
+    for (uint64_t seed = uint64_t{1000'000} * test.cell.row->number; tally.tries < tries; ++seed) {
+        Setup setup = varied_setup(test, seed);
         adjust(setup);
-        add_tries(tally, *cell.row, setup, std::min(tries_per_pair, tries - tally.tries), false);
+        add_tries(tally, *test.scenario, setup, std::min(tries_per_pair, tries - tally.tries),
+                  false);
     }
     return tally;
 }

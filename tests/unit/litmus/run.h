@@ -1,39 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// Runs the simulator's scenarios for cells of the litmus table, and counts what they observe.
 #pragma once
 
 #include <string>
 
-#include "litmus/rows.h"
+#include "litmus/scenarios.h"
 
 namespace rdma_ro::litmus {
 
-enum class Column : uint8_t { off, ro, ro_s, s_ro };
-
-struct Cell {
-    const Row* row;
-    Column column;
+// One cell of the table, with one of the scenarios of its row.
+struct Case {
+    litmus_table::Cell cell;
+    const Scenario* scenario;
 
     std::string name() const;
-    // Default settings and the column's keys, between two adapters if the row allows.
+    // Default settings and the column's keys, between two adapters if the scenario allows.
     Setup setup(uint64_t seed) const;
 };
 
-// Those that have the verdict, 'A' or 'F'.
-std::vector<Cell> cells(char verdict);
-Cell cell(int row, Column column);
+std::vector<Case> cases_of(const std::vector<litmus_table::Cell>& cells);
+// All cases of the table that have this verdict.
+std::vector<Case> cases_that_are(litmus_table::Verdict verdict);
 
 struct Tally {
     uint64_t tries = 0;
-    uint64_t ran = 0;
-    uint64_t seen = 0;
+    uint64_t ran = 0;  // tries that reached the point of observation, and ended without an error
+    uint64_t seen = 0; // tries that made the row's observation
     uint64_t held_writes = 0;
 };
 
-// Tries one pair of queue pairs until the observation is seen.
-Tally try_until_seen(const Row& row, const Setup& setup, uint64_t most_tries);
+// Repeats the scenario on one connection, until the observation is seen.
+Tally try_until_seen(const Scenario& scenario, const Setup& setup, uint64_t max_tries);
 
-// Spreads the tries over fresh pairs with all the settings and links that leave a verdict as it is.
+// Spreads the tries over new connections, and varies every setting that must not change a verdict.
+// `adjust` has the last word on each setup.
 Tally try_everywhere(
-    const Cell& cell, uint64_t tries, const std::function<void(Setup&)>& adjust = [](Setup&) {});
+    const Case& test, uint64_t tries, const std::function<void(Setup&)>& adjust = [](Setup&) {});
 
 } // namespace rdma_ro::litmus

@@ -11,24 +11,24 @@ constexpr uint64_t seeds = 10;
 constexpr uint64_t allowed_tries = 200;
 constexpr uint64_t forbidden_tries = 100'000;
 
-bool is_shown(const Cell& cell) {
+bool is_shown(const Case& test) {
     uint64_t most_tries = 0;
     uint64_t seen = 0;
     for (uint64_t seed = 1; seed <= seeds; ++seed) {
-        const Tally tally = try_until_seen(*cell.row, cell.setup(seed), allowed_tries);
+        const Tally tally = try_until_seen(*test.scenario, test.setup(seed), allowed_tries);
         most_tries = std::max(most_tries, tally.tries);
         seen += tally.seen;
     }
     fmt::print("{:4} A {:38} seen on {} of {} seeds, within {} tries\n",
-               seen == seeds ? "ok" : "FAIL", cell.name(), seen, seeds, most_tries);
+               seen == seeds ? "ok" : "FAIL", test.name(), seen, seeds, most_tries);
     return seen == seeds;
 }
 
-bool is_never_shown(const Cell& cell) {
-    const Tally tally = try_everywhere(cell, forbidden_tries);
+bool is_never_shown(const Case& test) {
+    const Tally tally = try_everywhere(test, forbidden_tries);
     const bool good = tally.seen == 0 && tally.ran == forbidden_tries && tally.held_writes > 0;
     fmt::print("{:4} F {:38} seen {} times; {} of {} tries ran, and held {} writes\n",
-               good ? "ok" : "FAIL", cell.name(), tally.seen, tally.ran, tally.tries,
+               good ? "ok" : "FAIL", test.name(), tally.seen, tally.ran, tally.tries,
                tally.held_writes);
     return good;
 }
@@ -39,8 +39,8 @@ bool is_never_shown(const Cell& cell) {
 int main() try {
     using namespace rdma_ro::litmus;
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
-    const std::vector<Cell> allowed = cells('A');
-    const std::vector<Cell> forbidden = cells('F');
+    const std::vector<Case> allowed = cases_that_are(litmus_table::Verdict::allowed);
+    const std::vector<Case> forbidden = cases_that_are(litmus_table::Verdict::forbidden);
     const size_t shown = std::ranges::count_if(allowed, is_shown);
     const size_t absent = std::ranges::count_if(forbidden, is_never_shown);
     fmt::print("{} of {} allowed cells and {} of {} forbidden cells are as the table says\n", shown,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "litmus/rows.h"
+#include "litmus/scenarios.h"
 
 namespace rdma_ro::litmus {
 namespace {
@@ -361,56 +361,56 @@ void reply_first(Trial& t) {
     t.server.post({RDMA_RO_OP_SEND, {t.far.sge(flag, first)}});
 }
 
-constexpr Row table[] = {
-    {1, "last-byte, WRITE", "FA", last_byte_written},
-    {1, "last-byte, READ", "FA", last_byte_read},
-    {2, "in-tlp", "FA", in_tlp},
-    {3, "torn-word", "FF", torn_word},
-    {4, "data-flag", "FAFA", data_flag<0>},
-    {4, "data-flag, fenced", "FAFA", data_flag<RDMA_RO_SEND_FENCE>},
-    {5, "no-barrier", "FAFA", no_barrier},
-    {6, "overwrite", "FAFA", overwrite<false>},
-    {7, "overwrite-acked", "FAFA", overwrite<true>, Adapters::two},
-    {8, "data-completion, SEND", "FFFF", data_completion<RDMA_RO_OP_SEND>},
-    {8, "data-completion, immediate", "FFFF", data_completion<RDMA_RO_OP_WRITE_IMMEDIATE>},
-    {9, "poll-receive", "FAFA", poll_receive},
-    {10, "data-before-completion", "AAAA", data_before_completion},
-    {11, "torn-completion", "FF", torn_completion},
-    {12, "interrupt", "FF", interrupt},
-    {13, "register-flush", "FF", register_flush<false>},
-    {13, "register-flush, config", "FF", register_flush<true>},
-    {14, "teardown, deregistered", "FF", deregistration},
-    {14, "teardown, invalidated", "FF", invalidation<false>},
-    {14, "teardown, by the peer", "FF", invalidation<true>},
-    {15, "acked-remote", "AA", acked, Adapters::two},
-    {16, "acked-loopback", "FF", acked, Adapters::one},
-    {17, "read-after-write", "FFFF", read_after_write},
-    {18, "read-flush", "FFFF", read_flush<word>},
-    {18, "read-flush, empty", "FFFF", read_flush<0>},
-    {19, "write-after-read", "AAAA", write_after_read<Spacing::any>},
-    {19, "write-after-read, apart", "AAAA", write_after_read<Spacing::apart>},
-    {20, "fenced, WRITE", "FFFF", write_after_read<Spacing::fenced>},
-    {20, "fenced, SEND", "FFFF", send_after_read<Spacing::fenced>},
-    {21, "unfenced-send", "AA", send_after_read<Spacing::any>},
-    {21, "unfenced-send, apart", "AA", send_after_read<Spacing::apart>},
-    {22, "data-atomic", "FFFF", data_atomic},
-    {23, "atomic-write", "FFFF", atomic_then_write},
-    {24, "read-landing", "FAFA", read_landing},
-    {25, "read-snapshot", "AA", read_snapshot},
-    {26, "read-read", "FF", read_read},
-    {27, "two-queue-pairs", "AAAA", two_queue_pairs},
-    {28, "flush", "FF", flush},
-    {29, "data-atomic-write", "FFFF", data_atomic_write},
-    {30, "early-reuse, SEND", "AA", early_reuse<RDMA_RO_OP_SEND, false>},
-    {30, "early-reuse, WRITE", "AA", early_reuse<RDMA_RO_OP_WRITE, false>},
-    {30, "early-reuse, inline", "FF", early_reuse<RDMA_RO_OP_SEND, true>},
-    {31, "reply-first", "AA", reply_first},
+constexpr Scenario all_scenarios[] = {
+    {"last-byte", last_byte_written, "WRITE"},
+    {"last-byte", last_byte_read, "READ"},
+    {"in-tlp", in_tlp},
+    {"torn-word", torn_word},
+    {"data-flag", data_flag<0>},
+    {"data-flag", data_flag<RDMA_RO_SEND_FENCE>, "fenced"},
+    {"no-barrier", no_barrier},
+    {"overwrite", overwrite<false>},
+    {"overwrite-acked", overwrite<true>, "", Adapters::two},
+    {"data-completion", data_completion<RDMA_RO_OP_SEND>, "SEND"},
+    {"data-completion", data_completion<RDMA_RO_OP_WRITE_IMMEDIATE>, "immediate"},
+    {"poll-receive", poll_receive},
+    {"data-before-completion", data_before_completion},
+    {"torn-completion", torn_completion},
+    {"interrupt", interrupt},
+    {"register-flush", register_flush<false>},
+    {"register-flush", register_flush<true>, "config"},
+    {"teardown", deregistration, "deregistered"},
+    {"teardown", invalidation<false>, "invalidated"},
+    {"teardown", invalidation<true>, "by the peer"},
+    {"acked-remote", acked, "", Adapters::two},
+    {"acked-loopback", acked, "", Adapters::one},
+    {"read-after-write", read_after_write},
+    {"read-flush", read_flush<word>},
+    {"read-flush", read_flush<0>, "empty"},
+    {"write-after-read", write_after_read<Spacing::any>},
+    {"write-after-read", write_after_read<Spacing::apart>, "apart"},
+    {"fenced", write_after_read<Spacing::fenced>, "WRITE"},
+    {"fenced", send_after_read<Spacing::fenced>, "SEND"},
+    {"unfenced-send", send_after_read<Spacing::any>},
+    {"unfenced-send", send_after_read<Spacing::apart>, "apart"},
+    {"data-atomic", data_atomic},
+    {"atomic-write", atomic_then_write},
+    {"read-landing", read_landing},
+    {"read-snapshot", read_snapshot},
+    {"read-read", read_read},
+    {"two-queue-pairs", two_queue_pairs},
+    {"flush", flush},
+    {"data-atomic-write", data_atomic_write},
+    {"early-reuse", early_reuse<RDMA_RO_OP_SEND, false>, "SEND"},
+    {"early-reuse", early_reuse<RDMA_RO_OP_WRITE, false>, "WRITE"},
+    {"early-reuse-inline", early_reuse<RDMA_RO_OP_SEND, true>},
+    {"reply-first", reply_first},
 };
 
 } // namespace
 
-std::span<const Row> rows() {
-    return table;
+std::span<const Scenario> scenarios() {
+    return all_scenarios;
 }
 
 } // namespace rdma_ro::litmus

@@ -1,24 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The litmus table of docs/ordering.md.
+// How the litmus program tries each row of table.h on a real or emulated adapter.
 //
 // Most observations are "the later thing has happened, and the earlier one has not". So every
-// observer loads the later thing first. Being slow can then hide an observation, but never make
-// one up.
+// observer loads the later thing first. A slow observer can then miss an observation, but can never
+// report a false one.
 #pragma once
 
 #include "bench.h"
 
 namespace litmus {
 
-constexpr unsigned last_row = 32;
-
-constexpr Keys columns[] = {
-    {"off", false, false}, {"ro", true, true}, {"ro,s", true, false}, {"s,ro", false, true}};
-
-struct Row {
-    unsigned number;
-    const char* name;
-    std::string_view verdicts; // A or F, for the first so many columns
+struct Scenario {
+    litmus_table::RowName row;
     // One try at the server. Returns whether the row's observation was made, and throws if the
     // scenario did not run to its end.
     bool (*observe)(Bench&);
@@ -28,8 +21,8 @@ struct Row {
     unsigned needs = 0; // abilities
 };
 
-std::span<const Row> polling_rows();
-std::span<const Row> completion_rows();
+std::span<const Scenario> polling_scenarios();
+std::span<const Scenario> completion_scenarios();
 
 inline void write_data(Bench& bench) {
     bench.post(bench.write(area::data, Key::first));
