@@ -2,10 +2,16 @@
 #pragma once
 
 #include <initializer_list>
+#include <stdexcept>
 
 #include "wire/cursor.h"
 
 namespace rdma_ro::fuzz {
+
+// The code under test broke a promise that no sanitizer checks.
+struct Defect : std::logic_error {
+    using logic_error::logic_error;
+};
 
 // A fuzzer's bytes, as a series of choices. Past their end every choice is the first.
 class Input {

@@ -7,11 +7,6 @@
 
 namespace rdma_ro::fuzz {
 
-// The device broke a promise that no sanitizer checks.
-struct Defect : std::logic_error {
-    using logic_error::logic_error;
-};
-
 struct Guest {
     explicit Guest(sim::Node& owner, uint16_t mtu);
 

@@ -2,6 +2,7 @@
 // A short, seeded run of each fuzz target. "make fuzz" runs them under libFuzzer.
 #include <gtest/gtest.h>
 
+#include "fuzz/detector.h"
 #include "fuzz/targets.h"
 #include "ordering/workload.h"
 #include "sim/chance.h"
@@ -9,13 +10,17 @@
 namespace rdma_ro::fuzz {
 namespace {
 
+sim::Data seeded_input(uint64_t seed) {
+    sim::Chance chance(seed);
+    sim::Data bytes(1500);
+    std::ranges::generate(bytes, [&] { return chance.below(256); });
+    return bytes;
+}
+
 Counters play_seeds(void (*target)(Scene&)) {
     Counters sums;
     for (uint64_t seed = 1; seed <= 100; ++seed) {
-        sim::Chance chance(seed);
-        sim::Data bytes(1500);
-        std::ranges::generate(bytes, [&] { return chance.below(256); });
-        EXPECT_NO_THROW(sim::add(sums, play(target, bytes))) << "seed " << seed;
+        EXPECT_NO_THROW(sim::add(sums, play(target, seeded_input(seed)))) << "seed " << seed;
     }
     EXPECT_GT(sums.overtakes, 0U);
     EXPECT_GT(sums.rx_read_requests, 0U);
@@ -43,6 +48,19 @@ TEST(Fuzz, MigrationStream) {
     play_seeds([](Scene& scene) { ++(takes_a_damaged_stream(scene) ? taken : refused); });
     EXPECT_GT(taken, 100U);
     EXPECT_GT(refused, 100U);
+}
+
+TEST(Fuzz, Detector) {
+    DetectorTally tally;
+    for (uint64_t seed = 1; seed <= 60; ++seed) {
+        EXPECT_NO_THROW(play_detector(seeded_input(seed), tally)) << "seed " << seed;
+    }
+    EXPECT_GT(tally.stale_loads, 1000U);
+    EXPECT_GT(tally.held_findings, 20U);
+    EXPECT_GT(tally.overwritten_findings, 20U);
+    EXPECT_GT(tally.findings_with_overtaker, 0U);
+    EXPECT_GT(tally.lost_writes, 0U);
+    EXPECT_GT(tally.cleanups, 0U);
 }
 
 } // namespace

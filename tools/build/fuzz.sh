@@ -20,7 +20,9 @@ run() {
 export -f run say
 export seconds
 # shellcheck disable=SC2016
-printf '%s\n' commands work_requests frames migration_stream | xargs -P "$(nproc)" -n 1 bash -c 'run "$0"'
+printf '%s\n' commands work_requests frames migration_stream detector |
+    xargs -P "$(nproc)" -n 1 bash -c 'run "$0"'
 
 llvm-profdata-19 merge -o all.profdata ./*.profraw
-llvm-cov-19 report --show-region-summary=false -instr-profile all.profdata commands "$top/hw/rdma_ro"
+llvm-cov-19 report --show-region-summary=false -instr-profile all.profdata commands -object detector \
+    "$top/hw/rdma_ro"
