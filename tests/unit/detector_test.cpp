@@ -125,7 +125,7 @@ TEST_F(Detection, ARingThatPollsItsTailIsReportedOnceWithACount) {
     EXPECT_EQ(found[0]["overtaker"]["length"], 64);
 }
 
-TEST_F(Detection, WithNoOvertakerItTakesMoreThanAGlance) {
+TEST_F(Detection, WithNoOvertakerItTakesMoreThan64Bytes) {
     ++message;
     hold(0, size);
     read(read_site, 0, 64);
@@ -141,7 +141,7 @@ TEST_F(Detection, WaitingOnAFlagIsNoFinding) {
     pass(0, 8);
     read(other_site, 0, 8);
     read(poll_site, flag, flag + 8);
-    EXPECT_EQ(findings().size(), 1U) << "one look alone is suspect";
+    EXPECT_EQ(findings().size(), 1U) << "one load does not yet show that the site polls";
     read(poll_site, flag, flag + 8);
     EXPECT_TRUE(findings().empty());
 }
@@ -179,7 +179,7 @@ TEST_F(Detection, ARetryThatFindsTheNextVersionIsNoFindingUnlessItAlwaysDoes) {
     }
 }
 
-TEST_F(Detection, AStrictWriteThatPushesTheLastVersionOutShowsThatTheWriterDoesNotWait) {
+TEST_F(Detection, ANewWriteWhileThePreviousIsHeldClearsTheDoubt) {
     ++message;
     hold(0, size);
     read(read_site, 0, size);
@@ -217,7 +217,7 @@ TEST_F(Detection, ManyClearedSitesLeaveRoomForARealOne) {
     EXPECT_EQ(findings().size(), 1U);
 }
 
-TEST_F(Detection, SitesWithManyOpenSuspicionsLeaveRoomForAnother) {
+TEST_F(Detection, SitesWithManyOpenDoubtsLeaveRoomForAnother) {
     constexpr uint64_t sites = 100;
     for (int page = 0; page < 700; ++page) {
         read_stale_on_new_page(page_size);
@@ -234,7 +234,7 @@ TEST_F(Detection, SitesWithManyOpenSuspicionsLeaveRoomForAnother) {
     EXPECT_FALSE(overflowed());
 }
 
-TEST_F(Detection, TheInstructionsOfOneCallTakeTheRoomOfOne) {
+TEST_F(Detection, TheInstructionsOfOneCallShareAnExample) {
     caller = 0x9000;
     for (process = 1; process <= 600; ++process) {
         read_stale_on_new_page(read_site);
@@ -284,7 +284,7 @@ TEST_F(Detection, ReuseOfTheMemoryAfterItsQueuePairIsGoneClearsNothing) {
     send_tail_first();
     read(read_site, 0, size);
     land_all();
-    detector->settle(qpn);
+    detector->queue_pair_destroyed(qpn);
     read(other_site, 0, size);
     EXPECT_EQ(findings().size(), 1U);
 }
@@ -303,7 +303,7 @@ TEST_F(Detection, AnOverwriteThatLeftTheOlderValueIsFoundWhenItIsRead) {
     EXPECT_EQ(findings()[0]["load"]["expected"], "0202020202020202");
 }
 
-TEST_F(Detection, NotIfTheProgramHasStoredThereSince) {
+TEST_F(Detection, AnOverwriteIsNoFindingIfTheProgramHasStoredThereSince) {
     ++message;
     hold(flag, 16);
     ++message;

@@ -42,8 +42,9 @@ private:
     const Attachment& owner_;
 };
 
-// Control rings and Ethernet frames are not watched.
-std::optional<uint64_t> Attachment::place_of(const Write& write) const {
+// Empty for a write that is not watched: one that misses RAM, or is not the payload of an RDMA
+// message, such as a completion or an Ethernet frame.
+std::optional<uint64_t> Attachment::ram_address_of(const Write& write) const {
     uint64_t address = 0;
     return write.message.kind != Message::Kind::none &&
                    ops_.translate(opaque_, write.address, &address)
@@ -52,21 +53,23 @@ std::optional<uint64_t> Attachment::place_of(const Write& write) const {
 }
 
 void Attachment::issued(const Write& write) {
-    const std::optional<uint64_t> address = place_of(write);
+    const std::optional<uint64_t> address = ram_address_of(write);
     const Lock lock(*this);
     detector_.issued(write, address, ops_.now());
 }
 
 void Attachment::holding(const Write& write, Bytes bytes) {
-    if (const std::optional<uint64_t> address = place_of(write)) {
+    if (const std::optional<uint64_t> address = ram_address_of(write)) {
         const Lock lock(*this);
         detector_.holding(write, *address, bytes);
     }
 }
 
-// The lock is kept until landed(), so that no load comes between the news and the bytes.
+// A watch begins only when the lock is released, so an overtaker's page gets a step of its own.
+// Then the lock is kept until landed(). Otherwise a load could come after the detector has marked
+// the write as landed, and before its bytes are in memory.
 void Attachment::landing(const Write& write, Bytes bytes, bool overtakes) {
-    const std::optional<uint64_t> address = place_of(write);
+    const std::optional<uint64_t> address = ram_address_of(write);
     if (address && overtakes) {
         const Lock lock(*this);
         detector_.expect_overtaker(*address);
@@ -87,7 +90,7 @@ void Attachment::lost(const Write& /*write*/) {
 void Attachment::executed(const rdma_ro_command& command, rdma_ro_result result) {
     if (command.opcode == RDMA_RO_CMD_DESTROY_QP && result == RDMA_RO_OK) {
         const Lock lock(*this);
-        detector_.settle(command.object);
+        detector_.queue_pair_destroyed(command.object);
     }
 }
 

@@ -14,16 +14,22 @@ typedef struct RdmaRoSite {
 } RdmaRoSite;
 
 typedef struct RdmaRoDetectorOps {
-    /* Loads arrive on other threads than the core's own calls. A watch begins at the unlock. */
+    /*
+     * Loads are reported on vCPU threads, at the same time as the core's own calls, so the detector
+     * needs a lock. When unlock returns, every page that was newly watched must report its loads.
+     */
     void (*lock)(void* opaque);
     void (*unlock)(void* opaque);
     uint64_t (*now)(void);
+    /* Returns false if the bus address does not lead to RAM. */
     bool (*translate)(void* opaque, uint64_t bus_address, uint64_t* address);
+    /* Starts or stops the reporting of loads from this page number. */
     void (*watch)(void* opaque, uint64_t page, bool on);
 
+    /* These three describe the load that is being reported. */
     RdmaRoSite (*site)(void* cpu);
     void (*registers)(void* cpu, uint64_t registers[16]);
-    /* Returns how much of the stack there was. */
+    /* Copies up to `size` bytes from the stack pointer upwards, and returns how many it copied. */
     size_t (*stack)(void* cpu, uint8_t* into, size_t size);
 } RdmaRoDetectorOps;
 

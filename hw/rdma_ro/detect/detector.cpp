@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The detector's side of the device: writes come and go. detector_loads.cpp judges the loads.
+// Tracks the device's writes as they are issued, held and landed. detector_loads.cpp judges the
+// guest's loads against them.
 #include "detect/detector.h"
 
 namespace rdma_ro::detect {
 namespace {
 
-constexpr size_t max_reversals_per_page = 16;
+constexpr size_t max_reversed_overwrites_per_page = 16;
 
 } // namespace
 
@@ -24,25 +25,28 @@ Detector::Page& Detector::watched_page(uint64_t address) {
     return entry->second;
 }
 
-// Reading these bytes again no longer makes up for having read the last version early.
+// A new write to these bytes has been issued. From now on a load of them reads the new message, so
+// it no longer counts as a retry of a stale read of the previous one (step 3).
 void Detector::note_new_version(Page& page, const Write& write, Range range) {
-    drop_suspicions(page, [&](Suspicion& suspicion) {
-        if (!suspicion.range.overlaps(range)) {
+    drop_doubts(page, [&](Doubt& doubt) {
+        if (!doubt.range.overlaps(range)) {
             return false;
         }
-        if (!suspicion.next_version) {
-            suspicion.next_version = write.message;
-        } else if (suspicion.next_version != write.message) {
-            // A whole version went unread: the site samples a buffer that changes freely.
-            exonerate(suspicion.site);
+        if (!doubt.next_version) {
+            doubt.next_version = write.message;
+        } else if (doubt.next_version != write.message) {
+            // Two more messages have written these bytes, and the program read neither. So it does
+            // not consume each message: it samples a buffer that changes at any time (step 4).
+            mark_as_polling(doubt.site);
             return true;
         }
-        // If the last version has not even landed, the writer is not waiting for this reader.
-        return !suspicion.landed();
+        // If the previous write is still held, the writer does not wait for this reader, so the
+        // reader cannot expect whole messages. The doubt is dropped (step 3).
+        return !doubt.landed();
     });
 }
 
-// Before anything that this write pushes out has landed.
+// A strict write makes earlier writes land. This call comes before those landings.
 void Detector::issued(const Write& write, std::optional<uint64_t> address, Time now) {
     timeline_.issue(write, now);
     if (const auto page = address ? pages_.find(*address / page_size) : pages_.end();
@@ -51,38 +55,41 @@ void Detector::issued(const Write& write, std::optional<uint64_t> address, Time 
     }
 }
 
-void Detector::drop_reversals(Page& page, Range range) {
-    std::erase_if(page.reversals,
-                  [&](const Reversal& reversal) { return reversal.older.range().overlaps(range); });
+void Detector::drop_reversed_overwrites(Page& page, Range range) {
+    std::erase_if(page.reversed_overwrites, [&](const ReversedOverwrite& overwrite) {
+        return overwrite.older.range().overlaps(range);
+    });
 }
 
 void Detector::holding(const Write& write, uint64_t address, Bytes bytes) {
     Page& page = watched_page(address);
-    drop_reversals(page, Range::of(address, bytes));
+    drop_reversed_overwrites(page, Range::of(address, bytes));
     page.writes.push_back({write, address, {bytes.begin(), bytes.end()}, false});
     held_.emplace(write.serial, address / page_size);
 }
 
-void Detector::note_landing(Page& page, const Tracked& tracked) {
-    for (Suspicion& suspicion : page.suspicions) {
-        if (suspicion.write.serial == tracked.write.serial) {
-            suspicion.bytes_read.reset();
+// A held write has landed. If a newer write to the same bytes landed before it, the older value is
+// now in memory.
+void Detector::note_landing(Page& page, const TrackedWrite& tracked) {
+    for (Doubt& doubt : page.doubts) {
+        if (doubt.write.serial == tracked.write.serial) {
+            doubt.bytes_read.reset();
         }
     }
-    std::erase_if(page.reversals, [&](const Reversal& reversal) {
-        return reversal.newer.write.serial < tracked.write.serial &&
-               reversal.older.range().overlaps(tracked.range());
+    std::erase_if(page.reversed_overwrites, [&](const ReversedOverwrite& overwrite) {
+        return overwrite.newer.write.serial < tracked.write.serial &&
+               overwrite.older.range().overlaps(tracked.range());
     });
-    for (const Tracked& newer : page.writes) {
+    for (const TrackedWrite& newer : page.writes) {
         const Range both = newer.range() & tracked.range();
         if (!newer.landed || newer.write.serial <= tracked.write.serial || both.empty() ||
-            page.reversals.size() == max_reversals_per_page) {
+            page.reversed_overwrites.size() == max_reversed_overwrites_per_page) {
             continue;
         }
         const Bytes old_bytes = both.in(tracked.address, tracked.bytes);
         const Bytes new_bytes = both.in(newer.address, newer.bytes);
         if (!std::ranges::equal(old_bytes, new_bytes)) {
-            page.reversals.push_back(
+            page.reversed_overwrites.push_back(
                 {{tracked.write, both.begin, {old_bytes.begin(), old_bytes.end()}, true},
                  {newer.write, both.begin, {new_bytes.begin(), new_bytes.end()}, true}});
         }
@@ -95,15 +102,16 @@ void Detector::expect_overtaker(uint64_t address) {
     }
 }
 
-// A write that was never held.
-void Detector::note_passing(const Write& write, uint64_t address, Bytes bytes, bool overtakes) {
+// A write lands without having been held. It is tracked only if it overtakes one that is.
+void Detector::note_immediate_landing(const Write& write, uint64_t address, Bytes bytes,
+                                      bool overtakes) {
     if (overtakes && !held_.empty()) {
         Page& page = watched_page(address);
-        drop_reversals(page, Range::of(address, bytes));
+        drop_reversed_overwrites(page, Range::of(address, bytes));
         page.writes.push_back({write, address, {bytes.begin(), bytes.end()}, true});
         overtakers_.emplace(write.serial, address / page_size);
     } else if (const auto page = pages_.find(address / page_size); page != pages_.end()) {
-        drop_reversals(page->second, Range::of(address, bytes));
+        drop_reversed_overwrites(page->second, Range::of(address, bytes));
     }
 }
 
@@ -111,44 +119,46 @@ void Detector::landing(const Write& write, std::optional<uint64_t> address, Byte
                        bool overtakes, Time now) {
     if (auto held = held_.extract(write.serial)) {
         Page& page = pages_.at(held.mapped());
-        const auto tracked = std::ranges::find(page.writes, write.serial,
-                                               [](const Tracked& t) { return t.write.serial; });
+        const auto tracked = std::ranges::find(
+            page.writes, write.serial, [](const TrackedWrite& t) { return t.write.serial; });
         tracked->landed = true;
         note_landing(page, *tracked);
         overtakers_.insert(std::move(held));
-        drop_passed_overtakers();
+        drop_finished_overtakers();
     } else if (address) {
-        note_passing(write, *address, bytes, overtakes);
+        note_immediate_landing(write, *address, bytes, overtakes);
     }
     timeline_.land(write.serial, now);
-    // An example's timeline ends at its load, and learns afterwards when those writes land.
+    // An example has a copy of the timeline from the time of its load. Writes that were held then
+    // get their landing times here.
     std::erase_if(open_timelines_, [&](const Site& site) {
         sites_.at(site).example->timeline.land(write.serial, now);
         return held_.empty();
     });
 }
 
-void Detector::drop_passed_overtakers() {
+// A write is an overtaker only for as long as an earlier write is still held.
+void Detector::drop_finished_overtakers() {
     if (held_.empty()) {
-        newest_seen_.clear();
+        newest_overtaker_read_.clear();
     }
     while (!overtakers_.empty() &&
            (held_.empty() || overtakers_.begin()->first < held_.begin()->first)) {
         const uint64_t serial = overtakers_.begin()->first;
         std::erase_if(pages_.at(overtakers_.begin()->second).writes,
-                      [&](const Tracked& t) { return t.write.serial == serial; });
+                      [&](const TrackedWrite& t) { return t.write.serial == serial; });
         overtakers_.erase(overtakers_.begin());
     }
 }
 
-void Detector::settle(uint32_t qpn) {
+void Detector::queue_pair_destroyed(uint32_t qpn) {
     for (auto& [number, page] : pages_) {
-        std::erase_if(page.reversals,
-                      [&](const Reversal& r) { return r.older.write.message.qpn == qpn; });
-        drop_suspicions(page, [&](const Suspicion& suspicion) {
-            const bool ended = suspicion.write.message.qpn == qpn;
+        std::erase_if(page.reversed_overwrites,
+                      [&](const ReversedOverwrite& r) { return r.older.write.message.qpn == qpn; });
+        drop_doubts(page, [&](const Doubt& doubt) {
+            const bool ended = doubt.write.message.qpn == qpn;
             if (ended) {
-                confirm(suspicion);
+                count_as_finding(doubt);
             }
             return ended;
         });
@@ -160,14 +170,14 @@ void Detector::forget_held_writes() {
     overtakers_.clear();
     for (auto& [number, page] : pages_) {
         page.writes.clear();
-        drop_suspicions(page, [](const Suspicion& suspicion) { return !suspicion.landed(); });
+        drop_doubts(page, [](const Doubt& doubt) { return !doubt.landed(); });
     }
 }
 
 void Detector::forget_doubts() {
     for (auto& [number, page] : pages_) {
-        drop_suspicions(page, [](const Suspicion&) { return true; });
-        page.reversals.clear();
+        drop_doubts(page, [](const Doubt&) { return true; });
+        page.reversed_overwrites.clear();
     }
 }
 
@@ -184,12 +194,12 @@ std::string Detector::report() const {
     Sites sites = sites_;
     std::set<std::tuple<Site, uint64_t, uint64_t>> messages;
     for (const auto& [number, page] : pages_) {
-        for (const Suspicion& suspicion : page.suspicions) {
-            const Message& message = suspicion.write.message;
-            if (suspicion.relied_on && !sites.at(suspicion.site).polls &&
-                messages.emplace(suspicion.site, message.flow, message.number).second) {
-                sites.at(suspicion.site).count_in(message);
-                sites.at(suspicion.site).certain = true;
+        for (const Doubt& doubt : page.doubts) {
+            const Message& message = doubt.write.message;
+            if (doubt.relied_on && !sites.at(doubt.site).polls &&
+                messages.emplace(doubt.site, message.flow, message.number).second) {
+                sites.at(doubt.site).count_message(message);
+                sites.at(doubt.site).certain = true;
             }
         }
     }

@@ -9,7 +9,7 @@ namespace {
 using nlohmann::json;
 
 constexpr size_t timeline_length = 256;
-constexpr uint64_t messages_beyond_doubt = 4;
+constexpr uint64_t messages_to_rule_out_retry = 4;
 
 std::string hex(Bytes bytes) {
     std::string text;
@@ -86,20 +86,21 @@ Timeline Timeline::last(size_t count) const {
 }
 
 bool SiteRecord::is_finding() const {
-    return count >= (certain ? 1 : messages_beyond_doubt);
+    return count >= (certain ? 1 : messages_to_rule_out_retry);
 }
 
-std::vector<Sites::const_iterator> siblings_with_examples(const Sites& sites, const Site& site) {
-    constexpr uint64_t reach = 4096; // of one function's code
-    const Site last{site.address_space, site.pc + reach};
-    std::vector<Sites::const_iterator> siblings;
-    for (auto other = sites.lower_bound({site.address_space, site.pc - std::min(site.pc, reach)});
+std::vector<Sites::const_iterator> examples_of_same_call(const Sites& sites, const Site& site) {
+    constexpr uint64_t max_function_size = 4096;
+    const Site last{site.address_space, site.pc + max_function_size};
+    std::vector<Sites::const_iterator> others;
+    for (auto other = sites.lower_bound(
+             {site.address_space, site.pc - std::min(site.pc, max_function_size)});
          site.caller != 0 && other != sites.end() && other->first < last; ++other) {
         if (other->first.caller == site.caller && other->second.example) {
-            siblings.push_back(other);
+            others.push_back(other);
         }
     }
-    return siblings;
+    return others;
 }
 
 std::string to_json(const Sites& sites, const Timeline& timeline, bool out_of_sites) {
@@ -111,8 +112,8 @@ std::string to_json(const Sites& sites, const Timeline& timeline, bool out_of_si
         }
         if (record.example) {
             counts[site] = std::max(counts[site], record.count);
-        } else if (const auto siblings = siblings_with_examples(sites, site); !siblings.empty()) {
-            uint64_t& count = counts[siblings.front()->first];
+        } else if (const auto others = examples_of_same_call(sites, site); !others.empty()) {
+            uint64_t& count = counts[others.front()->first];
             count = std::max(count, record.count);
         } else {
             overflowed = true;

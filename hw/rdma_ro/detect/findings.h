@@ -17,7 +17,7 @@ struct TimedWrite {
     Time landed = never;
 };
 
-// The latest writes, by serial.
+// The most recent writes, in the order of issue. Their serials must be consecutive.
 class Timeline {
 public:
     void issue(const Write& write, Time now);
@@ -29,7 +29,7 @@ private:
     std::deque<TimedWrite> writes_;
 };
 
-// One stale read in full, to stand for all at its site.
+// All the details of one stale read. The report shows one for each site, and counts the others.
 struct Example {
     enum class Kind { held, overwritten };
 
@@ -38,26 +38,30 @@ struct Example {
     uint64_t virtual_address;
     std::vector<uint8_t> loaded;
     std::vector<uint8_t> expected;
-    Write write;                    // held; or the older one, which landed last
-    std::optional<Write> overtaker; // what the program had seen; or the newer one
+    // For `held`: the held write, and the overtaker that the program had read, if any.
+    // For `overwritten`: the older write, which landed last, and the newer one that it replaced.
+    Write write;
+    std::optional<Write> overtaker;
     Snapshot snapshot;
     Timeline timeline;
 };
 
 struct SiteRecord {
-    bool polls = false; // it has shown that it reads again, so it is never suspected
-    uint64_t count = 0; // of messages
-    Message last_counted;
-    size_t suspicions = 0; // that are still open
+    // The site has shown that it reads again until the data is there, so it is never suspected.
+    bool polls = false;
+    uint64_t count = 0;   // how many messages it has read stale
+    Message last_counted; // so that many loads of one message count once
+    size_t doubts = 0;    // how many are open
     std::optional<Example> example;
-    bool example_stands = false; // else the next suspicion replaces it
-
-    // Not so if the site always went on to read the next version, as a retry may have to.
+    // False once the example's doubt has been cleared. The next stale read then replaces it.
+    bool example_is_valid = false;
+    // False while each stale read was followed by this same site reading the next message. A retry
+    // that came too late looks just like that, so it takes several to make a finding (step 6).
     bool certain = false;
 
     bool is_finding() const;
 
-    void count_in(const Message& message) {
+    void count_message(const Message& message) {
         count += last_counted != message ? 1 : 0;
         last_counted = message;
     }
@@ -65,11 +69,13 @@ struct SiteRecord {
 
 using Sites = std::map<Site, SiteRecord>;
 
-// Other instructions of the same call, as of memcpy, whose examples can stand for this site too.
-std::vector<Sites::const_iterator> siblings_with_examples(const Sites& sites, const Site& site);
+// memcpy and its like have several load instructions, and each is a site. This returns the nearby
+// sites with the same caller that have an example, which the report can show for this site too.
+std::vector<Sites::const_iterator> examples_of_same_call(const Sites& sites, const Site& site);
 
-// docs/detector.md has the format. It comes as lines of JSON, the first with all but the findings
-// and then one for each, because QEMU cannot parse them all at once.
+// Lines of JSON. The first has the timeline and "overflowed", and each later line is one finding,
+// as docs/detector.md describes it. One document with all findings would be too big for QEMU's
+// parser.
 std::string to_json(const Sites& sites, const Timeline& timeline, bool out_of_sites);
 
 } // namespace rdma_ro::detect

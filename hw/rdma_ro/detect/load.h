@@ -9,22 +9,22 @@
 
 namespace rdma_ro::detect {
 
-// One instruction, as reached from one place.
+// One load instruction in one process. Findings are grouped by site.
 struct Site {
-    uint64_t address_space = 0; // 0 for the kernel
+    uint64_t address_space = 0; // identifies the process; 0 for the kernel
     uint64_t pc = 0;
     uint64_t caller = 0; // known only for a function with no frame of its own, such as memcpy
 
     auto operator<=>(const Site&) const = default;
 };
 
-// What it takes to find a load's callers later, when the program is gone.
+// The CPU's state at a load, from which the call stack is unwound after the program has ended.
 struct Snapshot {
     std::array<uint64_t, 16> registers{}; // in the order of their DWARF numbers
     std::vector<uint8_t> stack;           // from the stack pointer up
 };
 
-// Asked only when a load is of interest, since the answers cost time.
+// The CPU that made a load. These calls are slow, so they are made only for loads that matter.
 class Cpu {
 public:
     virtual ~Cpu() = default;
@@ -36,12 +36,12 @@ public:
 struct Load {
     uint64_t address;
     uint64_t virtual_address;
-    Bytes value; // inside one page
+    Bytes value; // what the load returned; it does not cross a page boundary
     Bytes page;  // all of that page, as it is now
     const Cpu& cpu;
 };
 
-// Bytes of one page.
+// The addresses from `begin` up to but not including `end`, all in one page.
 struct Range {
     uint64_t begin = 0;
     uint64_t end = 0;
@@ -54,7 +54,7 @@ struct Range {
         return {std::max(begin, other.begin), std::min(end, other.end)};
     }
     bool overlaps(Range other) const { return !(*this & other).empty(); }
-    // This range's part of some bytes that start at an address.
+    // The part of `bytes`, which start at `address`, that lies in this range. They must cover it.
     Bytes in(uint64_t address, Bytes bytes) const {
         return bytes.subspan(begin - address, end - begin);
     }
