@@ -28,7 +28,8 @@ std::optional<ibv_wc> CompletionQueue::poll() {
 }
 
 ibv_wc CompletionQueue::wait_for_any() {
-    // A completion that came before the arming raises no event, so a poll lies between the two.
+    // A completion that landed before the queue was armed raises no event. So the order must be:
+    // arm, poll, and only then sleep.
     for (;;) {
         if (const auto completion = poll()) {
             return *completion;

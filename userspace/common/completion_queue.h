@@ -16,7 +16,8 @@ public:
 
     ibv_cq* get() const { return cq_.get(); }
 
-    // The next completion, whatever its status: if it is there, or once it is.
+    // The next completion, whatever its status. poll() returns at once, and wait_for_any() sleeps
+    // until there is one.
     std::optional<ibv_wc> poll();
     ibv_wc wait_for_any();
 
@@ -25,7 +26,8 @@ public:
     ibv_wc wait();
     ibv_wc spin();
 
-    // The steps of a wait, for a queue on which neither of the waits above is used.
+    // The steps of wait(), for a caller that handles events itself. Do not mix them with the waits
+    // above on one queue.
     void arm();
     void sleep_until_event();
 

@@ -23,7 +23,8 @@ public:
     ibv_device_attr attributes() const;
     ibv_port_attr port() const;
 
-    // A RoCEv2 address of this version, routable if there is one. InfiniBand has just one kind.
+    // A RoCEv2 address of this version, routable if there is one. On an InfiniBand port the
+    // version is ignored.
     ibv_gid_entry gid(Ip version) const;
 
 private:

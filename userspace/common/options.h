@@ -16,8 +16,8 @@ struct Options {
     bool loopback = false;
 };
 
-// What one program adds to it. A name without dashes is an argument that must be given, before
-// the server's address. Only options.cpp sees the parser, which is slow to compile.
+// An option that one program adds to that. A name without dashes is an argument that must be given,
+// before the server's address. Only options.cpp sees the parser, which is slow to compile.
 struct OwnOption {
     const char* name;
     const char* description;

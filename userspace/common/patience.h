@@ -11,7 +11,8 @@ namespace verbs {
 // Far longer than anything takes, even in an emulated guest on a busy host.
 constexpr std::chrono::seconds patience{30};
 
-// Returns as soon as the condition holds. Reading the clock can be slow, so it seldom does.
+// Returns as soon as the condition holds, and throws if that takes longer than `patience`. Reading
+// the clock can be slow, so it is checked only now and then.
 template <typename Condition>
 void spin_until(const char* what, Condition condition) {
     constexpr unsigned tries_between_clocks = 1 << 16;

@@ -20,8 +20,8 @@ private:
     int descriptor_;
 };
 
-// The other side of a program, reached without RDMA. Values travel as they lie in memory, so
-// both sides must be the same program on the same kind of machine.
+// The out-of-band connection to the other side of a program: a socket, not RDMA. Values are sent as
+// raw bytes, so both sides must be the same program on the same kind of machine.
 class Peer {
 public:
     static Peer accept(uint16_t port);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The frame of a two-sided verbs program. It uses only libibverbs, so it runs on any adapter.
+// The common setup of a verbs program with a server and a client.
+// It uses only libibverbs, so it runs on any adapter.
 #pragma once
 
 #include "options.h"
@@ -24,8 +25,8 @@ struct Connection {
     QueuePair qp;
 };
 
-// Reads the command line, opens the adapter, meets the other side and runs the body. Returns the
-// exit status, which is 1 if the body throws.
+// Reads the command line, opens the adapter, connects to the other side and runs the body. Returns
+// the exit status, which is 1 if the body throws.
 int run(int argc, char** argv, const char* description, void (*body)(const Side&),
         const std::vector<OwnOption>& own = {});
 

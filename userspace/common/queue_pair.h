@@ -35,17 +35,17 @@ struct QueuePairOptions {
     uint32_t first_psn = 0;
     uint8_t timeout = 17; // half a second: an emulated peer can stall
     uint8_t retries = 7;
-    uint8_t rnr_retries = 7; // for ever
+    uint8_t rnr_retries = 7; // 7 means without limit
 };
 
-// What a queue pair must know of the one that it talks to.
+// What the two sides exchange in order to connect their queue pairs.
 struct Endpoint {
     ibv_gid gid;
     uint32_t number;
     uint32_t first_psn;
     ibv_mtu mtu;
     uint16_t lid;
-    uint8_t reads; // READs and atomics in flight
+    uint8_t reads; // max_rd_atomic: how many READs and atomics may be in flight
 };
 
 // A queue pair that talks to one other, even if it is of the datagram type.

@@ -8,7 +8,7 @@
 
 namespace verbs {
 
-// A place in the other side's memory.
+// An address and an rkey in the other side's memory.
 struct Remote {
     uint64_t address = 0;
     uint32_t key = 0;
@@ -16,11 +16,12 @@ struct Remote {
     Remote operator+(size_t offset) const { return {address + offset, key}; }
 };
 
+// Access flags for a region, without and with Relaxed Ordering.
 constexpr unsigned strict = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
                             IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
 constexpr unsigned relaxed = strict | IBV_ACCESS_RELAXED_ORDERING;
 
-// Registered memory. It starts on a page boundary, and zeroed.
+// A memory region, with its memory. That starts on a page boundary, and is zero at first.
 class Region {
 public:
     Region(const Domain& domain, size_t size, unsigned access = strict);

@@ -34,7 +34,8 @@ constexpr Case cases[] = {
     {relaxed, Signal::last_byte, true},
 };
 
-// A completion at the server would land every held write. With queues this deep, no work needs one.
+// A send completion at the server is a strict write, so it would land every held write and hide the
+// bug. With queues this deep, all requests can be unsignalled.
 constexpr QueuePairOptions deep_queues{.depth = messages};
 constexpr unsigned unsignaled = 0;
 
@@ -104,8 +105,8 @@ void print_row(std::string_view region, std::string_view signal, std::string_vie
     fmt::print("{:<9}{:<20}{:<25}{:>12}\n", region, signal, adapter, stale);
 }
 
-// Returns whether the count is one that the case should give. On a busy host a read often
-// comes only after the hold.
+// Returns whether the result is as expected. The buggy case needs only one stale read, because on a
+// busy host the data has often landed by the time that the server reads it.
 bool measure(const Side& side, const Case& test) {
     const uint32_t stale = count_stale_messages(side, test);
     print_row(test.access == relaxed ? "relaxed" : "strict",

@@ -44,7 +44,7 @@ void write_bit(const std::string& slot, bool value) {
 
 RelaxedOrderingOff::RelaxedOrderingOff(const verbs::Device& device)
     : slot_(pci_slot(device)), was_enabled_(read_bit(slot_)) {
-    // Ctrl-C must wait, or it would leave the adapter changed.
+    // Block Ctrl-C and its like until the bit is restored, or they would leave it clear.
     sigset_t stops;
     sigemptyset(&stops);
     for (const int stop : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {

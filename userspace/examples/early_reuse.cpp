@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Mistake: reusing a SEND's buffer once it is posted. The adapter may read it at any time until the
-// completion.
-// Fix: wait for the completion first.
+// Mistake: reusing a SEND's buffer as soon as the SEND is posted. The adapter may read the buffer
+// at any time until the completion. Fix: wait for the completion first.
 #include "example.h"
 
 using namespace verbs;

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The frame of an example: PROGRAM broken|fixed [SERVER]. The server is the one to see the damage.
+// What all examples share. Start one as "PROGRAM broken" or "PROGRAM fixed", first on the server
+// and then on the client, with the server's address as a second argument. The server checks the
+// data.
+//
+// A "relaxed" region is registered with IBV_ACCESS_RELAXED_ORDERING, and a "strict" one without.
+// A write has "landed" once the CPU can see it. side.peer is a TCP connection to the other side.
 #pragma once
 
 #include "common/patience.h"
@@ -18,19 +23,20 @@ inline void fill(const Region& region, uint8_t value) {
     std::memset(region.bytes().data(), value, region.bytes().size());
 }
 
-// Each byte that the program names is loaded once, on that line.
+// The pointer is volatile, so that the compiler loads each byte once, on the source line that reads
+// it. The stale-read report then names that line.
 inline const volatile uint8_t* contents(const Region& region) {
     return region.bytes().data();
 }
 
-// One side's part in a connection's worth of messages.
+// What the server or the client does: it connects a queue pair, and handles all the messages.
 using Part = void (*)(const Side& side, bool fixed);
 
 template <Part server, Part client>
 int run_example(int argc, char** argv, const char* description) {
     static std::string version;
     const auto body = [](const Side& side) {
-        // rdma-ro makes the first messages of a connection late most often.
+        // rdma-ro delays the first messages of a connection most often, so use several.
         constexpr unsigned connections = 5;
         const bool fixed = version == "fixed";
         if (side.peer.exchange(fixed) != fixed) {

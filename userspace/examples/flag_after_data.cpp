@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Mistake: writing a flag after the data, both into relaxed regions. The flag can overtake the
 // data, and IBV_SEND_FENCE does not stop it.
-// Fix: keep the flag in a strict region. A strict write lands after all earlier ones.
+// Fix: keep the flag in a strict region. A write to it lands after all earlier writes.
 #include "example.h"
 
 using namespace verbs;

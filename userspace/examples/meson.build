@@ -3,7 +3,6 @@
 foreach name : [
   'early_reuse', 'flag_after_data', 'last_byte', 'overwrite', 'reply_first', 'sender_completion',
   'unfenced_send',
- 
 ]
   executable(name, name + '.cpp', dependencies: verbs_common, override_options: ['debug=true'])
 endforeach

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Mistake: writing the same relaxed memory twice. The second WRITE can land first, and then the
 // first one's data stays, even after a completion.
-// Fix: READ between the two, and fence the second. Waiting for the first WRITE's completion is not
-// enough.
+// Fix: post a READ between the two, and fence the second WRITE. The READ makes the first WRITE
+// land, and the fence waits for the READ. Waiting for the first WRITE's completion is not enough.
 #include "example.h"
 
 using namespace verbs;

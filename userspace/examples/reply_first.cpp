@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Mistake: assuming that a request's completion comes before that of its reply. Nothing orders the
 // completions of a send queue against those of a receive queue, even in one completion queue.
-// Fix: tell completions apart by their ids, and take them in either order.
+// Fix: tell completions apart by their wr_id, and accept them in either order.
 #include "example.h"
 
 using namespace verbs;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Mistake: taking a WRITE's completion to mean that the other side's CPU can see the data. It means
-// that the other adapter has it. A strict region only makes the damage rarer.
-// Fix: READ from that adapter before telling anyone. No read passes a write.
+// only that the other adapter has received it. A strict region makes the bug rarer, but it remains.
+// Fix: READ from that adapter before you tell the other side. A READ cannot pass the WRITE, so when
+// it completes, the data is in memory.
 #include "example.h"
 
 using namespace verbs;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Mistake: posting a READ, and then a SEND from the READ's buffer. Requests start in order, but the
 // SEND does not wait for the READ's response.
-// Fix: IBV_SEND_FENCE on the SEND.
+// Fix: set IBV_SEND_FENCE on the SEND, which makes it wait for earlier READs.
 #include "example.h"
 
 using namespace verbs;

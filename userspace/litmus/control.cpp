@@ -12,20 +12,20 @@ constexpr uint32_t depth = 2 * signal_every;
 } // namespace
 
 Control::Control(const verbs::Side& side)
-    : slots_(side.domain, depth * sizeof(Cue)), link_(side, {.depth = depth}) {
+    : slots_(side.domain, depth * sizeof(Command)), link_(side, {.depth = depth}) {
     for (uint64_t slot = 0; !side.is_server && slot < depth; ++slot) {
         post_receive(slot);
     }
 }
 
-// A slot comes round again only after a later request's completion has been taken.
-void Control::send(Cue cue) {
-    const size_t offset = posted_ % depth * sizeof cue;
-    std::memcpy(&slots_.bytes()[offset], &cue, sizeof cue);
-    post({.opcode = IBV_WR_SEND, .local = {slots_.part(offset, sizeof cue)}});
+// Reusing a slot is safe: by then post() has polled the completion of a later request.
+void Control::send(Command command) {
+    const size_t offset = posted_ % depth * sizeof command;
+    std::memcpy(&slots_.bytes()[offset], &command, sizeof command);
+    post({.opcode = IBV_WR_SEND, .local = {slots_.part(offset, sizeof command)}});
 }
 
-void Control::end_holds() {
+void Control::land_held_writes() {
     post({.opcode = IBV_WR_RDMA_WRITE});
 }
 
@@ -38,11 +38,11 @@ void Control::post(verbs::Request request) {
     link_.qp.post(request);
 }
 
-Cue Control::receive() {
+Command Control::receive() {
     return pending_ ? *std::exchange(pending_, std::nullopt) : take(link_.receives.wait());
 }
 
-bool Control::has_cue() {
+bool Control::has_command() {
     if (const auto completion = pending_ ? std::nullopt : link_.receives.poll()) {
         pending_ = take(verbs::successful(*completion));
     }
@@ -50,14 +50,14 @@ bool Control::has_cue() {
 }
 
 void Control::post_receive(uint64_t slot) {
-    link_.qp.post_receive({slots_.part(slot * sizeof(Cue), sizeof(Cue))}, slot);
+    link_.qp.post_receive({slots_.part(slot * sizeof(Command), sizeof(Command))}, slot);
 }
 
-Cue Control::take(const ibv_wc& completion) {
-    Cue cue;
-    std::memcpy(&cue, &slots_.bytes()[completion.wr_id * sizeof cue], sizeof cue);
+Command Control::take(const ibv_wc& completion) {
+    Command command;
+    std::memcpy(&command, &slots_.bytes()[completion.wr_id * sizeof command], sizeof command);
     post_receive(completion.wr_id);
-    return cue;
+    return command;
 }
 
 } // namespace litmus

@@ -6,38 +6,40 @@
 namespace litmus {
 
 // What the server wants of the client next.
-struct Cue {
-    enum class Order : uint32_t { act, renew, finish };
+struct Command {
+    enum class Kind : uint32_t { act, renew, finish };
 
-    Order order;
+    Kind kind;
     uint32_t number; // of the try
-    uint32_t key;    // for a row that makes its own
+    uint32_t key;    // an rkey, if the row registers memory for each try
 };
 
-// Carries cues from the server to the client. Its queue pair lasts for the whole run, so that it
-// is soon too old to be late, and nearly all of its work is unsignalled: a completion would land
-// the writes that the server is about to look for.
+// Carries commands from the server to the client, over a queue pair of its own. That lasts for the
+// whole run, because rdma-ro seldom delays the messages of a queue pair that has sent many. Nearly
+// all of its requests are unsignalled: a completion is a strict write, so it would land the held
+// writes that the server is about to look for.
 class Control {
 public:
     explicit Control(const verbs::Side& side);
 
-    void send(Cue cue);
-    // Makes the server's adapter read memory, which lands all that it holds.
-    void end_holds();
+    void send(Command command);
+    // Posts an empty WRITE. The server's adapter must read that work request, and no read may pass
+    // a write, so all its held writes land.
+    void land_held_writes();
 
-    // Sleeps until there is a cue.
-    Cue receive();
-    bool has_cue();
+    // Sleeps until there is a command.
+    Command receive();
+    bool has_command();
 
 private:
     void post(verbs::Request request);
     void post_receive(uint64_t slot);
-    Cue take(const ibv_wc& completion);
+    Command take(const ibv_wc& completion);
 
     verbs::Region slots_;
     verbs::Connection link_;
     uint64_t posted_ = 0;
-    std::optional<Cue> pending_;
+    std::optional<Command> pending_;
 };
 
 } // namespace litmus

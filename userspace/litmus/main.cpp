@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Runs the cells of the litmus table, and reports each in the manner of herd7.
+// Runs the cells of the litmus table, and prints a line for each in the words of herd7, the tool
+// for CPU memory models: "positive" tries made the observation, and "negative" ones did not.
 #include "scenarios.h"
 
 namespace litmus {
@@ -7,7 +8,7 @@ namespace {
 
 using namespace litmus_table;
 
-constexpr unsigned most_tries = 1000000;
+constexpr unsigned max_tries = 1000000;
 constexpr int status_violated = 3;
 constexpr int status_missed = 4;
 
@@ -66,42 +67,43 @@ bool is_chosen(const Cell& cell) {
            settings.only != (cell.allowed() ? "forbidden" : "allowed");
 }
 
-// rdma-ro makes the first messages of a queue pair late most often, and lateness costs time. So
-// the first tries of every cell get young queue pairs, and the rest are quick.
+// rdma-ro delays the first messages of a queue pair most often. So the first 200 tries of a cell
+// get new queue pairs often, to meet many delays. Later tries seldom do, which keeps a long run
+// fast.
 bool is_time_to_renew(unsigned tries) {
     return tries % (tries < 200 ? 25 : 600) == 0;
 }
 
 Count observe(Session& session, const Cell& cell) {
     const Scenario& scenario = scenario_of(cell);
-    Bench bench(session, *cell.column, scenario.wiring);
+    Fixture fixture(session, *cell.column, scenario.connections);
     const bool once = settings.stop_at_first && cell.allowed();
     Count count;
     while (count.tries() < settings.tries && !(once && count.positive > 0)) {
         if (is_time_to_renew(count.tries())) {
-            session.control.send({Cue::Order::renew});
-            bench.renew_queue_pairs();
+            session.control.send({Command::Kind::renew});
+            fixture.renew_queue_pairs();
         }
-        bench.begin_try(++session.tries);
-        ++(scenario.observe(bench) ? count.positive : count.negative);
+        fixture.begin_try(++session.tries);
+        ++(scenario.observe(fixture) ? count.positive : count.negative);
     }
-    session.control.send({Cue::Order::finish});
-    bench.finish();
+    session.control.send({Command::Kind::finish});
+    fixture.finish();
     return count;
 }
 
 void act(Session& session, const Cell& cell) {
     const Scenario& scenario = scenario_of(cell);
-    Bench bench(session, *cell.column, scenario.wiring);
-    for (Cue cue; (cue = session.control.receive()).order != Cue::Order::finish;) {
-        if (cue.order == Cue::Order::renew) {
-            bench.renew_queue_pairs();
+    Fixture fixture(session, *cell.column, scenario.connections);
+    for (Command command; (command = session.control.receive()).kind != Command::Kind::finish;) {
+        if (command.kind == Command::Kind::renew) {
+            fixture.renew_queue_pairs();
         } else {
-            bench.begin_try(cue.number, cue.key);
-            scenario.act(bench);
+            fixture.begin_try(command.number, command.key);
+            scenario.act(fixture);
         }
     }
-    bench.finish();
+    fixture.finish();
 }
 
 template <typename... Fields>
@@ -132,7 +134,7 @@ const char* frequency(Count count) {
 }
 
 void run_cell(Session& session, const Cell& cell) {
-    if ((scenario_of(cell).needs & ~session.abilities) != 0) {
+    if ((scenario_of(cell).needs & ~session.capabilities) != 0) {
         ++totals.unsupported;
         print_cell(cell, "-", {}, "Unsupported");
         return;
@@ -182,7 +184,7 @@ int run(int argc, char** argv) {
         "Exit status: 1 error, 2 wrong usage, 3 a forbidden cell was observed, 4 an allowed one "
         "was required and missed.",
         run_side,
-        {{"--tries", "Tries of each cell", &settings.tries, most_tries},
+        {{"--tries", "Tries of each cell", &settings.tries, max_tries},
          {"--rows", "The rows to run, as in 1,4,5 (default: all)", &settings.rows, last_row},
          {"--only",
           "Run only the cells with this verdict",

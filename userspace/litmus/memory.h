@@ -7,7 +7,7 @@
 
 namespace litmus {
 
-// Some aligned 8-byte words, in the memory of either side.
+// A range of aligned 8-byte words. Both sides lay out their memory in the same way.
 struct Area {
     size_t offset;
     size_t size;
@@ -20,18 +20,18 @@ constexpr size_t word = sizeof(uint64_t);
 
 namespace area {
 
-// The adapter writes these, for the other side.
+// The other side's WRITEs, SENDs and atomics go here.
 constexpr Area message{0, 2048}; // several TLPs
 constexpr Area data = message.front(512);
 constexpr Area flag{2048, word};
-constexpr Area bystander{2560, word};
+constexpr Area other_word{2560, word};
 // READs and atomics put their results here.
-constexpr Area inbox{4096, 2048};
-constexpr Area fetched = inbox.front(data.size);
-constexpr Area inbox_flag{6144, word};
+constexpr Area results{4096, 2048};
+constexpr Area fetched = results.front(data.size);
+constexpr Area result_flag{6144, word};
 // Only the CPU writes these.
-constexpr Area outbox{8192, 2048};
-constexpr Area second_outbox{10240, 512};
+constexpr Area source{8192, 2048};
+constexpr Area second_source{10240, 512};
 constexpr Area counters{10752, 512 + word};
 constexpr Area constant{12288, 2048};
 
@@ -50,8 +50,8 @@ struct RemoteMemory {
 
 using Registration = verbs::Handle<ibv_mr, ibv_dereg_mr>;
 
-// One buffer, registered both ways. Neither the compiler nor the CPU reorders its loads with each
-// other, or its stores.
+// One buffer, registered twice: with and without Relaxed Ordering. Loads are acquire loads and
+// stores are release stores, so that any reordering that a scenario sees is the adapter's.
 class Memory {
 public:
     Memory(const verbs::Domain& domain, unsigned access)

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 executable('rdma-ro-litmus',
-  'bench.cpp', 'completion_rows.cpp', 'control.cpp', 'main.cpp', 'polling_rows.cpp',
+  'completion_scenarios.cpp', 'control.cpp', 'fixture.cpp', 'main.cpp', 'polling_scenarios.cpp',
   dependencies: verbs_common,
   install: true,
 )

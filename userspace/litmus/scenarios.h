@@ -6,7 +6,7 @@
 // report a false one.
 #pragma once
 
-#include "bench.h"
+#include "fixture.h"
 
 namespace litmus {
 
@@ -14,23 +14,24 @@ struct Scenario {
     litmus_table::RowName row;
     // One try at the server. Returns whether the row's observation was made, and throws if the
     // scenario did not run to its end.
-    bool (*observe)(Bench&);
-    // What the client does on the cue, if the row gives one.
-    void (*act)(Bench&) = nullptr;
-    Wiring wiring = Wiring::one_pair;
-    unsigned needs = 0; // abilities
+    bool (*observe)(Fixture&);
+    // What the client does when `observe` calls start_client(). Null if it never does.
+    void (*act)(Fixture&) = nullptr;
+    Connections connections = Connections::one_pair;
+    unsigned needs = 0; // a mask of Capability
 };
 
 std::span<const Scenario> polling_scenarios();
 std::span<const Scenario> completion_scenarios();
 
-inline void write_data(Bench& bench) {
-    bench.post(bench.write(area::data, Key::first));
+inline void write_data(Fixture& fixture) {
+    fixture.post(fixture.write(area::data, Key::first));
 }
 
-inline void expect_message(Bench& bench, Area to, Key key) {
-    bench.post_receive(to, key);
-    bench.cue();
+// Posts a receive, and tells the client to do its part.
+inline void expect_message(Fixture& fixture, Area to, Key key) {
+    fixture.post_receive(to, key);
+    fixture.start_client();
 }
 
 } // namespace litmus

@@ -7,10 +7,10 @@ namespace {
 using enum Key;
 
 constexpr size_t word = 8;
-constexpr Place data{1024, 640}; // several TLPs, and at the least MTU several packets
-constexpr Place flag{2048, word};
-constexpr Place spare{3072, data.length};
-constexpr Place result{3840, word};
+constexpr Area data{1024, 640}; // several TLPs, and at the least MTU several packets
+constexpr Area flag{2048, word};
+constexpr Area spare{3072, data.length};
+constexpr Area result{3840, word};
 
 Work with(uint8_t flags, Work work) {
     work.flags |= flags;
@@ -25,13 +25,14 @@ Work signalled(Work work) {
 Work atomic(Trial& t, Key key) {
     const auto opcode = t.chance.pick<uint8_t>({RDMA_RO_OP_FETCH_ADD, RDMA_RO_OP_COMPARE_SWAP});
     return {.opcode = opcode,
-            .local = {t.near.sge(result, key)},
-            .remote = t.far.sge(flag, key),
+            .local = {t.local.sge(result, key)},
+            .remote = t.remote.sge(flag, key),
             .operand = 1};
 }
 
-// A write of one word has no body to hold, so the engine treats it differently.
-Place some_data(Trial& t) {
+// The engine lands the last granule of a relaxed message at once and holds the rest. A message of
+// one word has no rest, so both sizes are tried.
+Area some_data(Trial& t) {
     return {data.offset, t.chance.pick({word, data.length})};
 }
 
@@ -42,58 +43,58 @@ void write_until_issued(Trial& t, const Work& work) {
     t.wait_until([&] { return t.server_node.counters().rx_write_requests > before; });
 }
 
-void watch_new_before_old(Trial& t, const Page& page, Place later, Place earlier) {
+void watch_new_before_old(Trial& t, const Page& page, Area later, Area earlier) {
     t.watch([&page, later] { return page.has_new(later); },
             [&page, earlier] { return page.has_old(earlier); });
 }
 
-void watch_completion_before(Trial& t, const Cq& cq, Place place) {
-    t.watch([&cq] { return cq.peek().has_value(); }, [&t, place] { return t.far.has_old(place); });
+void watch_completion_before(Trial& t, const Cq& cq, Area area) {
+    t.watch([&cq] { return cq.peek().has_value(); }, [&t, area] { return t.remote.has_old(area); });
 }
 
 void store_by_words(Trial& t) {
     t.client_node.store_step = t.server_node.store_step = word;
 }
 
-constexpr Place last_byte_of(Place place) {
-    return {place.offset + place.length - 1, 1};
+constexpr Area last_byte_of(Area area) {
+    return {area.offset + area.length - 1, 1};
 }
 
 void last_byte_written(Trial& t) {
-    watch_new_before_old(t, t.far, last_byte_of(data), data);
+    watch_new_before_old(t, t.remote, last_byte_of(data), data);
     t.post({t.write(data, first)});
 }
 
 void last_byte_read(Trial& t) {
-    t.far.fill(data, 1);
-    watch_new_before_old(t, t.near, last_byte_of(data), data);
+    t.remote.fill(data, 1);
+    watch_new_before_old(t, t.local, last_byte_of(data), data);
     t.post({t.read(data, data, first)});
 }
 
 void in_tlp(Trial& t) {
     store_by_words(t);
-    watch_new_before_old(t, t.far, {64, 64}, {0, 64});
+    watch_new_before_old(t, t.remote, {64, 64}, {0, 64});
     t.post({t.write({0, 128}, first)});
 }
 
 void torn_word(Trial& t) {
     store_by_words(t);
-    const Place place{word * t.chance.below(32), word};
-    watch_new_before_old(t, t.far, place, place);
-    t.post({t.write(place, first)});
+    const Area area{word * t.chance.below(32), word};
+    watch_new_before_old(t, t.remote, area, area);
+    t.post({t.write(area, first)});
 }
 
 template <uint8_t flags>
 void data_flag(Trial& t) {
-    const Place place = some_data(t);
-    watch_new_before_old(t, t.far, flag, place);
-    t.post({t.write(place, first), with(flags, t.write(flag, second))});
+    const Area area = some_data(t);
+    watch_new_before_old(t, t.remote, flag, area);
+    t.post({t.write(area, first), with(flags, t.write(flag, second))});
 }
 
 void no_barrier(Trial& t) {
-    const Place place = some_data(t);
-    watch_new_before_old(t, t.far, flag, place);
-    t.post({t.write(place, first), t.write(result, strict), t.write(flag, second)});
+    const Area area = some_data(t);
+    watch_new_before_old(t, t.remote, flag, area);
+    t.post({t.write(area, first), t.write(result, strict), t.write(flag, second)});
 }
 
 template <bool waits>
@@ -106,35 +107,36 @@ void overwrite(Trial& t) {
         t.post({t.write(flag, first, 1), t.write(flag, second, 2), t.send(word)});
     }
     t.server.receives.wait(t.network);
-    t.look_now(!t.far.holds(flag, 2));
+    t.look_now(!t.remote.holds(flag, 2));
 }
 
 template <uint8_t opcode>
 void data_completion(Trial& t) {
-    const Place place = some_data(t);
+    const Area area = some_data(t);
     t.post_receive(flag, second);
     Work notice = t.write(flag, second);
     notice.opcode = opcode;
     notice.remote = opcode == RDMA_RO_OP_SEND ? rdma_ro_sge{} : notice.remote;
     t.watch([&t] { return t.server.receives.peek().has_value(); },
-            [&t, place] { return t.far.has_old(place) || t.far.has_old(flag); });
-    t.post({t.write(place, first), notice});
+            [&t, area] { return t.remote.has_old(area) || t.remote.has_old(flag); });
+    t.post({t.write(area, first), notice});
 }
 
 void poll_receive(Trial& t) {
-    const Place place = some_data(t);
+    const Area area = some_data(t);
     t.post_receive(flag, second);
-    watch_new_before_old(t, t.far, flag, place);
-    t.post({t.write(place, first), t.send(word)});
+    watch_new_before_old(t, t.remote, flag, area);
+    t.post({t.write(area, first), t.send(word)});
 }
 
 void data_before_completion(Trial& t) {
     t.post_receive(data, first);
-    t.watch([&t] { return t.far.has_new(flag); }, [&t] { return !t.server.receives.peek(); });
+    t.watch([&t] { return t.remote.has_new(flag); }, [&t] { return !t.server.receives.peek(); });
     t.post({t.send(data.length), t.write(flag, second)});
 }
 
-// No field of the new completion has four of these in a row, so what is left of them shows.
+// The entry is filled with this byte beforehand. No real completion has four of them in a row, so
+// four in a row are a word that has not landed.
 constexpr uint8_t stale = 0xee;
 
 bool has_stale_word(const rdma_ro_cqe& cqe) {
@@ -156,12 +158,12 @@ void interrupt(Trial& t) {
     t.post_receive(data, first);
     t.server.receives.arm();
     t.server_node.after_interrupt = [&t](unsigned) {
-        t.look_now(t.far.has_old(data) || !t.server.receives.peek());
+        t.look_now(t.remote.has_old(data) || !t.server.receives.peek());
     };
     t.post({t.send(data.length)});
 }
 
-constexpr Place one_packet{data.offset, 256};
+constexpr Area one_packet{data.offset, 256};
 
 template <bool config>
 void register_flush(Trial& t) {
@@ -171,22 +173,22 @@ void register_flush(Trial& t) {
     } else {
         t.server_node.device.read_register(RDMA_RO_REG_CONTROL, t.network.now());
     }
-    t.look_now(t.far.has_old(one_packet));
+    t.look_now(t.remote.has_old(one_packet));
 }
 
 void deregistration(Trial& t) {
-    const Region region(t.far.region(first), t.far.access(first));
+    const Region region(t.remote.region(first), t.remote.access(first));
     Work work = t.write(one_packet, first);
     work.remote.key = region.key;
     write_until_issued(t, work);
     if (region.deregister() == RDMA_RO_OK) {
-        t.look_now(t.far.has_old(one_packet));
+        t.look_now(t.remote.has_old(one_packet));
     }
 }
 
 template <bool by_peer>
 void invalidation(Trial& t) {
-    const rdma_ro_sge range = t.far.sge(one_packet, first);
+    const rdma_ro_sge range = t.remote.sge(one_packet, first);
     const uint32_t window = create_key(t.server_node, RDMA_RO_KEY_WINDOW_2);
     t.server.post(
         {.opcode = RDMA_RO_OP_BIND,
@@ -205,26 +207,27 @@ void invalidation(Trial& t) {
 }
 
 void acked(Trial& t) {
-    const Place place = some_data(t);
-    watch_completion_before(t, t.client.sends, place);
-    t.post({signalled(t.write(place, first))});
+    const Area area = some_data(t);
+    watch_completion_before(t, t.client.sends, area);
+    t.post({signalled(t.write(area, first))});
 }
 
 void read_after_write(Trial& t) {
     t.post({t.write(data, first), signalled(t.read(data, data, second))});
     t.client.sends.wait(t.network);
-    t.look_now(t.near.has_old(data));
+    t.look_now(t.local.has_old(data));
 }
 
 template <size_t length>
 void read_flush(Trial& t) {
-    const Place place = some_data(t);
-    const Place other{spare.offset, length};
-    watch_completion_before(t, t.client.sends, place);
-    t.post({t.write(place, first), signalled(t.read(other, other, second))});
+    const Area area = some_data(t);
+    const Area other{spare.offset, length};
+    watch_completion_before(t, t.client.sends, area);
+    t.post({t.write(area, first), signalled(t.read(other, other, second))});
 }
 
-// Apart, the second request comes long after a prompt READ would have ended.
+// With `apart`, the second request is posted long after a READ that was not delayed would have
+// ended.
 enum class Spacing : uint8_t { any, apart, fenced };
 
 void post_behind_read(Trial& t, Spacing spacing, const Work& read, const Work& next) {
@@ -239,51 +242,51 @@ void post_behind_read(Trial& t, Spacing spacing, const Work& read, const Work& n
 
 template <Spacing spacing>
 void write_after_read(Trial& t) {
-    t.far.fill(data, 1);
+    t.remote.fill(data, 1);
     post_behind_read(t, spacing, signalled(t.read(data, data, first)), t.write(data, second, 2));
     t.client.sends.wait(t.network);
-    t.look_now(!t.near.holds(data, 1));
+    t.look_now(!t.local.holds(data, 1));
 }
 
 template <Spacing spacing>
 void send_after_read(Trial& t) {
-    t.far.fill(data, 1);
+    t.remote.fill(data, 1);
     t.post_receive(spare, second);
     post_behind_read(t, spacing, t.read(data, data, first),
-                     {RDMA_RO_OP_SEND, {t.near.sge(data, second)}});
+                     {RDMA_RO_OP_SEND, {t.local.sge(data, second)}});
     t.server.receives.wait(t.network);
-    t.look_now(t.far.has_old(spare));
+    t.look_now(t.remote.has_old(spare));
 }
 
 void data_atomic(Trial& t) {
-    const Place place = some_data(t);
-    watch_new_before_old(t, t.far, flag, place);
-    t.post({t.write(place, first), atomic(t, second)});
+    const Area area = some_data(t);
+    watch_new_before_old(t, t.remote, flag, area);
+    t.post({t.write(area, first), atomic(t, second)});
 }
 
 void atomic_then_write(Trial& t) {
-    watch_new_before_old(t, t.far, result, {flag.offset, 1});
+    watch_new_before_old(t, t.remote, result, {flag.offset, 1});
     t.post({atomic(t, first), t.write(result, second)});
 }
 
 void read_landing(Trial& t) {
-    const Place place = some_data(t);
-    t.far.fill(place, 1);
-    t.far.fill(flag, 1);
-    watch_new_before_old(t, t.near, flag, place);
-    t.post({t.read(place, place, first), t.read(flag, flag, second)});
+    const Area area = some_data(t);
+    t.remote.fill(area, 1);
+    t.remote.fill(flag, 1);
+    watch_new_before_old(t, t.local, flag, area);
+    t.post({t.read(area, area, first), t.read(flag, flag, second)});
 }
 
 // The flag comes first in memory, so that a READ that fetches in rising order is safe.
-constexpr Place version{data.offset - 64, 64};
+constexpr Area version{data.offset - 64, 64};
 
 // The server's CPU stores one version after another, until the client has its completion.
 void read_while_publishing(Trial& t, const std::vector<Work>& reads, bool between_fetches) {
     uint8_t number = 0;
     const auto publish = [&] {
         number = std::max<uint8_t>(number, number + 1); // stops short of wrapping
-        t.far.fill(data, number);
-        t.far.fill(version, number);
+        t.remote.fill(data, number);
+        t.remote.fill(version, number);
     };
     if (between_fetches) {
         t.server_node.before_read = [&](uint64_t, size_t) { publish(); };
@@ -294,11 +297,11 @@ void read_while_publishing(Trial& t, const std::vector<Work>& reads, bool betwee
         publish();
     }
     t.server_node.before_read = [](uint64_t, size_t) {};
-    t.look_now(t.near.at(version)[0] > std::ranges::min(t.near.at(data)));
+    t.look_now(t.local.at(version)[0] > std::ranges::min(t.local.at(data)));
 }
 
 void read_snapshot(Trial& t) {
-    const Place both{version.offset, version.length + data.length};
+    const Area both{version.offset, version.length + data.length};
     read_while_publishing(t, {signalled(t.read(both, both, first))}, false);
 }
 
@@ -309,56 +312,57 @@ void read_read(Trial& t) {
 
 void two_queue_pairs(Trial& t) {
     Qp& other = t.other_client();
-    watch_new_before_old(t, t.far, flag, data);
+    watch_new_before_old(t, t.remote, flag, data);
     t.client.post(t.write(data, first));
     t.pause();
     other.post(t.write(flag, second));
 }
 
 void flush(Trial& t) {
-    const Place place = some_data(t);
-    watch_completion_before(t, t.client.sends, place);
-    t.post({t.write(place, first), {RDMA_RO_OP_FLUSH, {}, t.far.sge(place, second)}});
+    const Area area = some_data(t);
+    watch_completion_before(t, t.client.sends, area);
+    t.post({t.write(area, first), {RDMA_RO_OP_FLUSH, {}, t.remote.sge(area, second)}});
 }
 
 void data_atomic_write(Trial& t) {
     store_by_words(t);
-    const Place place{data.offset, t.chance.pick<size_t>({word, 160})};
-    t.watch([&t] { return t.far.has_new(flag); },
-            [&t, place] { return t.far.has_old(flag) || t.far.has_old(place); });
-    t.post(
-        {t.write(place, first),
-         {.opcode = RDMA_RO_OP_ATOMIC_WRITE, .remote = t.far.sge(flag, second), .operand = ~0ULL}});
+    const Area area{data.offset, t.chance.pick<size_t>({word, 160})};
+    t.watch([&t] { return t.remote.has_new(flag); },
+            [&t, area] { return t.remote.has_old(flag) || t.remote.has_old(area); });
+    t.post({t.write(area, first),
+            {.opcode = RDMA_RO_OP_ATOMIC_WRITE,
+             .remote = t.remote.sge(flag, second),
+             .operand = ~0ULL}});
 }
 
 template <uint8_t opcode, bool is_inline>
 void early_reuse(Trial& t) {
-    t.near.fill(one_packet, 1);
-    Work work{opcode, {t.near.sge(one_packet, first)}};
+    t.local.fill(one_packet, 1);
+    Work work{opcode, {t.local.sge(one_packet, first)}};
     if (opcode == RDMA_RO_OP_SEND) {
         t.post_receive(one_packet, first);
     } else {
-        work.remote = t.far.sge(one_packet, first);
+        work.remote = t.remote.sge(one_packet, first);
     }
     if (is_inline) {
         work.flags |= RDMA_RO_SEND_INLINE;
-        work.inline_data = t.near.region(first).read(one_packet.offset, one_packet.length);
+        work.inline_data = t.local.region(first).read(one_packet.offset, one_packet.length);
     }
     t.client.post(work);
     t.pause();
-    t.near.fill(one_packet, 2);
+    t.local.fill(one_packet, 2);
     t.network.settle();
-    t.look_now(!t.far.holds(one_packet, 1));
+    t.look_now(!t.remote.holds(one_packet, 1));
 }
 
 void reply_first(Trial& t) {
     t.post_receive(flag, first);
-    t.client.post_receive(0, {t.near.sge(flag, first)});
+    t.client.post_receive(0, {t.local.sge(flag, first)});
     t.watch([&t] { return t.client.receives.peek().has_value(); },
             [&t] { return !t.client.sends.peek(); });
     t.client.post(signalled(t.send(word)));
     t.server.receives.wait(t.network);
-    t.server.post({RDMA_RO_OP_SEND, {t.far.sge(flag, first)}});
+    t.server.post({RDMA_RO_OP_SEND, {t.remote.sge(flag, first)}});
 }
 
 constexpr Scenario all_scenarios[] = {

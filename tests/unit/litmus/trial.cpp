@@ -7,9 +7,9 @@
 namespace rdma_ro::litmus {
 namespace {
 
-constexpr Place whole_page{0, page_size};
+constexpr Area whole_page{0, page_size};
 
-Place source_of(uint8_t value, size_t length = page_size / 2) {
+Area source_of(uint8_t value, size_t length = page_size / 2) {
     return {(value - 1) * page_size / 2, length};
 }
 
@@ -26,22 +26,22 @@ Page::Page(Node& node, const Setup& setup)
     bytes_ = node.memory.at(first.bus_address(0), page_size);
 }
 
-void Page::fill(Place place, uint8_t value) const {
-    std::memset(at(place).data(), value, place.length);
+void Page::fill(Area area, uint8_t value) const {
+    std::memset(at(area).data(), value, area.length);
 }
 
-bool Page::holds(Place place, uint8_t value) const {
-    const uint8_t* bytes = at(place).data();
-    return bytes[0] == value && std::memcmp(bytes, bytes + 1, place.length - 1) == 0;
+bool Page::holds(Area area, uint8_t value) const {
+    const uint8_t* bytes = at(area).data();
+    return bytes[0] == value && std::memcmp(bytes, bytes + 1, area.length - 1) == 0;
 }
 
-bool Page::has_old(Place place) const {
-    return std::memchr(at(place).data(), 0, place.length) != nullptr;
+bool Page::has_old(Area area) const {
+    return std::memchr(at(area).data(), 0, area.length) != nullptr;
 }
 
 Trial::Trial(const Setup& setup)
     : Pair(setup.settings, {.depth = 8, .send_stride = 512, .mtu = setup.mtu}, setup.loopback),
-      chance(setup.settings.seed), near(client_node, setup), far(server_node, setup),
+      chance(setup.settings.seed), local(client_node, setup), remote(server_node, setup),
       source_(client_node, setup) {
     source_.fill(source_of(1), 1);
     source_.fill(source_of(2), 2);
@@ -51,15 +51,15 @@ Trial::Trial(const Setup& setup)
     }
 }
 
-Outcome Trial::attempt(void (*row)(Trial&)) {
-    near.fill(whole_page, 0);
-    far.fill(whole_page, 0);
+Outcome Trial::attempt(void (*scenario)(Trial&)) {
+    local.fill(whole_page, 0);
+    remote.fill(whole_page, 0);
     outcome_ = {};
-    row(*this);
+    scenario(*this);
     network.settle();
-    const bool lingers = cue_ && observation_();
-    cue_ = nullptr;
-    return {take_completions() && outcome_.ran && !lingers, outcome_.seen};
+    const bool never_landed = trigger_ && observation_();
+    trigger_ = nullptr;
+    return {take_completions() && outcome_.ran && !never_landed, outcome_.seen};
 }
 
 bool Trial::take_completions() {
@@ -72,16 +72,17 @@ bool Trial::take_completions() {
     return good;
 }
 
-Work Trial::write(Place to, Key key, uint8_t value) const {
-    return {RDMA_RO_OP_WRITE, {source_.sge(source_of(value, to.length), key)}, far.sge(to, key), 0};
+Work Trial::write(Area to, Key key, uint8_t value) const {
+    return {
+        RDMA_RO_OP_WRITE, {source_.sge(source_of(value, to.length), key)}, remote.sge(to, key), 0};
 }
 
 Work Trial::send(size_t length) const {
     return {RDMA_RO_OP_SEND, {source_.sge(source_of(1, length), Key::second)}, {}, 0};
 }
 
-Work Trial::read(Place from, Place into, Key key) const {
-    return {RDMA_RO_OP_READ, {near.sge(into, key)}, far.sge(from, key), 0};
+Work Trial::read(Area from, Area into, Key key) const {
+    return {RDMA_RO_OP_READ, {local.sge(into, key)}, remote.sge(from, key), 0};
 }
 
 void Trial::post(const std::vector<Work>& list) {
@@ -117,13 +118,13 @@ Qp& Trial::other_client() {
     return others_[0];
 }
 
-void Trial::watch(Condition cue, Condition observation) {
-    cue_ = std::move(cue);
+void Trial::watch(Condition trigger, Condition observation) {
+    trigger_ = std::move(trigger);
     observation_ = std::move(observation);
 }
 
 void Trial::look() {
-    if (cue_ && cue_()) {
+    if (trigger_ && trigger_()) {
         look_now(observation_());
     }
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What a row of the litmus table is written in.
+// The simulated adapters, memory and helpers that the scenarios use. The client is the requester.
 #pragma once
 
 #include "sim/chance.h"
@@ -19,28 +19,26 @@ struct Setup {
 };
 
 // A range of a page. Each try starts with all of them zero, which is "old".
-struct Place {
+struct Area {
     size_t offset;
     size_t length;
 };
 
 enum class Key : uint8_t { first, second, strict };
 
-// One page under three keys.
+// One page, registered three times. The setup says whether the first and second keys are relaxed.
 class Page {
 public:
     Page(Node& node, const Setup& setup);
 
     const Region& region(Key key) const { return regions_[static_cast<size_t>(key)]; }
     uint16_t access(Key key) const { return access_[static_cast<size_t>(key)]; }
-    rdma_ro_sge sge(Place place, Key key) const {
-        return region(key).sge(place.offset, place.length);
-    }
-    Buffer at(Place place) const { return bytes_.subspan(place.offset, place.length); }
-    void fill(Place place, uint8_t value) const;
-    bool holds(Place place, uint8_t value) const;
-    bool has_old(Place place) const;
-    bool has_new(Place place) const { return !holds(place, 0); }
+    rdma_ro_sge sge(Area area, Key key) const { return region(key).sge(area.offset, area.length); }
+    Buffer at(Area area) const { return bytes_.subspan(area.offset, area.length); }
+    void fill(Area area, uint8_t value) const;
+    bool holds(Area area, uint8_t value) const;
+    bool has_old(Area area) const;
+    bool has_new(Area area) const { return !holds(area, 0); }
 
 private:
     std::array<uint16_t, 3> access_;
@@ -49,8 +47,8 @@ private:
 };
 
 struct Outcome {
-    bool ran;  // the moment to look came, and all work ended well
-    bool seen; // the row's observation
+    bool ran;  // the observation was tested at least once, and all work succeeded
+    bool seen; // the row's observation was made
 };
 
 // A fresh pair of queue pairs, on which a row is tried again and again.
@@ -59,27 +57,28 @@ public:
     using Condition = std::function<bool()>;
 
     explicit Trial(const Setup& setup);
-    Outcome attempt(void (*row)(Trial&));
+    Outcome attempt(void (*scenario)(Trial&));
 
-    // These are unsignalled. The first two carry bytes that all have the value, 1 or 2.
-    Work write(Place to, Key key, uint8_t value = 1) const;
+    // These build unsignalled requests. Each byte of a WRITE is `value`, 1 or 2, and of a SEND
+    // is 1.
+    Work write(Area to, Key key, uint8_t value = 1) const;
     Work send(size_t length) const;
-    Work read(Place from, Place into, Key key) const;
-    void post_receive(Place into, Key key) { server.post_receive(0, {far.sge(into, key)}); }
-    // At the client: with one doorbell, or with one each and a pause between.
+    Work read(Area from, Area into, Key key) const;
+    void post_receive(Area into, Key key) { server.post_receive(0, {remote.sge(into, key)}); }
+    // Posts at the client. The seed chooses one doorbell for all, or one each with pauses between.
     void post(const std::vector<Work>& list);
     void pause();
     void wait_until(const Condition& condition);
     Qp& other_client();
 
-    // A CPU looks after every store. Whenever the cue holds, it tests for the observation. That
-    // must be gone once all has landed.
-    void watch(Condition cue, Condition observation);
+    // Acts as a CPU that checks memory after every DMA store: whenever the trigger is true, it
+    // tests for the observation. Once all writes have landed, the observation must be false.
+    void watch(Condition trigger, Condition observation);
     void look_now(bool observation);
 
     Chance chance;
-    Page near; // at the client
-    Page far;  // at the server
+    Page local;  // at the client
+    Page remote; // at the server
 
 private:
     void look();
@@ -87,7 +86,7 @@ private:
 
     Page source_;
     std::vector<Qp> others_;
-    Condition cue_;
+    Condition trigger_;
     Condition observation_;
     Outcome outcome_{};
 };

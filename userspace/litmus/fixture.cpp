@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "bench.h"
+#include "fixture.h"
 
 #include "common/patience.h"
 
@@ -18,11 +18,11 @@ std::string config_path(const verbs::Device& device) {
     return fmt::format("{}/device/config", device.get()->device->ibdev_path);
 }
 
-unsigned own_abilities(const verbs::Side& side) {
+unsigned own_capabilities(const verbs::Side& side) {
     ibv_device_attr_ex attributes{};
     verbs::check(ibv_query_device_ex(side.device.get(), nullptr, &attributes),
                  "ibv_query_device_ex");
-    const auto bit = [](bool able, Ability ability) { return able ? ability : 0U; };
+    const auto bit = [](bool able, Capability capability) { return able ? capability : 0U; };
     const uint64_t flags = attributes.device_cap_flags_ex;
     return bit(attributes.orig_attr.atomic_cap != IBV_ATOMIC_NONE, atomics) |
            bit((flags & IB_UVERBS_DEVICE_FLUSH_GLOBAL) != 0, flush) |
@@ -31,28 +31,29 @@ unsigned own_abilities(const verbs::Side& side) {
                config_space);
 }
 
-unsigned common_abilities(const verbs::Side& side) {
-    const unsigned own = own_abilities(side);
+unsigned common_capabilities(const verbs::Side& side) {
+    const unsigned own = own_capabilities(side);
     return own & side.peer.exchange(own);
 }
 
-unsigned access_for(unsigned abilities) {
+unsigned access_for(unsigned capabilities) {
     return IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
-           ((abilities & atomics) != 0 ? IBV_ACCESS_REMOTE_ATOMIC : 0) |
-           ((abilities & flush) != 0 ? IBV_ACCESS_FLUSH_GLOBAL : 0);
+           ((capabilities & atomics) != 0 ? IBV_ACCESS_REMOTE_ATOMIC : 0) |
+           ((capabilities & flush) != 0 ? IBV_ACCESS_FLUSH_GLOBAL : 0);
 }
 
-uint64_t send_ops_for(unsigned abilities) {
-    return ((abilities & flush) != 0 ? IBV_QP_EX_WITH_FLUSH : 0) |
-           ((abilities & atomic_write) != 0 ? IBV_QP_EX_WITH_ATOMIC_WRITE : 0);
+uint64_t send_ops_for(unsigned capabilities) {
+    return ((capabilities & flush) != 0 ? IBV_QP_EX_WITH_FLUSH : 0) |
+           ((capabilities & atomic_write) != 0 ? IBV_QP_EX_WITH_ATOMIC_WRITE : 0);
 }
 
 } // namespace
 
 Session::Session(const verbs::Side& own_side)
-    : side(own_side), abilities(common_abilities(side)), memory(side.domain, access_for(abilities)),
-      remote(side.peer.exchange(memory.remote())), control(side) {
-    if (side.is_server && (abilities & config_space) != 0) {
+    : side(own_side), capabilities(common_capabilities(side)),
+      memory(side.domain, access_for(capabilities)), remote(side.peer.exchange(memory.remote())),
+      control(side) {
+    if (side.is_server && (capabilities & config_space) != 0) {
         const std::string path = config_path(side.device);
         config_ = {fopen(path.c_str(), "re"), path.c_str()};
     }
@@ -64,72 +65,74 @@ void Session::read_config_space() const {
                        "cannot read configuration space");
 }
 
-Bench::Bench(Session& own_session, const litmus_table::Column& column, Wiring wiring)
+Fixture::Fixture(Session& own_session, const litmus_table::Column& column, Connections connections)
     : session(own_session), memory(session.memory), completions(session.side.device, 4 * depth),
-      column_(column), wiring_(wiring) {}
+      column_(column), connections_(connections) {}
 
-std::unique_ptr<verbs::QueuePair> Bench::new_pair() {
+std::unique_ptr<verbs::QueuePair> Fixture::new_queue_pair() {
     return std::make_unique<verbs::QueuePair>(
         session.side.domain, completions.get(), completions.get(),
         verbs::QueuePairOptions{.depth = depth,
                                 .inline_bytes = inline_bytes,
-                                .send_ops = send_ops_for(session.abilities),
-                                .access = access_for(session.abilities)});
+                                .send_ops = send_ops_for(session.capabilities),
+                                .access = access_for(session.capabilities)});
 }
 
-// The old ones go only after the sides have met, when neither has work on them.
-void Bench::renew_queue_pairs() {
+// The old queue pairs are destroyed last. Connecting the new ones waits for the other side, so by
+// then neither side has work on the old ones.
+void Fixture::renew_queue_pairs() {
     complete();
     decltype(pairs_) fresh;
-    fresh[0] = new_pair();
-    if (wiring_ != Wiring::one_pair) {
-        fresh[1] = new_pair();
+    fresh[0] = new_queue_pair();
+    if (connections_ != Connections::one_pair) {
+        fresh[1] = new_queue_pair();
     }
-    if (wiring_ == Wiring::loopback) {
+    if (connections_ == Connections::loopback) {
         fresh[0]->connect(fresh[1]->local());
         fresh[1]->connect(fresh[0]->local());
     } else {
         fresh[0]->connect(session.side.peer);
     }
-    if (wiring_ == Wiring::two_pairs) {
+    if (connections_ == Connections::two_pairs) {
         fresh[1]->connect(session.side.peer);
     }
     pairs_ = std::move(fresh);
 }
 
-void Bench::begin_try(uint32_t number, uint32_t key) {
+void Fixture::begin_try(uint32_t number, uint32_t key) {
     complete();
     number_ = number;
-    cued_key_ = key;
-    memory.fill(area::outbox, stamp());
+    server_rkey_ = key;
+    memory.fill(area::source, pattern());
 }
 
-void Bench::finish() {
+void Fixture::finish() {
     complete();
     session.side.peer.barrier();
 }
 
-bool Bench::is_relaxed(Key key) const {
+bool Fixture::is_relaxed(Key key) const {
     return key == Key::relaxed || (key == Key::first && column_.first_relaxed) ||
            (key == Key::second && column_.second_relaxed);
 }
 
-verbs::Remote Bench::remote(Area area, Key key) const {
-    const RemoteMemory other = wiring_ == Wiring::loopback ? memory.remote() : session.remote;
+verbs::Remote Fixture::remote(Area area, Key key) const {
+    const RemoteMemory other =
+        connections_ == Connections::loopback ? memory.remote() : session.remote;
     return {other.address + area.offset, is_relaxed(key) ? other.relaxed_key : other.strict_key};
 }
 
-Request Bench::write(Area to, Key key) const {
+Request Fixture::write(Area to, Key key) const {
     return {.opcode = IBV_WR_RDMA_WRITE,
-            .local = {local(area::outbox.front(to.size), Key::strict)},
+            .local = {local(area::source.front(to.size), Key::strict)},
             .remote = remote(to, key)};
 }
 
-Request Bench::send(size_t size) const {
-    return {.opcode = IBV_WR_SEND, .local = {local(area::outbox.front(size), Key::strict)}};
+Request Fixture::send(size_t size) const {
+    return {.opcode = IBV_WR_SEND, .local = {local(area::source.front(size), Key::strict)}};
 }
 
-Request Bench::read(Area from, Area to, Key key) const {
+Request Fixture::read(Area from, Area to, Key key) const {
     Request request{.opcode = IBV_WR_RDMA_READ, .remote = remote(from, key)};
     // Some adapters take an entry of length zero for one of 2 GiB.
     if (to.size > 0) {
@@ -138,19 +141,19 @@ Request Bench::read(Area from, Area to, Key key) const {
     return request;
 }
 
-void Bench::post(Request request, unsigned flags) {
+void Fixture::post(Request request, unsigned flags) {
     request.flags = flags;
     pair().post(request);
     outstanding_ += (flags & IBV_SEND_SIGNALED) != 0 ? 1 : 0;
 }
 
-void Bench::post_on_second_pair(const Request& request) {
+void Fixture::post_on_second_pair(const Request& request) {
     pairs_[1]->post(request);
     ++outstanding_;
 }
 
 template <typename Build>
-void Bench::post_extended(Build build) {
+void Fixture::post_extended(Build build) {
     ibv_qp_ex* qp = ibv_qp_to_qp_ex(pair().get());
     ibv_wr_start(qp);
     qp->wr_id = 0;
@@ -160,47 +163,47 @@ void Bench::post_extended(Build build) {
     ++outstanding_;
 }
 
-void Bench::post_flush(Area area, Key key) {
+void Fixture::post_flush(Area area, Key key) {
     const verbs::Remote target = remote(area, key);
     post_extended([&](ibv_qp_ex* qp) {
         ibv_wr_flush(qp, target.key, target.address, area.size, IBV_FLUSH_GLOBAL, IBV_FLUSH_RANGE);
     });
 }
 
-void Bench::post_atomic_write(Area to, Key key) {
+void Fixture::post_atomic_write(Area to, Key key) {
     const verbs::Remote target = remote(to, key);
-    const uint64_t value = stamp();
+    const uint64_t value = pattern();
     post_extended(
         [&](ibv_qp_ex* qp) { ibv_wr_atomic_write(qp, target.key, target.address, &value); });
 }
 
-void Bench::complete() {
+void Fixture::complete() {
     for (; outstanding_ > 0; --outstanding_) {
         completions.wait();
     }
 }
 
-void Bench::complete_spinning() {
+void Fixture::complete_spinning() {
     for (; outstanding_ > 0; --outstanding_) {
         completions.spin();
     }
 }
 
-void Bench::await(Area area) const {
-    verbs::spin_until("the flag", [&] { return memory.last_word(area) == stamp(); });
+void Fixture::await(Area area) const {
+    verbs::spin_until("the flag", [&] { return memory.last_word(area) == pattern(); });
 }
 
-uint64_t Bench::await_change(Area area, uint64_t old) const {
+uint64_t Fixture::await_change(Area area, uint64_t old) const {
     uint64_t value = old;
     verbs::spin_until("the flag", [&] { return (value = memory.last_word(area)) != old; });
     return value;
 }
 
-bool Bench::is_stale(Area area, uint64_t value) {
+bool Fixture::is_stale(Area area, uint64_t value) {
     if (memory.holds(area, value)) {
         return false;
     }
-    session.control.end_holds();
+    session.control.land_held_writes();
     verbs::spin_until("the data", [&] { return memory.holds(area, value); });
     return true;
 }
