@@ -4,6 +4,7 @@
 
 #include "fuzz/detector.h"
 #include "fuzz/targets.h"
+#include "fuzz/watched_guest.h"
 #include "ordering/workload.h"
 #include "sim/chance.h"
 
@@ -61,6 +62,26 @@ TEST(Fuzz, Detector) {
     EXPECT_GT(tally.findings_with_overtaker, 0U);
     EXPECT_GT(tally.lost_writes, 0U);
     EXPECT_GT(tally.cleanups, 0U);
+}
+
+TEST(Fuzz, TheDetectorKeepsNothingAboutLostWrites) {
+    DetectorTally tally;
+    WatchedGuest guest(0, tally);
+    const std::array<uint8_t, 8> bytes{1};
+    const Message message{.number = 1, .qpn = 2, .kind = Message::Kind::write};
+    const Write data{0, 0, bytes.size(), Write::Kind::payload, true, message};
+    const Write flag{1, 64, bytes.size(), Write::Kind::payload, true, message};
+    guest.issued(data);
+    guest.holding(data, bytes);
+    guest.issued(flag);
+    guest.landing(flag, bytes, true);
+    guest.write(flag.address, bytes);
+    guest.landed(flag, true);
+    for (uint64_t process = 1; process <= 100; ++process) {
+        guest.load({.site = {process}}, flag.address, bytes.size());
+    }
+    guest.lost(data);
+    EXPECT_NO_THROW(guest.clean_up_and_stop());
 }
 
 } // namespace

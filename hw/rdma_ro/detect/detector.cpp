@@ -168,6 +168,7 @@ void Detector::queue_pair_destroyed(uint32_t qpn) {
 void Detector::forget_held_writes() {
     held_.clear();
     overtakers_.clear();
+    newest_overtaker_read_.clear();
     for (auto& [number, page] : pages_) {
         page.writes.clear();
         drop_doubts(page, [](const Doubt& doubt) { return !doubt.landed(); });
