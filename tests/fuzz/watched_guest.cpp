@@ -99,6 +99,7 @@ bool WatchedGuest::write(uint64_t address, Bytes bytes) {
 void WatchedGuest::holding(const Write& write, Bytes bytes) {
     if (const std::optional<size_t> offset = translate(write.address)) {
         held_.push_back({write.serial, *offset, bytes.size()});
+        holds_[write.serial] = {held_.back(), stale_load_count_};
     }
     detector_->holding(write, bytes);
 }
@@ -111,7 +112,9 @@ void WatchedGuest::landing(const Write& write, Bytes bytes, bool overtakes) {
                 return other.serial > write.serial && other.overlaps(*held);
             })) {
             overwritten_.push_back(*held);
+            holds_.at(write.serial).overwrote_newer = true;
         }
+        holds_.at(write.serial).end = stale_load_count_;
         overtakers_.push_back(*held);
         held_.erase(held);
     } else if (const std::optional<size_t> offset = translate(write.address)) {
@@ -125,19 +128,17 @@ void WatchedGuest::landing(const Write& write, Bytes bytes, bool overtakes) {
 
 void WatchedGuest::lost(const Write& write) {
     ++tally_.lost_writes;
-    held_.clear();
+    for (const Placed& held : std::exchange(held_, {})) {
+        holds_.at(held.serial).end = stale_load_count_;
+    }
     detector_->lost(write);
 }
 
 void WatchedGuest::load(Cpu cpu, size_t offset, size_t size) {
     const auto is_loaded = [&](const Placed& write) { return write.overlaps({0, offset, size}); };
-    const bool held = std::ranges::any_of(held_, is_loaded);
-    const bool overwritten = std::ranges::any_of(overwritten_, is_loaded);
-    if (held || overwritten) {
-        StaleLoads& loads = stale_loads_[{cpu.site.address_space, cpu.site.pc, cpu.site.caller}];
-        loads.held += held ? 1 : 0;
-        loads.overwritten += overwritten ? 1 : 0;
-        ++stale_load_count_;
+    if (std::ranges::any_of(held_, is_loaded) || std::ranges::any_of(overwritten_, is_loaded)) {
+        stale_loads_[{cpu.site.address_space, cpu.site.pc, cpu.site.caller}].push_back(
+            {stale_load_count_++, offset, size});
         ++tally_.stale_loads;
     }
     // A detector also gets the loads from pages that only another adapter's detector watches.
@@ -153,14 +154,28 @@ void WatchedGuest::store(size_t offset, size_t size, uint8_t value) {
     std::fill_n(&ram_[offset], size, value);
 }
 
+// Whether the site loaded bytes of that write: while it was held, or else after it had replaced the
+// bytes of a newer one.
+bool WatchedGuest::loaded_stale(const std::array<uint64_t, 3>& site, uint64_t serial,
+                                bool while_held) const {
+    if (!stale_loads_.contains(site) || !holds_.contains(serial)) {
+        return false;
+    }
+    const Hold& hold = holds_.at(serial);
+    return std::ranges::any_of(stale_loads_.at(site), [&](const Placed& load) {
+        return load.overlaps(hold.write) &&
+               (while_held ? load.serial >= hold.begin && load.serial < hold.end
+                           : load.serial >= hold.end && hold.overwrote_newer);
+    });
+}
+
 void WatchedGuest::check_finding(const std::string& line) {
     const nlohmann::json finding = parse_without_timeline(line);
     const nlohmann::json& load = finding.at("load");
     const bool held = finding.at("kind") == "held";
-    const auto site =
-        stale_loads_.find({load.at("address_space"), load.at("pc"), load.at("caller")});
-    expect(site != stale_loads_.end() && (held ? site->second.held : site->second.overwritten) > 0,
-           "a finding names a site that loaded no stale byte");
+    expect(loaded_stale({load.at("address_space"), load.at("pc"), load.at("caller")},
+                        finding.at("write").at("serial"), held),
+           "a finding's site loaded no stale byte of its write");
     const std::string got = load.at("loaded"), expected = load.at("expected");
     expect(got != expected && got.size() == expected.size(), "a finding shows no wrong byte");
     expect(finding.at("count") > 0, "a finding counts no message");

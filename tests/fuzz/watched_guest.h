@@ -56,12 +56,7 @@ public:
     std::array<size_t, pages> iommu{0, 1, 2, 3};
 
 private:
-    // The loads of one site that a finding could be about.
-    struct StaleLoads {
-        uint64_t held = 0;        // of bytes to which a write was held
-        uint64_t overwritten = 0; // of bytes on which an older write had landed after a newer one
-    };
-
+    // A write with its serial, or a stale load with its number.
     struct Placed {
         uint64_t serial;
         size_t offset;
@@ -72,11 +67,20 @@ private:
         }
     };
 
+    // A write was held from the stale load with the first number until just before the second.
+    struct Hold {
+        Placed write;
+        uint64_t begin;
+        uint64_t end = ~uint64_t{0};
+        bool overwrote_newer = false;
+    };
+
     static const RdmaRoDetectorOps ops;
 
     std::optional<size_t> translate(uint64_t bus_address) const;
     void set_locked(bool locked);
     void set_watched(uint64_t page, bool on);
+    bool loaded_stale(const std::array<uint64_t, 3>& site, uint64_t serial, bool while_held) const;
     void check_finding(const std::string& line);
     size_t destroy_detector();
     // Some callbacks run in destructors, so a defect is noted here and thrown later.
@@ -92,7 +96,10 @@ private:
     std::vector<Placed> held_;
     std::vector<Placed> overtakers_; // all that have landed since nothing was held
     std::vector<Placed> overwritten_;
-    std::map<std::array<uint64_t, 3>, StaleLoads> stale_loads_; // by site
+    std::map<uint64_t, Hold> holds_; // by serial
+    // By site: the loads of bytes to which a write was held, or on which an older write had landed
+    // after a newer one.
+    std::map<std::array<uint64_t, 3>, std::vector<Placed>> stale_loads_;
     uint64_t stale_load_count_ = 0;
 
     std::unique_ptr<detect::Attachment> detector_;
