@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Things that happen to an adapter under traffic. "make soak-upsets" does each 50 times.
-#include "harness/guests.h"
+// Fault injection: an adapter is reset, unplugged and so on while it carries traffic. It must work
+// again afterwards, and its driver must have leaked nothing. "make soak-faults" does each 50 times.
+#include "harness/command.h"
+#include "harness/storage.h"
 
 #include <fmt/core.h>
 
@@ -14,29 +16,31 @@ uint64_t from_environment(const char* name, uint64_t usual) {
     return text != nullptr ? std::stoul(text) : usual;
 }
 
-// Tracking every cache would be slow, and scripts/count-kept looks only at these.
+// Recording the stack of each allocation (U) is slow, so only the kmalloc caches do that.
+const Machine machine{.memory_mib = 1024, .kernel_arguments = "slub_debug=FZP;FZPU,kmalloc-*"};
+
 Guests& guests() {
-    Guests& both =
-        two_guests({.memory_mib = 1024, .kernel_arguments = "slub_debug=FZP;FZPU,kmalloc-*"});
-    both.share(guest_program("traffic"));
-    return both;
+    return two_guests(machine);
 }
 
-Step require(const std::string& server_line, const std::string& client_line) {
-    Step step = guests().run("set -e; " + server_line, "set -e; " + client_line);
-    if (!step.succeeded() || step.outcome.counter("dma_faults") > 0) {
-        throw std::runtime_error(server_line + " | " + client_line + "\n" + step.transcript);
-    }
+Step without_dma_faults(Step step) {
+    EXPECT_EQ(step.outcome.counter("dma_faults"), 0U) << step.transcript;
     return step;
 }
 
+// These throw if the line fails.
 Step on_client(const std::string& line) {
-    return require("true", line);
+    return without_dma_faults(Pair(machine).on_host("set -e; " + line));
+}
+
+Step on_server(const std::string& line) {
+    return without_dma_faults(Pair(machine).on_target("set -e; " + line));
 }
 
 // A program and the kernel both use the client's adapter.
 void connect() {
-    require("[ -e /dev/ram0 ] || scripts/nvme-target start; scripts/flow listen", "true");
+    guests().share(guest_program("traffic"));
+    on_server("[ -e /dev/ram0 ] || scripts/nvme-target start; scripts/flow listen");
     on_client("scripts/flow start {server-oob}; scripts/nvme-host connect {server}");
 }
 
@@ -50,66 +54,133 @@ void start_traffic() {
     EXPECT_GT(step.client.counter("overtakes"), 0U);
 }
 
-struct Kept {
-    long pinned_pages = -1, objects = -1;
+// What scripts/count-allocations prints: a count for each allocation site.
+using Allocations = std::map<std::string, long>;
+
+Allocations count_allocations() {
+    std::istringstream lines(
+        on_client("scripts/await-idle; scripts/count-allocations").client.output);
+    Allocations counts;
+    long count = 0;
+    for (std::string site; lines >> count >> std::ws && std::getline(lines, site);) {
+        counts[site] = count;
+    }
+    return counts;
+}
+
+// The sites whose counts have risen, and by how much.
+Allocations growth(Allocations before, const Allocations& after) {
+    Allocations grown;
+    for (const auto& [site, count] : after) {
+        if (count > before[site]) {
+            grown[site] = count - before[site];
+        }
+    }
+    return grown;
+}
+
+// Finds leaks in the client's kernel. One object in each round is enough: there is no slack.
+class LeakCheck {
+public:
+    // Runs the action, and returns what it leaks each time.
+    //
+    // If its first run changes any count, that run was only a warm-up. For example, the first NVMe
+    // connection makes a pool of completion queues, which would look like a leak, and a reset frees
+    // that pool, which would hide one. A count that rises in each of the next runs too is a leak.
+    Allocations leaked_by(const std::function<void()>& action) {
+        constexpr int runs_after_warm_up = 3;
+        const auto run = [&] {
+            action();
+            return std::exchange(latest_, count_allocations());
+        };
+        if (const Allocations before = run(); before == latest_) {
+            return {};
+        }
+        Allocations grown;
+        for (int runs = 0; runs < runs_after_warm_up; ++runs) {
+            const Allocations before = run();
+            grown = growth(before, latest_);
+            if (grown.empty()) {
+                break;
+            }
+        }
+        return grown;
+    }
+
+    // Growth that happens only once must be small, and no page may stay pinned.
+    void expect_little_left_over() const {
+        constexpr long most_new_objects = 40;
+        const long before = kmalloc_objects(first_), after = kmalloc_objects(latest_);
+        EXPECT_GT(before, 0);
+        EXPECT_LE(after, before + most_new_objects);
+        EXPECT_EQ(latest_.at("pinned pages"), 0);
+        fmt::print("kmalloc objects: {} before, {} after\n", before, after);
+    }
+
+private:
+    static long kmalloc_objects(const Allocations& counts) {
+        long sum = 0;
+        for (const auto& [site, count] : counts) {
+            sum += site.starts_with("kmalloc") ? count : 0;
+        }
+        return sum;
+    }
+
+    Allocations first_ = count_allocations();
+    Allocations latest_ = first_;
 };
 
-Kept kept_by_client() {
-    Kept kept;
-    std::istringstream(on_client("scripts/await-idle; scripts/count-kept").client.output) >>
-        kept.pinned_pages >> kept.objects;
-    return kept;
-}
-
-// The upset must end the program, or see it end well. Each round shows that the last one healed.
-void endure(const std::function<void()>& upset) {
-    // Caches fill, and some frees wait for a grace period. This is less than one for each of 50.
-    constexpr long slack = 40;
-    // What a module allocates as it loads would count, as its start-up code has only an address.
+// The fault may end the program and the NVMe connection. Each round makes new ones, and so shows
+// that the adapter has recovered from the round before.
+void inject_under_traffic(const std::function<void()>& fault) {
+    const auto rounds = [&](uint64_t count) {
+        return [&fault, count] {
+            for (uint64_t round = 0; round < count; ++round) {
+                start_traffic();
+                fault();
+                on_client("scripts/flow abort; scripts/nvme-host disconnect");
+                on_server("scripts/flow abort");
+            }
+        };
+    };
+    // What a module allocates as it loads would count, since its init code is then unloaded.
     on_client("modprobe nvme-rdma");
-    const Kept before = kept_by_client();
-    ASSERT_GT(before.objects, 0);
-    for (uint64_t round = from_environment("RDMA_RO_TEST_ROUNDS", 1); round > 0; --round) {
-        start_traffic();
-        upset();
-        require("scripts/flow abort", "scripts/flow abort; scripts/nvme-host disconnect");
+    LeakCheck check;
+    EXPECT_EQ(check.leaked_by(rounds(1)), Allocations());
+    if (const uint64_t wanted = from_environment("RDMA_RO_TEST_ROUNDS", 1); wanted > 1) {
+        EXPECT_EQ(check.leaked_by(rounds(wanted - 1)), Allocations());
     }
-    require("rping -s -V -C 2", "rping -c -V -C 2 -a {server}");
-    Kept after = kept_by_client();
-    for (int tries = 10;
-         tries > 0 && (after.pinned_pages != 0 || after.objects > before.objects + slack);
-         --tries) {
-        after = kept_by_client();
-    }
-    EXPECT_EQ(after.pinned_pages, 0);
-    EXPECT_LE(after.objects, before.objects + slack);
-    fmt::print("kernel objects: {} before, {} after\n", before.objects, after.objects);
+    check.expect_little_left_over();
+    EXPECT_TRUE(without_dma_faults(guests().run("rping -s -V -C 2", "rping -c -V -C 2 -a {server}"))
+                    .succeeded());
 }
 
+// For faults that the program's connection must survive.
 void expect_no_loss() {
     on_client("scripts/flow advance; scripts/flow finish");
-    require("scripts/flow finish", "true");
+    on_server("scripts/flow finish");
 }
 
 const std::string device_folder = "cd -P /sys/class/infiniband/rdma_ro0/device; ";
 
-TEST(Upsets, KillingTheProgram) {
-    endure([] { on_client("scripts/flow abort"); });
+TEST(Faults, KillingTheProgram) {
+    inject_under_traffic([] { on_client("scripts/flow abort"); });
 }
 
-TEST(Upsets, UnloadingTheDriver) {
-    endure([] {
+TEST(Faults, UnloadingTheDriver) {
+    inject_under_traffic([] {
         on_client("rmmod rdma_ro; insmod /usr/lib/modules/$(uname -r)/extra/rdma_ro.ko;"
                   "scripts/port-up");
     });
 }
 
-TEST(Upsets, FunctionLevelReset) {
-    endure([] { on_client(device_folder + "echo flr >reset_method; echo 1 >reset"); });
+TEST(Faults, FunctionLevelReset) {
+    inject_under_traffic(
+        [] { on_client(device_folder + "echo flr >reset_method; echo 1 >reset"); });
 }
 
-TEST(Upsets, HotUnplugAndPlug) {
-    endure([] {
+TEST(Faults, HotUnplugAndPlug) {
+    inject_under_traffic([] {
         Monitor& monitor = guests().monitor(client_side);
         monitor.execute("device_del", {{"id", device_id}});
         monitor.await_event("DEVICE_DELETED");
@@ -123,9 +194,10 @@ TEST(Upsets, HotUnplugAndPlug) {
     });
 }
 
-// The second time the driver needs the device, to query it, and must set the bit itself.
-TEST(Upsets, ClearingBusMasterEnable) {
-    endure([] {
+// The test sets the bit again the first time. The second time it reads a counter instead: the
+// driver needs DMA for that command, so it must set the bit itself.
+TEST(Faults, ClearingBusMasterEnable) {
+    inject_under_traffic([] {
         on_client(device_folder + "set_bit() { setpci -s ${PWD##*/} COMMAND=$1:4; };"
                                   "set_bit 0; set_bit 4; set_bit 0;"
                                   "read <infiniband/rdma_ro0/ports/1/hw_counters/overtakes");
@@ -133,8 +205,8 @@ TEST(Upsets, ClearingBusMasterEnable) {
     });
 }
 
-TEST(Upsets, LinkFlaps) {
-    endure([] {
+TEST(Faults, LinkFlaps) {
+    inject_under_traffic([] {
         guests().monitor(client_side).execute("set_link", {{"name", device_id}, {"up", false}});
         on_client("until grep -q DOWN /sys/class/infiniband/*/ports/1/state; do :; done");
         guests().monitor(client_side).execute("set_link", {{"name", device_id}, {"up", true}});
@@ -143,12 +215,26 @@ TEST(Upsets, LinkFlaps) {
     });
 }
 
-TEST(Upsets, RebootingThePeer) {
-    endure([] {
+TEST(Faults, RebootingThePeer) {
+    inject_under_traffic([] {
         guests().reboot(server_side);
-        // A command finds the peer gone at once. A disconnection would wait a minute for it.
-        require("echo ended >/run/traffic.log", "! nvme id-ctrl /dev/remote");
+        on_server("echo ended >/run/traffic.log"); // for scripts/flow, whose program is gone
+        // This makes NVMe notice that the target is gone. A disconnect would wait a minute for it.
+        on_client("! nvme id-ctrl /dev/remote");
     });
+}
+
+TEST(Faults, TheLeakCheckFindsOneObjectOrOneDmaPageInEachRound) {
+    guests().share(test_module("ib_leak.ko"));
+    on_client("insmod ib_leak.ko");
+    const auto leak = [](const std::string& kind) {
+        return [kind] { on_client("echo 1 >/sys/module/ib_leak/parameters/" + kind); };
+    };
+    LeakCheck check;
+    EXPECT_EQ(check.leaked_by(leak("object")),
+              Allocations({{"kmalloc-64 objects from leak_object in leak_object", 1}}));
+    EXPECT_EQ(check.leaked_by(leak("page")), Allocations({{"bytes of coherent DMA memory", 4096}}));
+    on_client("rmmod ib_leak");
 }
 
 TEST(Soak, CheckedTrafficOfAProgramAndOfTheKernel) {
@@ -156,7 +242,7 @@ TEST(Soak, CheckedTrafficOfAProgramAndOfTheKernel) {
     connect();
     uint64_t bytes = 0, overtakes = 0;
     const auto end = std::chrono::steady_clock::now() + duration;
-    for (unsigned pass = 1; std::chrono::steady_clock::now() < end; ++pass) {
+    for (unsigned pass = 1; pass == 1 || std::chrono::steady_clock::now() < end; ++pass) {
         const Step step = on_client(
             fmt::format("fio --randseed {} scripts/verify.fio; scripts/flow advance", pass));
         bytes += step.outcome.counter("rx_roce_bytes");

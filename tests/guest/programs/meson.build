@@ -31,8 +31,8 @@ executable('riostream',
 )
 
 custom_target('modules',
-  input: ['../module/Kbuild', '../module/completions.c', '../module/last_byte.c'],
-  output: ['completions.ko', 'last_byte.ko'],
+  input: ['../module/Kbuild', '../module/completions.c', '../module/last_byte.c', '../module/ib_leak.c'],
+  output: ['completions.ko', 'last_byte.ko', 'ib_leak.ko'],
   command: ['sh', '-ec', '''
     work=$1 out=$2
     shift 2
