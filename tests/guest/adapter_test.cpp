@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The adapter's limits and events, and the life of its port and its driver.
+// The adapter's limits and events, changes of its port, and reloads and resets of its driver.
 #include "harness/command.h"
 #include "harness/guests.h"
 #include "harness/text.h"
@@ -45,7 +45,7 @@ TEST(Adapter, MeetsItsLimits) {
     EXPECT_EQ(step.client.counter("dma_faults"), 0U);
 }
 
-TEST(Adapter, KeepsAnOrdinaryProcessToItsOwn) {
+TEST(Adapter, IsolatesAnUnprivilegedProcess) {
     two_guests().share(guest_program("isolation-test"));
     const Step step = two_guests().run(
         "true",
@@ -56,7 +56,7 @@ TEST(Adapter, KeepsAnOrdinaryProcessToItsOwn) {
         << "one for each doorbell that was not its own";
 }
 
-TEST(Adapter, GivesKernelUsersTheRoomOfDiscardedCompletions) {
+TEST(Adapter, FreesTheSlotsOfDiscardedCompletionsForKernelUsers) {
     two_guests().share(test_module("completions.ko"));
     const Step step = two_guests().run(
         "true", "insmod completions.ko && cat /sys/module/completions/parameters/passed &&"
@@ -65,7 +65,7 @@ TEST(Adapter, GivesKernelUsersTheRoomOfDiscardedCompletions) {
     EXPECT_EQ(step.client.output, "Y\n");
 }
 
-TEST(Adapter, ReadsALineAsItWasAtOneMomentThoughTheCpuNeverPauses) {
+TEST(Adapter, ReadsACacheLineUntornWhileTheCpuKeepsWritingIt) {
     EXPECT_TRUE(two_guests().run_on_both(guest_program("busy-lines"), "").succeeded());
 }
 
@@ -82,7 +82,7 @@ TEST(Adapter, RefusesAPathMtuAboveThePorts) {
     EXPECT_TRUE(set_port_mtu("4200"));
 }
 
-TEST(Adapter, StampsCompletions) {
+TEST(Adapter, TimestampsCompletions) {
     EXPECT_TRUE(run_on_client("timestamps-test").succeeded());
 }
 
@@ -91,7 +91,7 @@ TEST(Adapter, PromisesOrderExceptUnderForceRo) {
         two_guests().set_property(client_side, "profile", profile);
         const Step step = run_on_client("data-in-order");
         EXPECT_TRUE(step.succeeded());
-        // 3 is order in whole messages, and so in each aligned 128 bytes.
+        // 3 is IBV_QUERY_QP_DATA_IN_ORDER_WHOLE_MSG with ..._ALIGNED_128_BYTES.
         const char* promise = profile == "force-ro" ? "0, capabilities 0" : "1, capabilities 3";
         EXPECT_TRUE(contains(
             step.client.output,
@@ -119,10 +119,13 @@ TEST(Adapter, FollowsItsLink) {
     expect_traffic();
 }
 
+// The kernel adds the GID of each address in the background.
 std::string join_vlan(int id, int host) {
     return fmt::format("ip link add link roce0 name vlan0 up type vlan id {0} &&"
                        "ip address add 203.0.113.{1}/24 dev vlan0 &&"
-                       "ip address add 2001:db8:1::{1}/64 dev vlan0 nodad",
+                       "ip address add 2001:db8:1::{1}/64 dev vlan0 nodad &&"
+                       "until ibv_devinfo -v | grep :203.0.113.{1}, &&"
+                       " ibv_devinfo -v | grep 2001:db8:1::{1},; do sleep .1; done",
                        id, host);
 }
 
@@ -138,7 +141,7 @@ TEST(Adapter, WorksAfterItsDriverIsLoadedAgain) {
                     "insmod /usr/lib/modules/$(uname -r)/extra/rdma_ro.ko; scripts/port-up");
 }
 
-// The addresses and the link's state must survive, so nothing is set up again.
+// The port must keep its addresses and its link state, so this does not run scripts/port-up.
 TEST(Adapter, WorksAfterAFunctionLevelReset) {
     expect_traffic();
     expect_recovery("before=$(rdma dev show); cd -P /sys/class/infiniband/rdma_ro0/device;"

@@ -5,13 +5,13 @@
 namespace rdma_ro::test {
 namespace {
 
-// Soft-RoCE or not at the server, and the loss.
+// The parameters are the value of --rxe and the chance that a packet is lost.
 class BadLink : public testing::TestWithParam<std::tuple<std::string, double>> {
 protected:
     static Machine machine() { return {.rxe = std::get<0>(GetParam())}; }
 
-    void SetUp() override { spoil(std::get<1>(GetParam()), 0.02); }
-    void TearDown() override { spoil(0, 0); }
+    void SetUp() override { set_faults(std::get<1>(GetParam()), 0.02); }
+    void TearDown() override { set_faults(0, 0); }
 
     static void expect_all_faults(const Step& step) {
         EXPECT_TRUE(step.succeeded());
@@ -22,7 +22,7 @@ protected:
     }
 
 private:
-    static void spoil(double loss, double others) {
+    static void set_faults(double loss, double others) {
         for (const Side& side : {server_side, client_side}) {
             if (machine().has_device(side)) {
                 two_guests(machine()).set_property(side, "link-loss", loss);

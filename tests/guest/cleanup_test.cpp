@@ -32,10 +32,15 @@ class Qemus {
 public:
     Qemus(const Program& command, size_t count) {
         const Watch poll = Watch::every(20ms, [] {});
-        if (!wait_until([&] { return qemus_under(command.pid()).size() == count; }, 2min)) {
+        std::vector<pid_t> pids;
+        const auto all_started = [&] {
+            pids = pids.size() == count ? pids : qemus_under(command.pid());
+            return pids.size() == count;
+        };
+        if (!wait_until(all_started, 2min)) {
             throw std::runtime_error("QEMU did not start\n" + command.error());
         }
-        for (const pid_t pid : qemus_under(command.pid())) {
+        for (const pid_t pid : pids) {
             handles_.emplace_back(
                 checked(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)), "pidfd"));
         }
@@ -101,7 +106,7 @@ TEST(Cleanup, AfterASignalDuringTheBoot) {
     }
 }
 
-// The guest that installs is stopped, so that it cannot end by itself.
+// The QEMU that installs the packages gets SIGSTOP, so that it cannot just finish and exit.
 TEST(Cleanup, AfterAKillWhilePackagesAreAdded) {
     Program command({"env", "RDMA_RO_CACHE=" + new_folder().native(), command_path(), "run",
                      "--install", "hello", "--", "true"},

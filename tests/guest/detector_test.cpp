@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The detector on real programs. The harness fails every other test in which it finds anything.
+#include "broken_examples.h"
 #include "harness/command.h"
-#include "harness/guests.h"
 #include "harness/text.h"
 
 #include <sstream>
@@ -36,8 +36,7 @@ testing::AssertionResult found_at(const StepSide& side, const fs::path& file,
 TEST(Detector, FindsEachExampleThatReadsStaleDataAtItsLine) {
     for (const std::string name :
          {"last_byte", "flag_after_data", "sender_completion", "overwrite"}) {
-        const Step step =
-            two_guests().expecting_stale_reads().run_on_both(example_program(name), "broken");
+        const Step step = run_until_damage(name);
         EXPECT_TRUE(found_at(step.server, source_path("userspace/examples/" + name + ".cpp"),
                              "= payload[i];"))
             << step.transcript;
@@ -58,7 +57,8 @@ TEST(Detector, FindsProgramsThatIgnoreTheirPayloadAndSucceed) {
     }
 }
 
-// The program's file comes out of the guest over the same port.
+// To find the line, the host fetches the program's file from the guest. That shares the
+// virtio-serial port with the output of whatever else still runs there.
 TEST(Detector, FindsTheLineWhileAnotherProgramWrites) {
     Guests& guests = two_guests();
     guests.share(guest_program("readers"));
@@ -100,6 +100,7 @@ TEST(Polling, IsNoFindingInAnyOfItsStyles) {
     for (const char* style : {"flag", "lines", "checksum"}) {
         const Step step = two_guests().run_on_both(guest_program("readers"), style);
         EXPECT_TRUE(step.succeeded());
+        EXPECT_TRUE(step.server.output.starts_with("0 of ")) << step.transcript;
         EXPECT_GT(step.server.counter("overtakes"), 0U);
         EXPECT_FALSE(step.server.device.value().timeline.empty()) << "the detector ran";
     }

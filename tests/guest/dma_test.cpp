@@ -27,8 +27,9 @@ TEST(Iommu, ReportsDmaToAnAddressThatIsNotMapped) {
 }
 
 TEST(Iommu, Litmus) {
+    // An allowed cell ends when it is first seen, which can take many tries on a busy host.
     for (const std::string cells :
-         {"allowed --stop-at-first --require-allowed", "forbidden --tries 25"}) {
+         {"allowed --stop-at-first --require-allowed --tries 100000", "forbidden --tries 25"}) {
         Guests& guests = two_guests({.iommu = true}).expecting_stale_reads();
         const Step step = guests.run_on_both("rdma-ro-litmus --only " + cells);
         EXPECT_TRUE(step.succeeded());

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The examples, with their mistakes and with their fixes.
-#include "harness/guests.h"
+#include "broken_examples.h"
 #include "harness/text.h"
 
 namespace rdma_ro::test {
 namespace {
 
-// With a part of what each says of its damage.
+// Each example, and a part of the error that its broken version prints.
 const std::map<std::string, std::string> examples{
     {"early_reuse", "stored after it was posted"},
     {"flag_after_data", "the flag had arrived, but"},
@@ -19,8 +19,7 @@ const std::map<std::string, std::string> examples{
 
 TEST(Examples, EachMistakeDoesDamage) {
     for (const auto& [name, damage] : examples) {
-        const Step step =
-            two_guests().expecting_stale_reads().run_on_both(example_program(name), "broken");
+        const Step step = run_until_damage(name);
         EXPECT_EQ(step.server.exit_status, 1) << name << step.transcript;
         EXPECT_TRUE(contains(step.server.error, damage));
     }

@@ -5,51 +5,85 @@
 #include "harness/text.h"
 #include "verdict.h"
 
+#include <fmt/core.h>
+
 namespace rdma_ro::test {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+// The defaults of cc-min-mbps, cc-max-mbps and cc-period-us.
+constexpr uint32_t lowest_mbps = 10, unlimited_mbps = 10'000, usual_period_us = 2000;
+
+// What the client's adapter did over some steps, while a program ran in the background.
+struct Sent {
+    uint64_t packets = 0, bytes = 0, cnps = 0;
+    std::optional<uint32_t> last_mbps; // empty if congestion control never set a rate
+};
+
+Sent watch_client_until(const std::function<bool(const Sent&)>& done) {
+    const auto deadline = Clock::now() + 2min;
+    Sent sent;
+    while (!done(sent)) {
+        if (Clock::now() > deadline) {
+            throw std::runtime_error(fmt::format("gave up after {} packets, at {} Mb/s",
+                                                 sent.packets, sent.last_mbps.value_or(0)));
+        }
+        const StepSide client = two_guests().run("true", "sleep .1").client;
+        sent.packets += client.counter("tx_roce_packets");
+        sent.bytes += client.counter("tx_roce_bytes");
+        sent.cnps += client.counter("rp_cnp_handled");
+        if (const auto& rates = client.device.value().rates; !rates.empty()) {
+            sent.last_mbps = rates.back().mbps;
+        }
+    }
+    return sent;
+}
+
+// At the lowest rate, so many packets would take longer than watch_client_until waits.
+void expect_no_pacing() {
+    const Sent sent =
+        watch_client_until([](const Sent& so_far) { return so_far.packets >= 50'000; });
+    EXPECT_EQ(sent.last_mbps, std::nullopt);
+}
+
+// A busy host can only make the client send less, so it cannot fail this check.
+void expect_pacing_at_the_lowest_rate() {
+    const auto start = Clock::now();
+    two_guests().run("true", "true"); // takes the counts of what was sent before the start
+    const Sent sent = watch_client_until([](const Sent& so_far) { return so_far.packets >= 100; });
+    const auto microseconds = static_cast<uint64_t>((Clock::now() - start) / 1us);
+    EXPECT_LT(8 * sent.bytes, microseconds * lowest_mbps * 2);
+    EXPECT_GT(sent.cnps, 0U);
+}
+
 TEST(Congestion, MarksCutIbWriteBwAndItRecoversWhenTheyStop) {
     Guests& guests = two_guests();
-    const std::string start =
-        "ib_write_bw --run_infinitely >/dev/null 2>&1 $at & echo $! >/tmp/pid;";
-    ASSERT_TRUE(guests
-                    .run(start + "until ss -atn | grep -q 18515; do sleep .1; done",
-                         "at={server-oob};" + start)
+    const auto start = [](const std::string& server) {
+        return "ib_write_bw -F --run_infinitely " + server + " &>/dev/null & echo $! >/tmp/pid;";
+    };
+    ASSERT_TRUE(guests.run(start("") + "until ss -ltn | grep -q :18515; do sleep .1; done", "true")
                     .succeeded());
+    ASSERT_TRUE(guests.run("true", start("{server-oob}")).succeeded());
+    expect_no_pacing();
 
-    // The device's own account, so that a busy host cannot fail the test.
-    const auto await = [&](auto holds) {
-        for (int tries = 0; tries < 100; tries++) {
-            if (Step step = guests.run("true", "sleep .5"); holds(step.client)) {
-                return step.client;
-            }
-        }
-        throw std::runtime_error("the rate never got there");
-    };
-    const auto ends_at = [](uint32_t mbps) {
-        return [mbps](const StepSide& side) {
-            return !side.device->rates.empty() && side.device->rates.back().mbps == mbps;
-        };
-    };
-    const auto is_unpaced = [](const StepSide& side) {
-        return side.counter("tx_roce_packets") > 1000 && side.device->rates.empty();
-    };
-    const StepSide before = await(is_unpaced);
+    // The rate rises in each period without a CNP, and a busy host delays CNPs by many periods.
+    guests.set_property(client_side, "cc-period-us", 1'000'000);
     guests.set_property(client_side, "link-ecn", 1);
-    await(ends_at(10));
-    const StepSide marked = await([&](const StepSide& side) {
-        return ends_at(10)(side) && side.counter("tx_roce_packets") < 1000;
-    });
-    guests.set_property(client_side, "link-ecn", 0);
-    await(ends_at(10'000));
-    const StepSide after = await(is_unpaced);
-    EXPECT_TRUE(guests.run("true", "kill $(</tmp/pid)").succeeded());
-    guests.run("kill $(</tmp/pid)", "true"); // it may have ended with its client
+    watch_client_until([](const Sent& so_far) { return so_far.last_mbps == lowest_mbps; });
+    expect_pacing_at_the_lowest_rate();
 
-    EXPECT_GT(marked.counter("rp_cnp_handled"), 0U);
-    std::cout << "Packets in half a second: " << before.counter("tx_roce_packets") << ", "
-              << marked.counter("tx_roce_packets") << " while marked, "
-              << after.counter("tx_roce_packets") << " after\n";
+    guests.set_property(client_side, "link-ecn", 0);
+    guests.set_property(client_side, "cc-period-us", usual_period_us);
+    watch_client_until([](const Sent& so_far) { return so_far.last_mbps == unlimited_mbps; });
+    expect_no_pacing();
+
+    // Both must still be running. They are stopped first, since each exits when the other dies.
+    for (const std::string line :
+         {"kill -STOP $(</tmp/pid)", "kill -KILL $(</tmp/pid) && scripts/await-idle"}) {
+        EXPECT_TRUE(guests.run(line, line).succeeded());
+    }
 }
 
 TEST(DeadLink, EndsInRetryExceeded) {
@@ -66,7 +100,7 @@ TEST(DeadLink, EndsInRetryExceeded) {
 TEST(LinkOptions, LoseMarkCaptureAndPlot) {
     const auto run =
         run_command({"run", "--loss", "1%", "--ecn", "0.02", "--pcap", "--server",
-                     "ib_write_bw -n 100", "--client", "ib_write_bw -n 100 {server-oob}"});
+                     "ib_write_bw -F -n 100", "--client", "ib_write_bw -F -n 100 {server-oob}"});
     ASSERT_EQ(run.status, 0) << run.error;
     EXPECT_TRUE(contains(run.error, "packets on the link: link_lost "));
     EXPECT_TRUE(contains(read_file(run.out / "report.html"), "Congestion at the client"));

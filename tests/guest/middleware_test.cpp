@@ -30,19 +30,21 @@ TEST(ConnectionManager, Udaddy) {
     expect_traffic("udaddy", "udaddy -s {server}", "rx_send_requests", 20);
 }
 
-// mckey listens on no port, so another program does once the group is joined.
+// The client starts once the server listens on a port, which mckey never does. So nc listens in its
+// place, as soon as mckey has joined the group.
 TEST(ConnectionManager, Mckey) {
     const Step step =
-        expect_traffic("mckey -m 239.1.2.3 -b {server} & receiver=$!;"
-                       "until ip maddr show roce0 | grep -q 239.1.2.3; do sleep .1; done;"
-                       "busybox nc -l -p 7 </dev/null & wait $receiver && kill $!",
+        expect_traffic("stdbuf -oL mckey -m 239.1.2.3 -b {server} >/tmp/mckey & receiver=$!;"
+                       "until grep -qs joined /tmp/mckey; do sleep .1; done;"
+                       "ip maddr show roce0 | grep -q 239.1.2.3 || exit;"
+                       "busybox nc -l -p 7 </dev/null & wait $receiver && kill $! && rm /tmp/mckey",
                        "mckey -m 239.1.2.3 -b $(hostname -i) -s", "rx_send_requests", 10);
     EXPECT_EQ(step.server.counter("rx_send_requests"), 10U);
 }
 
 TEST(ConnectionManager, Perftest) {
-    expect_traffic("ib_write_bw -R -n 200", "ib_write_bw -R -n 200 {server}", "rx_write_requests",
-                   200);
+    expect_traffic("ib_write_bw -F -R -n 200", "ib_write_bw -F -R -n 200 {server}",
+                   "rx_write_requests", 200);
 }
 
 const std::string stream_options = " -T v -S 65536 -C 1 -I 200";
@@ -51,7 +53,7 @@ void expect_stream(const std::string& program) {
     const Step step =
         expect_traffic(program + stream_options, program + stream_options + " -s {server}",
                        "rx_roce_bytes", 2 * 200 * 65536);
-    // They exit with 0 all the same.
+    // These programs exit with 0 even after their check has failed.
     EXPECT_FALSE(contains(step.server.output + step.client.output, "verification failed"));
 }
 
@@ -75,12 +77,13 @@ TEST_F(ForceRo, RstreamPasses) {
     expect_stream("rstream");
 }
 
-// Once one side has seen wrong data, the two wait for each other for ever.
+// Sends messages until one is read too early, however many that takes on a busy host. After that
+// the two programs wait for each other for ever, so each side kills its own.
 Step run_until_wrong_data(const std::string& program) {
     const auto line = [&](const std::string& arguments) {
-        return "stdbuf -oL " + program + stream_options + arguments +
-               " >>log & until grep 'data verification failed' log; do"
-               " kill -0 $! || exit; sleep .2; done; kill $!";
+        return "stdbuf -oL " + program + stream_options + " -I 1000000" + arguments +
+               " >>log & failed() { grep 'data verification failed' log; };"
+               "while ! failed && kill -0 $!; do sleep .2; done; kill $!; failed";
     };
     write_file(two_guests().folder() / "log", "");
     two_guests().set_property(client_side, "profile", "relaxed");

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Through its descriptor, since the folder's own name may be too long for a socket.
+// The folder is named through /proc/self/fd, since its own path may be too long for a socket.
 Fd connect_when_there(const fs::path& folder, const std::string& name) {
     const Fd place(checked(open(folder.c_str(), O_PATH | O_CLOEXEC), folder));
     sockaddr_un address{AF_UNIX};
@@ -80,7 +80,8 @@ fs::path folder_with_programs() {
     return folder;
 }
 
-// The guest that moves is the one whose adapter holds the WRITEs, for most of the time.
+// The guest that migrates is the target of the WRITEs, and its adapter holds one for most of the
+// time. It migrates again and again, until the stop has come while a WRITE was held.
 TEST(Migration, LosesNothingOfTrafficWithWritesHeld) {
     const fs::path folder = folder_with_programs();
     Vm peer(folder, "server", "peer");

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Debian's own RDMA programs, unmodified, between two guests.
+//
+// perftest measures the CPU's frequency, and without -F it fails if a busy host spoils that.
 #include "harness/guests.h"
 #include "harness/text.h"
 
 namespace rdma_ro::test {
 namespace {
 
-// The server's device must have carried out that many requests of the client's.
+// Runs the line on both sides. The server's counter must show at least that many requests.
 void expect_requests(const std::string& line, const std::string& counter, uint64_t count) {
     SCOPED_TRACE(line);
     const Step step = two_guests().run_on_both(line);
@@ -48,29 +50,29 @@ TEST(OutsidePrograms, IbvRcPingpongWithEvents) {
 }
 
 TEST(OutsidePrograms, IbWriteBw) {
-    expect_requests("ib_write_bw -n 200", "rx_write_requests", 200);
+    expect_requests("ib_write_bw -F -n 200", "rx_write_requests", 200);
 }
 
 TEST(OutsidePrograms, IbReadBw) {
-    expect_requests("ib_read_bw -n 200", "rx_read_requests", 200);
+    expect_requests("ib_read_bw -F -n 200", "rx_read_requests", 200);
 }
 
 TEST(OutsidePrograms, IbSendBw) {
-    expect_requests("ib_send_bw -n 200", "rx_send_requests", 200);
+    expect_requests("ib_send_bw -F -n 200", "rx_send_requests", 200);
 }
 
 TEST(OutsidePrograms, IbSendLat) {
-    expect_requests("ib_send_lat -n 200", "rx_send_requests", 200);
+    expect_requests("ib_send_lat -F -n 200", "rx_send_requests", 200);
 }
 
 TEST(OutsidePrograms, IbReadLat) {
-    expect_requests("ib_read_lat -n 200", "rx_read_requests", 200);
+    expect_requests("ib_read_lat -F -n 200", "rx_read_requests", 200);
 }
 
-// Each takes an event without a completion for an error.
+// These programs fail if they get a completion event and then find the queue empty.
 TEST(OutsidePrograms, PerftestLatencyWithEvents) {
-    expect_requests("ib_send_lat -e -n 200", "rx_send_requests", 200);
-    expect_requests("ib_read_lat -e -n 200", "rx_read_requests", 200);
+    expect_requests("ib_send_lat -F -e -n 200", "rx_send_requests", 200);
+    expect_requests("ib_read_lat -F -e -n 200", "rx_read_requests", 200);
 }
 
 // Each of these works on Soft-RoCE too.
@@ -82,14 +84,14 @@ TEST(OutsidePrograms, PerftestSwitches) {
           "ib_write_bw --write_with_imm", "ib_write_lat -c UC", "ib_read_bw -e -o 1",
           "ib_read_bw -b -Q 1", "ib_atomic_bw -e -q 4", "ib_atomic_lat -e"}) {
         const Step step = two_guests().run_on_both(
-            line + (line.starts_with("ib_atomic") ? " -n 100" : " -n 100 -s 100"));
+            line + (line.starts_with("ib_atomic") ? " -F -n 100" : " -F -n 100 -s 100"));
         EXPECT_TRUE(step.succeeded()) << line;
         EXPECT_GE(step.server.counter("rx_roce_packets"), 100U) << line;
     }
 }
 
 TEST(OutsidePrograms, IbWriteLat) {
-    expect_requests("ib_write_lat -n 200", "rx_write_requests", 200);
+    expect_requests("ib_write_lat -F -n 200", "rx_write_requests", 200);
 }
 
 TEST(OutsidePrograms, UcUdAndSrqPingpongs) {
@@ -99,8 +101,8 @@ TEST(OutsidePrograms, UcUdAndSrqPingpongs) {
 }
 
 TEST(OutsidePrograms, PerftestAtomics) {
-    expect_requests("ib_atomic_bw -n 200 -A FETCH_AND_ADD", "rx_atomic_requests", 200);
-    expect_requests("ib_atomic_lat -n 200 -A CMP_AND_SWAP", "rx_atomic_requests", 200);
+    expect_requests("ib_atomic_bw -F -n 200 -A FETCH_AND_ADD", "rx_atomic_requests", 200);
+    expect_requests("ib_atomic_lat -F -n 200 -A CMP_AND_SWAP", "rx_atomic_requests", 200);
 }
 
 } // namespace

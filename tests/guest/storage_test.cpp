@@ -28,8 +28,9 @@ TEST(Storage, NvmeWithASharedReceiveQueue) {
     pair.on_target("scripts/nvme-target stop && modprobe -r nvmet-rdma");
 }
 
-// The driver has to say by itself that the last receive is gone, or the target waits for a minute.
-// The host is on the same adapter, since one elsewhere would wait as long for the dead target.
+// A dead adapter sends no events, so the driver must raise IB_EVENT_QP_LAST_WQE_REACHED itself.
+// Otherwise the NVMe target waits a minute for it. The NVMe host runs in the same guest, because
+// one in the other guest would wait just as long for the dead target.
 TEST(Storage, ASharedReceiveQueueDrainsOnADeadAdapter) {
     Pair pair = target_with_a_shared_receive_queue();
     pair.on_target("scripts/nvme-host connect {server}");
@@ -69,10 +70,12 @@ TEST(Storage, ABrokenRootComplexBreaksNvmeUnlessRelaxedOrderingIsOff) {
     EXPECT_EQ(cured.client.counter("relaxed_tlps"), 0U);
     expect_counted(cured.client, {"rx_write_requests", "held_writes"});
 
-    // A write may now land in a buffer that the kernel has freed, so it can crash at any later
-    // time.
+    // fio sees wrong data only if it looks while a write is held, so it repeats until it does. A
+    // late write can also hit a buffer that the kernel has freed, and crash the guest at any time.
     pair.guests().expecting_stale_reads().expecting_kernel_reports();
-    const Step broken = pair.try_on_host(set_relaxed_ordering + "10:10 && fio scripts/verify.fio");
+    const Step broken = pair.try_on_host("set -e; " + set_relaxed_ordering +
+                                         "10:10; for ((pass = 1; ; pass++)); do"
+                                         " fio --randseed $pass scripts/verify.fio; done");
     pair.guests().discard();
     EXPECT_FALSE(broken.succeeded());
     EXPECT_TRUE(std::regex_search(broken.client.error, std::regex("verify|io_u error")) ||

@@ -87,6 +87,7 @@ TEST(Pair, AServerThatFailsAsItIsStoppedFailsTheJob) {
     EXPECT_TRUE(contains(step.transcript, "the server was stopped, and failed with status 1"));
 }
 
+// The sleep in this test and the next makes a client fail that starts too early.
 TEST(Pair, ClientWaitsForATcpListener) {
     const Step step =
         guests().run("sleep 1; busybox nc -l -p 7 -e echo hello", "cat </dev/tcp/{server-oob}/7");

@@ -47,7 +47,7 @@ TEST(VerbsWithSoftRoce, OutsideProgramsInBothRoles) {
     const std::pair<std::string, std::string> lines[] = {
         {"rping -s -V -C 20 -S 1001", "rping -c -V -C 20 -S 1001 -a"},
         {"ibv_ud_pingpong -g 1 -n 50 -s 1023", "ibv_ud_pingpong -g 1 -n 50 -s 1023"},
-        {"ib_atomic_bw -x 1 -n 50", "ib_atomic_bw -x 1 -n 50"},
+        {"ib_atomic_bw -F -x 1 -n 50", "ib_atomic_bw -F -x 1 -n 50"},
     };
     for (const char* soft_side : {"server", "client"}) {
         for (const auto& [server, client] : lines) {

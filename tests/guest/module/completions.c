@@ -15,7 +15,7 @@ static int move_qp(struct ib_qp *qp, enum ib_qp_state state, int mask)
 	return ib_modify_qp(qp, &attr, IB_QP_STATE | mask);
 }
 
-/* A move to the error state flushes them, so their completions are in the queue on return. */
+/* Posts receives and flushes them, so that their completions are in the queue on return. */
 static int complete_receives(struct ib_qp *qp, u64 first, u64 last)
 {
 	int err = move_qp(qp, IB_QPS_INIT, IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS);
@@ -29,7 +29,10 @@ static bool check(struct ib_qp *kept, struct ib_qp *reset)
 {
 	struct ib_wc wc;
 
-	/* The discarded ones lie behind one that stays, and the last ones need all their room. */
+	/*
+	 * Completion 1 stays in the queue. The reset discards the six behind it, and completions
+	 * 2 to DEPTH fit only if their slots were freed.
+	 */
 	if (complete_receives(kept, 1, 1) || complete_receives(reset, 100, 105) ||
 	    move_qp(reset, IB_QPS_RESET, 0) || complete_receives(reset, 2, DEPTH))
 		return false;

@@ -7,9 +7,11 @@
 
 #define SIZE 1024
 #define MESSAGES 60
+#define LEAST_STALE_MESSAGES 8
+#define MOST_CONNECTIONS 1000
 
-static unsigned int sum;
-module_param(sum, uint, 0444);
+static unsigned int stale_messages;
+module_param(stale_messages, uint, 0444);
 
 static int connect_to_itself(struct ib_qp *qp)
 {
@@ -48,9 +50,9 @@ static noinline void take_message(const u8 *buffer, u8 value)
 {
 	while (READ_ONCE(buffer[SIZE - 1]) != value)
 		cpu_relax();
-	/* The last byte before the payload. No barrier orders the device's writes. */
+	/* This orders the CPU's two loads. It does nothing to order the device's writes. */
 	dma_rmb();
-	sum += READ_ONCE(buffer[SIZE / 2]); /* stale: module */
+	stale_messages += READ_ONCE(buffer[SIZE / 2]) != value; /* stale: module */
 }
 
 static int exchange(struct ib_qp *qp, u8 *memory, dma_addr_t address)
@@ -100,6 +102,18 @@ static int run(struct ib_pd *pd, struct ib_cq *cq)
 	return err;
 }
 
+/* A read is stale only while the write is held, and a busy host can make it come too late. */
+static int run_until_stale(struct ib_pd *pd, struct ib_cq *cq)
+{
+	for (int i = 0; i < MOST_CONNECTIONS; i++) {
+		int err = run(pd, cq);
+
+		if (err || stale_messages >= LEAST_STALE_MESSAGES)
+			return err;
+	}
+	return -ETIMEDOUT;
+}
+
 static int add_device(struct ib_device *device)
 {
 	struct ib_cq_init_attr cq_attr = { .cqe = 4 };
@@ -112,7 +126,7 @@ static int add_device(struct ib_device *device)
 	cq = ib_create_cq(device, NULL, NULL, NULL, &cq_attr);
 	err = PTR_ERR_OR_ZERO(cq);
 	if (!err) {
-		err = run(pd, cq);
+		err = run_until_stale(pd, cq);
 		ib_destroy_cq(cq);
 	}
 	ib_dealloc_pd(pd);

@@ -26,7 +26,8 @@ void count_until_stopped(const Region& line, const Region& stop) {
     }
 }
 
-// Some first words are one ahead of the others, or none is. Returns whether some are.
+// A snapshot of the line is either N in all words, or N+1 in the first few and N in the rest.
+// Returns whether it is the second kind, which was taken in the middle of an update.
 bool check_line(const volatile uint64_t* words) {
     for (size_t index = 1; index < words_per_line; ++index) {
         if (words[index] > words[index - 1] || words[0] - words[index] > 1) {
@@ -67,5 +68,5 @@ void take_part(const Side& side) {
 } // namespace
 
 int main(int argc, char** argv) {
-    return run(argc, argv, "READs a cache line that never rests.", take_part);
+    return run(argc, argv, "READs a cache line that the other side keeps writing.", take_part);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Asynchronous events. Takes roce0 down and up, which costs it its IPv6 address.
+// Asynchronous events. Takes roce0 down and up, which removes its IPv6 address.
 #include "common/patience.h"
 #include "suite.h"
 
@@ -32,7 +32,7 @@ std::optional<ibv_async_event> next_event(const Device& device, std::chrono::mil
     return event;
 }
 
-// Changes of GIDs come at times of their own, so they may lie between other events.
+// Skips IBV_EVENT_GID_CHANGE, which the kernel raises in the background at any time.
 ibv_async_event expect_event(const Device& device, ibv_event_type type) {
     for (;;) {
         const auto event = next_event(device, patience);
@@ -138,7 +138,7 @@ void port_events(const Domain& domain) {
     expect_equal("the port", expect_event(device, IBV_EVENT_PORT_ACTIVE).element.port_num, 1);
     expect_equal("the state", device.port().state, IBV_PORT_ACTIVE);
 
-    // A connection outlives the pause.
+    // A connection still works after the port was down.
     loop.qp.post({.opcode = IBV_WR_RDMA_WRITE});
     loop.sends.wait();
 }

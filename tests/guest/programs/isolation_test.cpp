@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What a process with no privileges cannot reach. The kernel tells processes apart by their open
-// adapters, so a second one stands for the neighbour. $DMA_KEY is the kernel's DMA key.
+// What a process with no privileges cannot reach. The kernel isolates verbs contexts from each
+// other, so a second context stands for another process. $DMA_KEY is the kernel's local_dma_lkey.
 #include "suite.h"
 
 #include "abi/registers.h"
@@ -50,7 +50,7 @@ void dma_key(const Domain& domain) {
     expect_unusable(domain, {0x100000, 64, key});
 }
 
-// The mapping of the adapter that was opened first, while it is the only one.
+// The doorbell page of this process. Call it before a second context is opened.
 volatile uint64_t* own_doorbells() {
     std::ifstream maps("/proc/self/maps");
     for (std::string line; std::getline(maps, line);) {
@@ -61,7 +61,8 @@ volatile uint64_t* own_doorbells() {
     fail("no doorbell page is mapped");
 }
 
-// An empty slot makes a bad request, which ends the queue pair that is made to fetch it.
+// A doorbell for an empty send queue makes the adapter fetch an invalid WQE, which moves that queue
+// pair to the error state. So the state shows whether the adapter obeyed the doorbell.
 void doorbells(const Domain& domain) {
     volatile uint64_t* const page = own_doorbells();
     Neighbour neighbour;

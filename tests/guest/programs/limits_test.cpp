@@ -2,6 +2,8 @@
 // Uses the limits that real programs assume, and asks for more than the adapter reports.
 #include "suite.h"
 
+#include <unistd.h>
+
 #include <cstring>
 #include <deque>
 #include <numeric>
@@ -42,7 +44,8 @@ public:
     }
 };
 
-// The kernel holds a few objects of its own, so the refusal may come that much early.
+// Creates objects until one is refused, which must happen at the reported limit. The kernel holds a
+// few of its own, so the refusal may come a little earlier.
 template <typename Create>
 void exhaust(size_t held, size_t reported, Create create) {
     constexpr size_t kernels_share = 8;
@@ -139,7 +142,7 @@ void scatter_entries(const Domain& domain) {
     read.expect_counting();
 }
 
-// The source has no key, and is overwritten at once.
+// Inline data is copied by the post, so its source needs no key and can be overwritten at once.
 void inline_bytes(const Domain& domain) {
     constexpr uint32_t size = 512;
     constexpr size_t count = size / sizeof(uint64_t);
@@ -183,7 +186,8 @@ void keys(const Domain& domain) {
     target.expect_counting();
 }
 
-// From the first quarter of the region to the last. The samples fall in every page, at each offset.
+// Sends the first quarter of the region to the last. Only every 509th number is checked, which
+// reaches every page and every offset within a page.
 void region_and_message(const Domain& domain) {
     constexpr size_t length = gib / sizeof(uint64_t), destination = 3 * length, stride = 509;
     const Numbers region(domain, 4 * length);
@@ -198,7 +202,13 @@ void region_and_message(const Domain& domain) {
     Loop loop(domain);
     loop.qp.post_receive({region.local(destination, length)});
     loop.qp.post({.local = {region.local(0, length)}});
-    expect_equal("the length", size_t{loop.receives.wait().byte_len}, gib);
+    // On a busy host this can take longer than wait() allows.
+    std::optional<ibv_wc> received;
+    while (!(received = loop.receives.poll())) {
+        usleep(10'000);
+    }
+    expect_equal("the status", received->status, IBV_WC_SUCCESS);
+    expect_equal("the length", size_t{received->byte_len}, gib);
     loop.sends.wait();
     for_samples([&](size_t i) { expect_equal("a sample", region[destination + i], i + 1); });
 

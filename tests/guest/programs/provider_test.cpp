@@ -21,7 +21,7 @@ void expect_ids(CompletionQueue& queue, std::initializer_list<uint64_t> ids) {
     expect_equal("a further completion", queue.poll().has_value(), false);
 }
 
-// A move to the error state flushes them, so their completions are in the queue on return.
+// Posts receives and flushes them, so that their completions are in the queue on return.
 void complete_receives(QueuePair& qp, std::initializer_list<uint64_t> ids) {
     for (const uint64_t id : ids) {
         qp.post_receive({}, id);
@@ -79,7 +79,7 @@ void discards_completions(const Domain& domain) {
     reset.move_to(IBV_QPS_RESET);
     destroyed.reset();
 
-    // These fill the queue, so each entry that is gone must have given its room back.
+    // These fill the queue exactly, so they fit only if the discarded entries' slots were freed.
     reset.connect(reset.local());
     complete_receives(reset, {8, 9, 10, 11, 12, 13});
     expect_ids(queue, {3, 7, 8, 9, 10, 11, 12, 13});

@@ -10,7 +10,7 @@ using namespace verbs;
 namespace {
 
 constexpr size_t most_words = 16384;
-// The retries outlast an outage of 17 seconds.
+// Eight tries of 2.1 s each, so the connection survives an outage of 17 seconds.
 constexpr QueuePairOptions patient{.timeout = 19};
 unsigned pause_ms = 0;
 
@@ -79,5 +79,5 @@ void drive(const Side& side) {
 int main(int argc, char** argv) {
     return run(argc, argv, "Checked traffic, until the client finds the file /run/stop.",
                [](const Side& side) { side.is_server ? serve(side) : drive(side); },
-               {{"--pause-ms", "Leave each WRITE alone for this long", &pause_ms, 1000}});
+               {{"--pause-ms", "Pause after each WRITE, so that it stays held", &pause_ms, 1000}});
 }

@@ -214,12 +214,12 @@ void check_move_to_error(const Role& role, const Memory& memory) {
     role.side.peer.barrier();
 }
 
-struct Scene {
+struct Scenario {
     const char* name;
     void (*check)(const Role&, const Memory&);
 };
 
-constexpr Scene scenes[] = {
+constexpr Scenario scenarios[] = {
     {"a receive that is too short", check_short_receive},
     {"no receive", check_no_receive},
     {"a silent responder", check_silent_responder},
@@ -243,8 +243,8 @@ size_t check_errors(const Role& role) {
                        [&] { check_mistake(role, memory, mistake, opcode); });
         }
     }
-    for (const Scene& scene : scenes) {
-        check_case(scene.name, [&] { scene.check(role, memory); });
+    for (const Scenario& scenario : scenarios) {
+        check_case(scenario.name, [&] { scenario.check(role, memory); });
     }
     return count;
 }

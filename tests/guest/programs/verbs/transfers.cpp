@@ -264,7 +264,8 @@ size_t check_transfers(const Turn& turn, QueuePairOptions options, const std::ve
             plan.add(opcode, size);
         }
     }
-    // This completes on both sides, and so vouches for all before it.
+    // This completes on both sides, and its completions show that all earlier transfers have
+    // landed.
     plan.add(IBV_WR_SEND, 0, IBV_SEND_SIGNALED);
 
     options.depth = static_cast<uint32_t>(plan.transfers().size());
