@@ -88,7 +88,7 @@ TEST(Adapter, TimestampsCompletions) {
 
 TEST(Adapter, PromisesOrderExceptUnderForceRo) {
     for (const std::string profile : {"force-ro", "strict", "relaxed"}) {
-        two_guests().set_property(client_side, "profile", profile);
+        two_guests().set_property(client_node, "profile", profile);
         const Step step = run_on_client("data-in-order");
         EXPECT_TRUE(step.succeeded());
         // 3 is IBV_QUERY_QP_DATA_IN_ORDER_WHOLE_MSG with ..._ALIGNED_128_BYTES.
@@ -106,7 +106,7 @@ TEST(Adapter, ReportsEvents) {
 
 TEST(Adapter, FollowsItsLink) {
     for (const bool up : {false, true}) {
-        two_guests().monitor(client_side).execute("set_link", {{"name", "rdma0"}, {"up", up}});
+        two_guests().monitor(client_node).execute("set_link", {{"name", "rdma0"}, {"up", up}});
         EXPECT_TRUE(
             two_guests()
                 .run(

@@ -23,7 +23,7 @@ protected:
 
 private:
     static void set_faults(double loss, double others) {
-        for (const Side& side : {server_side, client_side}) {
+        for (const std::string_view side : {server_node, client_node}) {
             if (machine().has_device(side)) {
                 two_guests(machine()).set_property(side, "link-loss", loss);
                 for (const char* name : {"link-duplicate", "link-reorder", "link-corrupt"}) {

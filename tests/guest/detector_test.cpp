@@ -26,7 +26,7 @@ testing::AssertionResult found_at(const StepSide& side, const fs::path& file,
     if (side.findings().size() != 1) {
         return testing::AssertionFailure() << side.findings().size() << " findings";
     }
-    const Frame& site = side.findings().front().site();
+    const StackFrame& site = side.findings().front().site();
     if (fs::path(site.file).filename() != file.filename()) {
         return testing::AssertionFailure() << "found at " << site.place();
     }
@@ -53,7 +53,7 @@ TEST(Detector, FindsProgramsThatIgnoreTheirPayloadAndSucceed) {
             << step.transcript;
         const Finding& finding = step.server.findings().front();
         EXPECT_GT(finding.count, 1U) << "the one buffer is used for every message";
-        EXPECT_EQ(std::ranges::count(finding.frames, "main", &Frame::function), 1);
+        EXPECT_EQ(std::ranges::count(finding.frames, "main", &StackFrame::function), 1);
     }
 }
 

@@ -69,13 +69,13 @@ TEST(Congestion, MarksCutIbWriteBwAndItRecoversWhenTheyStop) {
     expect_no_pacing();
 
     // The rate rises in each period without a CNP, and a busy host delays CNPs by many periods.
-    guests.set_property(client_side, "cc-period-us", 1'000'000);
-    guests.set_property(client_side, "link-ecn", 1);
+    guests.set_property(client_node, "cc-period-us", 1'000'000);
+    guests.set_property(client_node, "link-ecn", 1);
     watch_client_until([](const Sent& so_far) { return so_far.last_mbps == lowest_mbps; });
     expect_pacing_at_the_lowest_rate();
 
-    guests.set_property(client_side, "link-ecn", 0);
-    guests.set_property(client_side, "cc-period-us", usual_period_us);
+    guests.set_property(client_node, "link-ecn", 0);
+    guests.set_property(client_node, "cc-period-us", usual_period_us);
     watch_client_until([](const Sent& so_far) { return so_far.last_mbps == unlimited_mbps; });
     expect_no_pacing();
 
@@ -88,9 +88,9 @@ TEST(Congestion, MarksCutIbWriteBwAndItRecoversWhenTheyStop) {
 
 TEST(DeadLink, EndsInRetryExceeded) {
     Guests& guests = two_guests();
-    guests.set_property(client_side, "link-loss", 1);
+    guests.set_property(client_node, "link-loss", 1);
     const Step step = guests.run_on_both("ibv_rc_pingpong -g 1");
-    guests.set_property(client_side, "link-loss", 0);
+    guests.set_property(client_node, "link-loss", 0);
     EXPECT_EQ(step.client.exit_status, 1);
     EXPECT_TRUE(contains(step.client.error, "transport retry counter exceeded"));
     EXPECT_EQ(step.server.ending, Ending::stopped);

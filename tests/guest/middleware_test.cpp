@@ -67,7 +67,7 @@ class ForceRo : public testing::Test {
     void TearDown() override { set_profile("relaxed"); }
 
     static void set_profile(const char* profile) {
-        for (const Side& side : {server_side, client_side}) {
+        for (const std::string_view side : {server_node, client_node}) {
             two_guests().set_property(side, "profile", profile);
         }
     }
@@ -86,7 +86,7 @@ Step run_until_wrong_data(const std::string& program) {
                "while ! failed && kill -0 $!; do sleep .2; done; kill $!; failed";
     };
     write_file(two_guests().folder() / "log", "");
-    two_guests().set_property(client_side, "profile", "relaxed");
+    two_guests().set_property(client_node, "profile", "relaxed");
     return two_guests().expecting_stale_reads().run(line(""), line(" -s {server}"));
 }
 
@@ -102,7 +102,7 @@ TEST_F(ForceRo, RiostreamWithLineNumbersIsReportedAtItsCheck) {
     two_guests().share(guest_program("riostream"));
     const Step step = run_until_wrong_data("./riostream");
     ASSERT_EQ(step.server.findings().size(), 1U) << step.transcript;
-    const Frame& site = step.server.findings().front().site();
+    const StackFrame& site = step.server.findings().front().site();
     EXPECT_EQ(site.function, "verify_buf");
     EXPECT_TRUE(site.file.ends_with("librdmacm/examples/common.c") && site.line > 0)
         << site.place();

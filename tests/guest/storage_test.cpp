@@ -34,7 +34,7 @@ TEST(Storage, NvmeWithASharedReceiveQueue) {
 TEST(Storage, ASharedReceiveQueueDrainsOnADeadAdapter) {
     Pair pair = target_with_a_shared_receive_queue();
     pair.on_target("scripts/nvme-host connect {server}");
-    pair.guests().set_property(server_side, "dead", true);
+    pair.guests().set_property(server_node, "dead", true);
     const Step step = pair.on_target("scripts/count-events nvmet_rdma_qp_event sh -c"
                                      " 'scripts/nvme-target stop && scripts/await-idle'");
     EXPECT_GT(events(step.server, "nvmet_rdma_qp_event"), 0U);
@@ -63,7 +63,7 @@ TEST(Storage, Nfs) {
 TEST(Storage, ABrokenRootComplexBreaksNvmeUnlessRelaxedOrderingIsOff) {
     const std::string set_relaxed_ordering = "setpci -d 1af4:10f0 CAP_EXP+8.w=";
     Pair pair;
-    pair.guests().set_property(client_side, "broken-root-complex", true);
+    pair.guests().set_property(client_node, "broken-root-complex", true);
     pair.on_target("scripts/nvme-target start");
     pair.on_host(set_relaxed_ordering + "0:10 && scripts/nvme-host connect {server}");
     const Step cured = pair.transfer("ib_map_mr_sg", "fio scripts/verify.fio");
@@ -89,7 +89,7 @@ TEST(StorageWithSoftRoce, NvmeHost) {
 }
 
 TEST(StorageWithSoftRoce, NvmeTarget) {
-    check_nvme(Pair({.rxe = "server"}, client_side));
+    check_nvme(Pair({.rxe = "server"}, client_node));
 }
 
 } // namespace

@@ -181,7 +181,7 @@ TEST(Faults, FunctionLevelReset) {
 
 TEST(Faults, HotUnplugAndPlug) {
     inject_under_traffic([] {
-        Monitor& monitor = guests().monitor(client_side);
+        Monitor& monitor = guests().monitor(client_node);
         monitor.execute("device_del", {{"id", device_id}});
         monitor.await_event("DEVICE_DELETED");
         monitor.execute("device_add", {{"driver", "rdma-ro"},
@@ -207,9 +207,9 @@ TEST(Faults, ClearingBusMasterEnable) {
 
 TEST(Faults, LinkFlaps) {
     inject_under_traffic([] {
-        guests().monitor(client_side).execute("set_link", {{"name", device_id}, {"up", false}});
+        guests().monitor(client_node).execute("set_link", {{"name", device_id}, {"up", false}});
         on_client("until grep -q DOWN /sys/class/infiniband/*/ports/1/state; do :; done");
-        guests().monitor(client_side).execute("set_link", {{"name", device_id}, {"up", true}});
+        guests().monitor(client_node).execute("set_link", {{"name", device_id}, {"up", true}});
         on_client("until grep -q ACTIVE /sys/class/infiniband/*/ports/1/state; do :; done");
         expect_no_loss();
     });
@@ -217,7 +217,7 @@ TEST(Faults, LinkFlaps) {
 
 TEST(Faults, RebootingThePeer) {
     inject_under_traffic([] {
-        guests().reboot(server_side);
+        guests().reboot(server_node);
         on_server("echo ended >/run/traffic.log"); // for scripts/flow, whose program is gone
         // This makes NVMe notice that the target is gone. A disconnect would wait a minute for it.
         on_client("! nvme id-ctrl /dev/remote");
