@@ -167,33 +167,6 @@ TEST(Faults, KillingTheProgram) {
     inject_under_traffic([] { on_client("scripts/flow abort"); });
 }
 
-TEST(Faults, UnloadingTheDriver) {
-    inject_under_traffic([] {
-        on_client("rmmod rdma_ro; insmod /usr/lib/modules/$(uname -r)/extra/rdma_ro.ko;"
-                  "scripts/port-up");
-    });
-}
-
-TEST(Faults, FunctionLevelReset) {
-    inject_under_traffic(
-        [] { on_client(device_folder + "echo flr >reset_method; echo 1 >reset"); });
-}
-
-TEST(Faults, HotUnplugAndPlug) {
-    inject_under_traffic([] {
-        Monitor& monitor = guests().monitor(client_node);
-        monitor.execute("device_del", {{"id", device_id}});
-        monitor.await_event("DEVICE_DELETED");
-        monitor.execute("device_add", {{"driver", "rdma-ro"},
-                                       {"id", device_id},
-                                       {"bus", "port0"},
-                                       {"netdev", "roce"},
-                                       {"mac", "52:54:00:00:00:02"}});
-        on_client(
-            "until [ -e /sys/class/infiniband/rdma_ro0 ]; do sleep .1; done; scripts/port-up");
-    });
-}
-
 // The test sets the bit again the first time. The second time it reads a counter instead: the
 // driver needs DMA for that command, so it must set the bit itself.
 TEST(Faults, ClearingBusMasterEnable) {
@@ -224,17 +197,42 @@ TEST(Faults, RebootingThePeer) {
     });
 }
 
-TEST(Faults, TheLeakCheckFindsOneObjectOrOneDmaPageInEachRound) {
+// These three free the pool of completion queues. Side by side, only the first needs a warm-up.
+TEST(Faults, UnloadingTheDriver) {
+    inject_under_traffic([] {
+        on_client("rmmod rdma_ro; insmod /usr/lib/modules/$(uname -r)/extra/rdma_ro.ko;"
+                  "scripts/port-up");
+    });
+}
+
+TEST(Faults, FunctionLevelReset) {
+    inject_under_traffic(
+        [] { on_client(device_folder + "echo flr >reset_method; echo 1 >reset"); });
+}
+
+TEST(Faults, HotUnplugAndPlug) {
+    inject_under_traffic([] {
+        Monitor& monitor = guests().monitor(client_node);
+        monitor.execute("device_del", {{"id", device_id}});
+        monitor.await_event("DEVICE_DELETED");
+        monitor.execute("device_add", {{"driver", "rdma-ro"},
+                                       {"id", device_id},
+                                       {"bus", "port0"},
+                                       {"netdev", "roce"},
+                                       {"mac", "52:54:00:00:00:02"}});
+        on_client(
+            "until [ -e /sys/class/infiniband/rdma_ro0 ]; do sleep .1; done; scripts/port-up");
+    });
+}
+
+TEST(Faults, TheLeakCheckFindsOneObjectAndOneDmaPageInEachRound) {
     guests().share(test_module("ib_leak.ko"));
     on_client("insmod ib_leak.ko");
-    const auto leak = [](const std::string& kind) {
-        return [kind] { on_client("echo 1 >/sys/module/ib_leak/parameters/" + kind); };
-    };
-    LeakCheck check;
-    EXPECT_EQ(check.leaked_by(leak("object")),
-              Allocations({{"kmalloc-64 objects from leak_object in leak_object", 1}}));
-    EXPECT_EQ(check.leaked_by(leak("page")), Allocations({{"bytes of coherent DMA memory", 4096}}));
+    const Allocations leaked = LeakCheck().leaked_by(
+        [] { on_client("cd /sys/module/ib_leak/parameters; echo 1 >object; echo 1 >page"); });
     on_client("rmmod ib_leak");
+    EXPECT_EQ(leaked, Allocations({{"kmalloc-64 objects from leak_object in leak_object", 1},
+                                   {"bytes of coherent DMA memory", 4096}}));
 }
 
 TEST(Soak, CheckedTrafficOfAProgramAndOfTheKernel) {
