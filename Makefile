@@ -6,6 +6,9 @@ steps := tools/build
 # Two makes in one checkout take turns at each step that writes to build/.
 locked := mkdir -p build && flock build/make.lock
 
+# Runs suites of tests/suites. Each target has its own logs in build/meson-logs.
+meson_test = meson test -C build --no-rebuild --logbase=$@
+
 # Without "value", make would expand a dollar sign in a folder's name.
 PREFIX ?= /usr/local
 override PREFIX := $(value PREFIX)
@@ -13,7 +16,7 @@ override DESTDIR := $(value DESTDIR)
 export PREFIX DESTDIR
 
 .PHONY: all demo test unit qtest guest-test lint format clean \
-	soak-sim soak-litmus soak-detector soak-upsets soak-traffic fuzz bench \
+	soak-sim soak-litmus soak-detector soak-faults soak-traffic fuzz bench \
 	install uninstall deb package-test \
 	packages test-packages lint-packages fuzz-packages package-test-packages \
 	configure command qemu guest guest-tests
@@ -28,17 +31,17 @@ demo: all
 test: unit qtest guest-tests lint-packages
 	@$(steps)/checkpatch.sh
 	env --default-signal=INT nice -n 19 $(steps)/lint.sh & \
-		build/tests/guest/guest-tests; status=$$?; wait $$! && exit $$status
+		$(meson_test) --suite guest --verbose; status=$$?; wait $$! && exit $$status
 
 unit: configure test-packages
-	@$(locked) ninja -C build tests/unit/unit-tests
-	build/tests/unit/unit-tests --gtest_brief=1
+	@$(locked) ninja -C build tests/unit/unit-tests tests/command/command-tests
+	$(meson_test) --suite unit --suite command --print-errorlogs
 
 qtest: qemu
-	QTEST_QEMU_BINARY=build/runtime/qemu-system-x86_64 build/qtest
+	$(meson_test) --suite qtest --print-errorlogs
 
 guest-test: guest-tests
-	build/tests/guest/guest-tests
+	$(meson_test) --suite guest --verbose
 
 soak-sim: configure
 	@$(locked) ninja -C build tests/unit/litmus-soak
@@ -56,8 +59,8 @@ soak-detector: guest-tests
 	build/tests/guest/guest-tests --gtest_brief=1 --gtest_repeat=20 --gtest_filter='$(correct)'
 	build/tests/guest/guest-tests --gtest_also_run_disabled_tests --gtest_filter='*ReplayGives*'
 
-soak-upsets: guest-tests
-	RDMA_RO_TEST_ROUNDS=50 build/tests/guest/guest-tests --gtest_filter='Upsets.*'
+soak-faults: guest-tests
+	RDMA_RO_TEST_ROUNDS=50 build/tests/guest/guest-tests --gtest_filter='Faults.*'
 
 soak-traffic: guest-tests
 	RDMA_RO_TEST_SECONDS=1200 build/tests/guest/guest-tests --gtest_filter='Soak.*'

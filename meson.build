@@ -33,6 +33,7 @@ if get_option('side') == 'host'
   subdir('tests/guest')
   subdir('tests/command')
   subdir('tests/bench')
+  subdir('tests/suites')
 elif get_option('side') == 'fuzz'
   subdir('hw/rdma_ro')
   subdir('tests')

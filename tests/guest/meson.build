@@ -21,8 +21,8 @@ if get_option('side') == 'host'
     dependencies: [gtest, test_files, testbed_dep],
   )
 
-  # In the order that they run in, which lets most of them share a boot.
-  executable('guest-tests',
+  # In the order that they run in. Within one process, neighbours can share a boot.
+  guest_tests = files(
     'usage_test.cpp',
     'command_test.cpp',
     'own_kernel_test.cpp',
@@ -45,6 +45,9 @@ if get_option('side') == 'host'
     'upset_test.cpp',
     'migration_test.cpp',
     'bad_link_test.cpp',
+  )
+
+  guest_test_program = executable('guest-tests', guest_tests,
     dependencies: guest_harness,
     override_options: quick_build,
   )

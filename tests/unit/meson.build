@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-gtest = dependency('gtest', main: true)
+gtest = declare_dependency(
+  link_with: static_library('gtest-main', '../main.cpp', override_options: quick_build),
+  dependencies: dependency('gtest'),
+)
 fmt = dependency('fmt')
 
 litmus_sources = files('litmus/run.cpp', 'litmus/scenarios.cpp', 'litmus/trial.cpp')
@@ -45,7 +48,8 @@ checked_core = static_library('checked-core', core_sources, sim_sources,
 )
 
 # The tests themselves are not optimised: with sanitizers, that takes longer than it saves.
-executable('unit-tests', unit_tests, litmus_sources, ordering_sources, fuzz_sources,
+unit_test_program = executable('unit-tests',
+  unit_tests, litmus_sources, ordering_sources, fuzz_sources,
   include_directories: litmus_include,
   cpp_args: checked + '-DRDMA_RO_UNIT_DATA="@0@/data"'.format(meson.current_source_dir()),
   link_args: sanitize,
