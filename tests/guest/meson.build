@@ -37,6 +37,7 @@ if get_option('side') == 'host'
     'detector_test.cpp',
     'examples_test.cpp',
     'adapter_test.cpp',
+    'driver_test.cpp',
     'link_test.cpp',
     'verbs_test.cpp',
     'storage_test.cpp',

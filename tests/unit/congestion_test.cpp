@@ -10,7 +10,7 @@
 namespace rdma_ro::sim {
 namespace {
 
-constexpr RdmaRoCongestionSettings usual = RDMA_RO_DEFAULT_CONGESTION;
+constexpr RdmaRoCongestionSettings usual{};
 constexpr size_t message_size = 16 * page_size;
 
 // A connection that always has work posted.
@@ -55,8 +55,8 @@ protected:
     Marks() { network.line_mbps = line_mbps; }
 
     void set(const Settings& settings) {
-        client.device.change_settings(settings);
-        server.device.change_settings(settings);
+        client.change_settings(settings);
+        server.change_settings(settings);
     }
 
     double measure(Time duration) {
@@ -104,7 +104,7 @@ TEST_P(Marks, AreIgnoredByASenderWithCongestionControlOff) {
     Settings deaf = with_link({.ecn = 1}, clear);
     set(deaf);
     deaf.congestion.enabled = false;
-    sender().device.change_settings(deaf);
+    sender().change_settings(deaf);
     EXPECT_GT(measure(20 * millisecond), 0.9 * line_mbps);
     EXPECT_GT(sender().counters().rp_cnp_ignored, 0U);
     EXPECT_EQ(sender().counters().rp_cnp_handled + sender().counters().np_cnp_sent, 0U);

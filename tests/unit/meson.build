@@ -34,6 +34,7 @@ unit_tests = files(
   'litmus_test.cpp',
   'migration_test.cpp',
   'queues_test.cpp',
+  'settings_test.cpp',
   'transport_test.cpp',
   'unreliable_test.cpp',
   'wire_test.cpp',

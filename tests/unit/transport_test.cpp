@@ -118,7 +118,7 @@ TEST_F(Transport, AMessageOverTheLimitIsALocalError) {
 }
 
 TEST_F(Transport, ADeadLinkEndsInRetryExceeded) {
-    client_node.device.change_settings(with_link({.loss = 1}));
+    client_node.change_settings(with_link({.loss = 1}));
     EXPECT_EQ(run(write).status, RDMA_RO_WC_RETRY_EXCEEDED);
     EXPECT_EQ(client_node.counters().local_ack_timeout_err, 1U + client.options.retries);
 }

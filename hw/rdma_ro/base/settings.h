@@ -135,8 +135,6 @@ typedef struct RdmaRoCongestionSettings {
     RDMA_RO_CONGESTION_SETTINGS(RDMA_RO_SETTING_FIELD)
 } RdmaRoCongestionSettings;
 
-#define RDMA_RO_DEFAULT_CONGESTION (RdmaRoCongestionSettings{})
-
 typedef struct RdmaRoLinkSettings {
     RDMA_RO_LINK_SETTINGS(RDMA_RO_SETTING_FIELD)
 } RdmaRoLinkSettings;

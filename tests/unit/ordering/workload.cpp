@@ -170,8 +170,7 @@ Plan random_plan(uint64_t seed) {
                          .hold_us = chance.pick({1U, 30U, 1000U, 20'000U}),
                          .granule = 4U << chance.below(6),
                          .relaxed_atomics = chance.one_in(4),
-                         .flush_before_ack = chance.one_in(8),
-                         .congestion = RDMA_RO_DEFAULT_CONGESTION},
+                         .flush_before_ack = chance.one_in(8)},
             .loopback = chance.one_in(3),
             .lossy = chance.one_in(3),
             .upsets = chance.one_in(2)};
