@@ -80,6 +80,23 @@ TEST(Migration, LosesNothingAtAnyMoment) {
     EXPECT_GT(retries, 0U);
 }
 
+TEST(Migration, AnAckThatIsLostInTheMoveCostsOneTimeout) {
+    Pair pair(seeded(1, RDMA_RO_PROFILE_STRICT));
+    const Region local(pair.client_node, page_size), remote(pair.server_node, page_size);
+    constexpr size_t writes = 8;
+    pair.network.filter = [&](const Node& from, Bytes) { return &from != &pair.server_node; };
+    pair.client.post_all(
+        std::vector<Work>(writes, {RDMA_RO_OP_WRITE, {local.whole()}, remote.whole()}));
+    pair.network.run_for(millisecond);
+    ASSERT_EQ(pair.server_node.counters().rx_write_requests, writes);
+
+    pair.server_node.load(pair.server_node.save());
+    pair.network.filter = [](auto&&...) { return true; };
+    pair.network.settle();
+    EXPECT_EQ(pair.client.sends.peek(writes - 1).value().status, RDMA_RO_WC_SUCCESS);
+    EXPECT_EQ(pair.client_node.counters().local_ack_timeout_err, 1U);
+}
+
 // A snapshot is loaded into the same device, and the clock goes back.
 TEST(Snapshot, LeavesNothingToWaitForOfTheAbandonedRun) {
     for (uint64_t seed = 1; seed <= 20; ++seed) {
@@ -138,6 +155,7 @@ TEST(Migration, RefusesAStreamThatIsCutShortOrFromALaterRelease) {
     constexpr size_t format = 0, part_count = 4, first_version = 8, first_length = 12;
     EXPECT_EQ(with_byte(format, 1), "its version is unknown to this release");
     EXPECT_EQ(with_byte(part_count, 1), "it has a part that is unknown to this release");
+    EXPECT_EQ(with_byte(part_count, -1), "none"); // as from an earlier release
     EXPECT_EQ(with_byte(part_count, -stream[part_count]), "a part is missing");
     EXPECT_EQ(with_byte(first_version, 1), "the version of a part is unknown to this release");
     EXPECT_EQ(with_byte(first_length, 1), "a part has the wrong length");
@@ -183,13 +201,13 @@ TEST(Migration, FinishesTheWorkInStreamsOfVersion1) {
     exchange.expect_results();
 }
 
-// The contents of a stream's parts, without the headers of the stream and of each part.
-Data contents_of_parts(const Data& stream) {
+// The contents of a stream's first parts, without the headers of the stream and of each part.
+Data contents_of_parts(const Data& stream, size_t parts) {
     migration::Archive archive = loading_from(stream);
     uint32_t format = 0, count = 0, version = 0;
     uint64_t length = 0;
     Data contents;
-    for (archive.plain(format, count); count > 0; --count) {
+    for (archive.plain(format, count); parts > 0; --parts) {
         archive.plain(version, length);
         contents.resize(contents.size() + length);
         archive.bytes(Buffer(contents).last(length));
@@ -210,7 +228,7 @@ TEST(Migration, ReadsEveryFieldOfAStreamOfVersion1) {
     const size_t stored_counters = std::exchange(stream[0], counters);
     stream.insert(stream.begin() + static_cast<ptrdiff_t>(sizeof(uint32_t) + stored_counters * 8),
                   (counters - stored_counters) * 8, 0);
-    EXPECT_EQ(contents_of_parts(node.save()), stream);
+    EXPECT_EQ(contents_of_parts(node.save(), 10), stream);
 }
 
 // It is everything-1.stream, as the first release with version 2 saved it.

@@ -47,6 +47,7 @@ void Serializer::transfer() {
         {1, &Serializer::shared_receive_queues},
         {1, &Serializer::address_handles},
         {1, &Serializer::queue_pairs},
+        {1, &Serializer::duplicate_handling},
     };
 
     if (!archive_.loading()) {
@@ -202,6 +203,16 @@ void Serializer::queue_pairs() {
     table(adapter_.queue_pairs, [&](uint32_t number, QueuePair& qp) {
         qp.number = number;
         queue_pair(qp);
+    });
+}
+
+// Without this, a responder whose ACK was lost in the move answers one duplicate for each timeout.
+void Serializer::duplicate_handling() {
+    adapter_.queue_pairs.for_each([&](QueuePair& qp) {
+        ResponderState& state = qp.responder;
+        archive_.flags(state.latest_carried_data);
+        archive_.optional(state.unanswered_since, as_plain);
+        archive_.optional(state.refused_duplicate, as_plain);
     });
 }
 

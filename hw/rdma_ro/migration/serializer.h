@@ -40,6 +40,7 @@ private:
     void shared_receive_queues();
     void address_handles();
     void queue_pairs();
+    void duplicate_handling();
 
     void rebuild_bookkeeping();
     void pages(objects::PageList& list);

@@ -169,8 +169,7 @@ struct ResponderState {
     // The latest ones, so that a duplicate gets the same response and is not executed again.
     Fifo<AtomicResult> atomic_results;
 
-    // The last three fields choose how to answer a duplicate request. They are not migrated, which
-    // costs the peer one retry at most.
+    // The last three fields choose how to answer a duplicate request.
 
     // The latest new request was a SEND or a WRITE, so its PSN may be named in an ACK.
     bool latest_carried_data = false;
