@@ -201,7 +201,7 @@ void frames(Scene& scene) {
                             .traffic_class = static_cast<uint8_t>(input.below(4))};
     const wire::Header header = any_header(scene, guest, qp);
     const size_t size = input.pick<size_t>(
-        {0, qp.options.mtu, 8, header.dma_length % qp.options.mtu, input.below(wire::max_payload)});
+        {0, qp.options.mtu, 8, header.dma_length % qp.options.mtu, input.below(wire::max_mtu)});
 
     // The damage is to the headers, and comes before the ICRC, which would give it away.
     Data buffer(wire::max_frame);

@@ -80,7 +80,7 @@ struct RdmaRoCore {
         if (host.attachment) {
             host.attachment->forget_doubts();
         }
-        return device.transfer(
+        return device.save_or_load(
             {direction, [=](Buffer bytes) { return channel(opaque, bytes.data(), bytes.size()); }});
     }
 

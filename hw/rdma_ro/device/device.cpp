@@ -41,7 +41,7 @@ void Device::die() {
     environment_.dead = true;
 }
 
-const char* Device::transfer(migration::Archive archive) {
+const char* Device::save_or_load(migration::Archive archive) {
     if (archive.loading()) {
         reset();
         environment_.counters = {};

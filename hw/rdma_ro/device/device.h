@@ -8,13 +8,14 @@
 
 namespace rdma_ro {
 
-// The whole PCI function, but for its configuration space and MSI-X table. It is a state machine
+// The whole PCI function, except for its configuration space and MSI-X table. It is a state machine
 // that does no I/O and reads no clock. Its owner drives it like this:
 //
 // 1. Pass each event in as it happens: a register access, a doorbell, a frame, a change of the link
-//    or of configuration space. The device acts on the Host before the call returns.
+//    or of configuration space. The device calls its Host (guest memory, interrupts and the link)
+//    only from inside these calls.
 // 2. After each call that is not const, ask for next_deadline(), and call run() at that time.
-//    Calling run() early or late is harmless.
+//    An early call is harmless. A late one delays held writes and packets until then.
 //
 // - Calls must not overlap, whether from another thread or from a callback of the Host.
 // - `now` is the guest's clock. It must not go back, except when a saved state is loaded.
@@ -23,17 +24,18 @@ namespace rdma_ro {
 // - Each call does a bounded amount of work, and leaves the rest for run().
 class Device {
 public:
-    // The host must outlive the device. The device starts as after a reset, and not as bus master.
+    // The host must outlive the device. The device starts in its reset state, with Bus Master
+    // Enable clear.
     Device(Host& host, const Settings& settings, const wire::Mac& mac);
 
     // Offsets are into the register BAR. A read lands all held writes first (rule 6 of
     // docs/ordering.md).
     uint32_t read_register(uint64_t offset, Time now);
     void write_register(uint64_t offset, uint32_t value, Time now);
-    // The offset is into the doorbell BAR. This includes a call of run().
+    // The offset is into the doorbell BAR. It also calls run().
     void ring_doorbell(uint64_t offset, uint64_t value, Time now);
-    // An Ethernet frame without its FCS. Responses wait for run(), so that one ACK can cover a
-    // batch of frames.
+    // An Ethernet frame without its FCS. ACKs and responses normally wait for run(), so that one
+    // ACK can cover a batch of frames. A fatal NAK or a CNP is sent at once.
     void receive_frame(Bytes frame, Time now);
     void set_link_up(bool up, Time now);
     // The link has room again, after Link::send() returned false.
@@ -41,7 +43,7 @@ public:
 
     // Lands the writes that are due, fires timers, executes commands and sends packets.
     void run(Time now);
-    // When to call run(): a time, which may have passed, 0 for at once, or never.
+    // When to call run(): a time (perhaps in the past), 0 for now, or `never`.
     Time next_deadline() const;
 
     // Call it whenever configuration space changes.
@@ -55,10 +57,11 @@ public:
     // the settings stay.
     void reset();
 
-    // Held writes land first, under the old settings. The link model counts packets from 1 again.
+    // Held writes land first, under the old settings. It also restarts the packet counts that
+    // decide which packets the link model drops.
     void change_settings(const Settings& settings);
-    // Call it after a change of seed. From then on the device makes the same choices as a new one
-    // with that seed would, had it just created these queue pairs.
+    // Call it after a change of seed. It restarts each queue pair's count of messages, so that the
+    // seed gives the same choices as on a fresh device.
     void renumber_flows();
     // The injected fault "dead": held writes are lost, and nothing answers until revive().
     void die();
@@ -66,13 +69,14 @@ public:
 
     // Saves or loads what the driver has set up, and the work in flight. Call flush() before
     // saving. Returns null, or why it cannot be done. A load that fails leaves the device reset.
-    const char* transfer(migration::Archive archive);
+    const char* save_or_load(migration::Archive archive);
 
     // Null, or the invariant that is broken, which is a bug in the core. It visits every object, so
     // it is for tests.
     const char* broken_invariant() const;
 
     const Counters& counters() const { return environment_.counters; }
+    // DCQCN's rates over time, for a plot.
     RateHistory& rate_history() { return environment_.rate_history; }
 
 private:

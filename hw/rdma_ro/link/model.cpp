@@ -41,9 +41,9 @@ bool counted(bool happens, uint64_t& counter) {
     return happens;
 }
 
-// The bit lies behind the IP and UDP headers, so that only the ICRC can catch it.
+// Flips a bit that only the ICRC protects.
 void flip_a_bit(Buffer frame, const wire::Packet& packet, Random& random) {
-    constexpr size_t unchecked = 8 + 5; // UDP, and the transport header up to its congestion bits
+    constexpr size_t unchecked = 8 + 5; // UDP, and the BTH up to byte 4, which the ICRC masks
     const Buffer checked =
         frame.subspan(std::to_address(packet.ip_header.end()) - frame.data() + unchecked);
     checked[random.below(checked.size())] ^= static_cast<uint8_t>(1 << random.below(8));

@@ -64,7 +64,7 @@ void describe_inbound_message(Archive& archive, InboundMessage& message) {
 
 void describe_response(Archive& archive, Response& response) {
     bool atomic = response.operation == wire::Operation::atomic_acknowledge;
-    archive.flags(atomic, response.duplicate, response.reads);
+    archive.flags(atomic, response.duplicate, response.lands_held_writes);
     response.operation =
         atomic ? wire::Operation::atomic_acknowledge : wire::Operation::read_response;
     archive.choice(response.stage, Response::Stage::some_lines, Response::Stage::sending);
@@ -106,7 +106,7 @@ void Serializer::queue_pair(QueuePair& qp) {
     archive_.choice(qp.state, RDMA_RO_QPS_RESET, RDMA_RO_QPS_ERROR);
     archive_.flags(qp.privileged, qp.has_bound_windows, qp.owes_drained_event,
                    qp.owes_last_wqe_event);
-    archive_.plain(qp.pd, qp.send_cq, qp.receive_cq, qp.doorbell_page, qp.schedule.turns);
+    archive_.plain(qp.pd, qp.send_cq, qp.receive_cq, qp.doorbell_page, qp.schedule.rounds);
     archive_.optional(qp.srq, as_plain);
 
     work_ring(qp.send_ring);

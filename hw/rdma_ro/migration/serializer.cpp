@@ -149,7 +149,7 @@ void Serializer::events() {
     }
 }
 
-// Each object follows its number. A number outside the table ends the list.
+// Each object follows its number, and the number ~0 ends the list.
 template <typename AnyTable, typename Describe>
 void Serializer::table(AnyTable& objects, Describe describe) {
     constexpr uint32_t end = ~0U;
@@ -210,7 +210,7 @@ void Serializer::queue_pairs() {
 void Serializer::duplicate_handling() {
     adapter_.queue_pairs.for_each([&](QueuePair& qp) {
         ResponderState& state = qp.responder;
-        archive_.flags(state.latest_carried_data);
+        archive_.flags(state.latest_was_send_or_write);
         archive_.optional(state.unanswered_since, as_plain);
         archive_.optional(state.refused_duplicate, as_plain);
     });

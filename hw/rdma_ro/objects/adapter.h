@@ -70,7 +70,7 @@ struct Adapter {
     void number_flows(QueuePair& qp) {
         qp.requester.flow = {.id = flows_numbered++, .qpn = qp.number};
         qp.responder.flow = {.id = flows_numbered++, .qpn = qp.number};
-        qp.schedule.turns = 0;
+        qp.schedule.rounds = 0;
     }
 };
 

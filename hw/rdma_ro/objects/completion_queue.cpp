@@ -26,8 +26,8 @@ bool CompletionQueue::add(pcie::Engine& pcie, EventQueue& events, const rdma_ro_
 }
 
 // CQEs land in order, so it is enough to look at the latest one that counts.
-bool CompletionQueue::has_held_entry(const pcie::Engine& pcie, uint32_t newer) const {
-    return newer < ring.unread() && pcie.holds_write_to(ring.address(ring.produced - 1 - newer));
+bool CompletionQueue::has_held_entry(const pcie::Engine& pcie, uint32_t skip) const {
+    return skip < ring.unread() && pcie.holds_write_to(ring.address(ring.produced - 1 - skip));
 }
 
 // Only a CQE that lands after the arming raises the event (rule 15, ibv_req_notify_cq(3)). A CQE

@@ -6,7 +6,8 @@
 namespace rdma_ro::objects {
 namespace {
 
-// A ring that the driver sets up by a command of its own is absent until then.
+// The event ring and the Ethernet rings are optional: their depth is 0 until the driver creates
+// them.
 enum class Presence { required, optional };
 
 void check_shape(const Ring& ring, Ring::Shape shape, Presence presence) {

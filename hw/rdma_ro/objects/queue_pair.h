@@ -19,22 +19,22 @@ struct AddressHandle {
 
 // What MODIFY_QP sets. Each means the same as its namesake in ibv_qp_attr.
 struct QpAttributes {
-    Path path;                             // to the peer; a UD QP uses address handles instead
-    uint32_t dest_qpn = 0;                 // the peer's QP
-    uint32_t qkey = 0;                     // the Q_Key that a datagram must carry
-    uint32_t path_mtu = wire::max_payload; // in bytes
-    uint32_t access = 0;                   // the operations that the peer may request
-    uint8_t timeout = 0;                   // the local ACK timeout, coded; see ack_timeout()
-    uint8_t retry_count = 0;               // retries after a timeout or a sequence error
-    uint8_t rnr_retry = 0;                 // retries after an RNR NAK; 7 means for ever
-    uint8_t min_rnr_timer = 0;             // the coded wait that this QP's RNR NAKs ask for
-    uint8_t max_rd_atomic = 0;             // READs and atomics outstanding, as requester
-    uint8_t max_dest_rd_atomic = 0;        // the same, as responder
+    Path path;                         // to the peer; a UD QP uses address handles instead
+    uint32_t dest_qpn = 0;             // the peer's QP
+    uint32_t qkey = 0;                 // the Q_Key that a datagram must carry
+    uint32_t path_mtu = wire::max_mtu; // in bytes
+    uint32_t access = 0;               // the operations that the peer may request
+    uint8_t timeout = 0;               // the local ACK timeout, coded; see ack_timeout()
+    uint8_t retry_count = 0;           // retries after a timeout or a sequence error
+    uint8_t rnr_retry = 0;             // retries after an RNR NAK; 7 means for ever
+    uint8_t min_rnr_timer = 0;         // the coded wait that this QP's RNR NAKs ask for
+    uint8_t max_rd_atomic = 0;         // READs and atomics outstanding, as requester
+    uint8_t max_dest_rd_atomic = 0;    // the same, as responder
 
     bool are_valid() const {
         constexpr uint32_t rights =
             RDMA_RO_ACCESS_REMOTE_WRITE | RDMA_RO_ACCESS_REMOTE_READ | RDMA_RO_ACCESS_REMOTE_ATOMIC;
-        return std::has_single_bit(path_mtu) && path_mtu >= 256 && path_mtu <= wire::max_payload &&
+        return std::has_single_bit(path_mtu) && path_mtu >= 256 && path_mtu <= wire::max_mtu &&
                dest_qpn <= wire::number_mask && (access & ~rights) == 0 && timeout < 32 &&
                min_rnr_timer < 32 && retry_count < 8 && rnr_retry < 8 &&
                max_rd_atomic <= RDMA_RO_MAX_READS && max_dest_rd_atomic <= RDMA_RO_MAX_READS;
@@ -59,7 +59,7 @@ struct QueuePair {
 
     rdma_ro_qp_state state = RDMA_RO_QPS_RESET;
     QpAttributes attributes;
-    bool owes_drained_event = false;  // "SQ drained" is raised once the send queue is
+    bool owes_drained_event = false;  // "SQ drained" is raised when the started WQEs are done
     bool owes_last_wqe_event = false; // "last WQE reached" is raised after its receive is flushed
 
     RequesterState requester;

@@ -84,7 +84,7 @@ void Scheduler::begin_round() {
     for (const uint32_t number : next_round_) {
         QueuePair& qp = queue_pairs_[number];
         const uint64_t flow = mix(environment_.own_seed(), qp.requester.flow.id);
-        round_.emplace_back(mix(flow, qp.schedule.turns++), number);
+        round_.emplace_back(mix(flow, qp.schedule.rounds++), number);
     }
     next_round_.clear();
     std::ranges::sort(round_);

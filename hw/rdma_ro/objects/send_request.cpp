@@ -39,7 +39,7 @@ Bytes reserved_bytes(const SendRequest& request, rdma_ro_qp_type type) {
 
 rdma_ro_status copy_body(SendRequest& request, Bytes body) {
     const size_t count = request.wqe.count;
-    if (request.has(RDMA_RO_SEND_INLINE) && request.carries_data()) {
+    if (request.has(RDMA_RO_SEND_INLINE) && request.is_send_or_write()) {
         if (count > body.size()) {
             return RDMA_RO_WC_LOCAL_OPERATION;
         }
@@ -49,7 +49,7 @@ rdma_ro_status copy_body(SendRequest& request, Bytes body) {
         return RDMA_RO_WC_SUCCESS;
     }
     const bool takes_sges =
-        request.carries_data() || request.is_atomic() || request.wqe.opcode == RDMA_RO_OP_READ;
+        request.is_send_or_write() || request.is_atomic() || request.wqe.opcode == RDMA_RO_OP_READ;
     if (!takes_sges) {
         return RDMA_RO_WC_SUCCESS;
     }

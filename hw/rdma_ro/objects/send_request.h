@@ -5,7 +5,8 @@
 
 namespace rdma_ro::objects {
 
-// The device's copy of a send WQE. All but its keys has been checked, and `status` has the result.
+// The device's copy of a send WQE. Everything except its keys has been checked, and `status` has
+// the result.
 struct SendRequest {
     static constexpr Ring::Shape shape{RDMA_RO_MAX_QUEUE_DEPTH, 64, 1024};
 
@@ -24,13 +25,13 @@ struct SendRequest {
 
     bool has(rdma_ro_send_flag flag) const { return (wqe.flags & flag) != 0; }
     bool is_send() const { return wqe.opcode <= RDMA_RO_OP_SEND_INVALIDATE; }
-    bool carries_data() const { return wqe.opcode <= RDMA_RO_OP_WRITE_IMMEDIATE; }
+    bool is_send_or_write() const { return wqe.opcode <= RDMA_RO_OP_WRITE_IMMEDIATE; }
     bool is_atomic() const {
         return wqe.opcode == RDMA_RO_OP_COMPARE_SWAP || wqe.opcode == RDMA_RO_OP_FETCH_ADD;
     }
     bool is_local() const { return wqe.opcode >= RDMA_RO_OP_FAST_REGISTER; }
     // A READ, an atomic, a FLUSH or an ATOMIC WRITE: a plain ACK does not complete it.
-    bool awaits_response() const { return !carries_data() && !is_local(); }
+    bool awaits_response() const { return !is_send_or_write() && !is_local(); }
 };
 
 } // namespace rdma_ro::objects

@@ -19,7 +19,8 @@ using Psn = uint64_t;
 
 // The most send WQEs that the device has fetched from one QP and not completed.
 constexpr size_t max_requests = 128;
-// The most responses that wait to be sent: a full set, and as many again for duplicate requests.
+// The most responses that wait to be sent: RDMA_RO_MAX_READS for new requests, and the same number
+// for duplicate requests.
 constexpr size_t max_responses = 2 * RDMA_RO_MAX_READS;
 // The most CQEs of one work queue that can be late. One more makes the oldest go out early.
 constexpr size_t max_late_completions = 256;
@@ -30,7 +31,8 @@ struct OutstandingRequest : SendRequest {
     pcie::MessageTiming timing;
     // Its source buffer is not read before this time.
     Time not_before = 0;
-    // It has been given its PSNs or, if it is local, has been executed.
+    // It has been given its PSNs. Or it sends no packet (a bind, a local invalidate or a fast
+    // registration), and has been executed.
     bool started = false;
     // The PSN of its first packet.
     Psn first_psn = 0;
@@ -44,7 +46,7 @@ struct RequesterState {
     pcie::MessageFlow flow;
     // Oldest first. Those that have started come before those that have not.
     Fifo<OutstandingRequest> requests;
-    // The index in `requests` of the one that next_psn belongs to; their number if all are sent.
+    // The index of the request that next_psn belongs to, or requests.size() if all are sent.
     size_t cursor = 0;
 
     // The oldest PSN that the responder has not acknowledged.
@@ -53,22 +55,23 @@ struct RequesterState {
     Psn next_psn = 0;
     // The lowest PSN that was never sent.
     Psn unsent_psn = 0;
-    // How many READs, atomics and FLUSHes have started and not completed. max_rd_atomic limits
-    // them, and a fenced request waits for them.
+    // How many READs, atomics, FLUSHes and ATOMIC WRITEs have started and not completed.
+    // max_rd_atomic limits them, and a fenced request waits for them.
     uint32_t responses_awaited = 0;
 
-    // Retries after a timeout or a sequence error, since unacked_psn last advanced.
+    // Retries after a timeout or a sequence error, since unacked_psn advanced or an RNR NAK came.
     uint8_t retries = 0;
     // Retries after an RNR NAK, since unacked_psn last advanced.
     uint8_t rnr_retries = 0;
     // A retry has begun and nothing has been acknowledged since, so further signs of the same loss
     // are ignored.
     bool retrying = false;
-    // When the local ACK timeout expires; never while no packet awaits an ACK.
+    // When the local ACK timeout expires. It is `never` while no packet awaits an ACK.
     Time ack_deadline = never;
     // After an RNR NAK, nothing is sent before this time.
     Time rnr_wait_until = 0;
-    // While a DMA read waits for a blocking write to land, the time when it stops waiting; else 0.
+    // While the QP puts off a DMA read because of MessageTiming::blocking_time, the latest time
+    // until which it does so. Otherwise 0.
     Time read_wait_until = 0;
 };
 
@@ -111,20 +114,21 @@ struct Response {
     // How many of those bytes have been sent.
     uint32_t sent = 0;
     // It answers a READ or a FLUSH, and so lands all held writes, even if its length is 0.
-    bool reads = false;
+    bool lands_held_writes = false;
 
     // A late READ fetches about half of its 64-byte lines, pauses, fetches the others, and then
     // sends them. So it can mix old and new data, as in row 25 of the litmus table.
     enum class Stage : uint8_t { some_lines, other_lines, sending };
-    // Only so many bytes are fetched in that way. The rest follow in order.
-    static constexpr uint32_t shuffled_bytes = 4 * wire::max_payload;
+    // Only the first 16 KiB are fetched in that way. The rest follow in order.
+    static constexpr uint32_t shuffled_bytes = 4 * wire::max_mtu;
     // What a late READ does next. Every other response starts at `sending`.
     Stage stage = Stage::sending;
     // The seed that decides which lines are fetched first.
     uint64_t line_choice = 0;
     // When the request arrived.
     Time arrived = 0;
-    // How long after `arrived` a late READ fetches its other lines.
+    // How long after `arrived` a late READ fetches its other lines. It fetches the first lines half
+    // way there. If that fetch runs late, this is raised to keep the pause between the two.
     Time delay = 0;
     // The lines that a late READ has fetched, each at its own offset.
     std::vector<uint8_t> fetched;
@@ -166,14 +170,17 @@ struct ResponderState {
     Fifo<Response> responses;
     // It is sent after all of `responses`. A newer one replaces it, which coalesces ACKs.
     std::optional<Acknowledgement> acknowledgement;
-    // The latest ones, so that a duplicate gets the same response and is not executed again.
+    // The results of the last RDMA_RO_MAX_READS atomics. A duplicate gets the same result, and is
+    // not executed again.
     Fifo<AtomicResult> atomic_results;
 
     // The last three fields choose how to answer a duplicate request.
 
-    // The latest new request was a SEND or a WRITE, so its PSN may be named in an ACK.
-    bool latest_carried_data = false;
-    // When a duplicate SEND or WRITE first went without an ACK, because a response was to cover it.
+    // The latest new request was a SEND or a WRITE, so it is safe to ACK a duplicate with the
+    // latest PSN. Responder::acknowledge_duplicate() says why that matters.
+    bool latest_was_send_or_write = false;
+    // When a duplicate SEND or WRITE was first left without an ACK, in the expectation that the
+    // response to a duplicate READ would acknowledge it.
     std::optional<Time> unanswered_since;
     // The PSN of the latest duplicate READ that was dropped because its rkey is no longer valid.
     std::optional<Psn> refused_duplicate;
@@ -209,7 +216,8 @@ struct CongestionState {
 
 // A CQE that is late, or that waits behind one that is.
 struct LateCompletion {
-    // Complete but for its QP number, timestamp and mark, which are set when it is issued.
+    // Filled in, except for the QP number, the timestamp and the valid mark, which are set at
+    // issue.
     rdma_ro_cqe cqe{};
     // The message had the solicited event bit.
     bool solicited = false;
@@ -227,8 +235,9 @@ struct Schedule {
     bool delayed = false;
     // When it is woken next.
     Time timer = never;
-    // How many rounds it has been in. With the seed, this gives its place in the next one.
-    uint64_t turns = 0;
+    // How many of the Scheduler's rounds it has been in. With the seed, this gives its place in the
+    // next round.
+    uint64_t rounds = 0;
 };
 
 } // namespace rdma_ro::objects

@@ -7,7 +7,15 @@
 
 namespace rdma_ro::pcie {
 
-enum class FlushCause { strict_write, device_read, register_read, config_access, capacity, stop };
+// Why held writes land before their time.
+enum class FlushCause {
+    strict_write,  // a strict write, such as a CQE, lands and may not pass them
+    device_read,   // the device reads memory
+    register_read, // a CPU reads a register
+    config_access, // a CPU accesses configuration space or the MSI-X table
+    capacity,      // the queue of held writes is full
+    stop,          // the machine stops, the device is reset, or its settings change
+};
 
 // Whether some payload includes the first byte of its message, and the last.
 struct Part {
@@ -36,11 +44,13 @@ public:
 
     // Lands every held write first (rule 6), also when the buffer is empty.
     bool read(uint64_t address, Buffer into);
+    // As a read of no bytes does.
+    void land_held_writes() { flush(FlushCause::device_read); }
     // The two halves of an atomic. Nothing may come between them (rule 12).
     bool read_for_atomic(uint64_t address, uint64_t& value, bool relaxed_key);
     void write_atomic(uint64_t address, uint64_t value, bool relaxed_key, uint32_t qpn);
-    // The time until which blocking writes are held. A read before then would land them early, so
-    // callers that can wait do.
+    // The time until which blocking writes are held. A read would land them early, so callers
+    // should put off their reads until then, if they can.
     Time blocked_until() const { return held_.empty() ? 0 : blocked_until_; }
     bool holding() const { return !held_.empty(); }
     bool holds_write_to(uint64_t address) const { return held_.has_write_to(address); }

@@ -46,10 +46,12 @@ void HeldWrites::hold(const Write& write, Bytes bytes, Time due, uint64_t rank) 
     environment_.observer.holding(write, bytes);
 }
 
-// Picks the writes to land, and their order: those that are due by `time`, and those among the
-// first `pushed` that a strict write may not pass. They are sorted by rank, after each strict write
-// has been given the highest rank before it. So a strict write stays behind all earlier ones, and a
-// relaxed one can go anywhere, which is exactly rule 1.
+// Picks the writes to land, and their order. It takes those that are due by `time`. It also takes
+// the first `pushed` entries, which are ahead of a strict write that lands now.
+//
+// They land by rising rank, and equal ranks in the order of issue. A relaxed write has its own
+// rank, and a strict write the highest rank up to itself, so it stays behind all earlier writes
+// (rule 1). For example, A (relaxed, rank 5), B (strict, 2) and C (relaxed, 3) land as C, A, B.
 void HeldWrites::choose_order(Time time, size_t pushed) {
     order_.clear();
     uint64_t highest = 0;

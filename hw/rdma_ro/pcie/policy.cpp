@@ -57,7 +57,8 @@ MessageTiming next_timing(const Environment& environment, MessageFlow& flow,
     return timing;
 }
 
-// Only half the time, so that a program that sleeps for each completion also meets late ones.
+// Only half the time. If arming always landed the late CQEs, an event-driven program would never
+// meet one.
 bool completions_beat_arming(const Environment& environment, uint32_t entries) {
     return mix(environment.own_seed(), ~uint64_t{entries}) % 2 == 0;
 }

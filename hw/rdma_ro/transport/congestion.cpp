@@ -12,7 +12,7 @@ constexpr uint32_t additive_periods = 50;
 // After those the target grows by this share in each period, so a free link is soon used again.
 constexpr double hyper_increase = 1.0 / 16;
 constexpr size_t typical_headers = 64;
-// A timer that fires this late costs no bandwidth.
+// If the timer fires late, the QP may send faster to catch up, by at most this much time.
 constexpr Time slack = 500 * microsecond;
 
 Path path_back(const wire::Route& route) {
@@ -71,7 +71,7 @@ bool Congestion::wait_for_slot() {
     return true;
 }
 
-// A packet that was sent ahead of its time, by rule 14, is not charged to those that follow.
+// A packet that a control verb has forced out early (rule 14) does not postpone later packets.
 // Otherwise the QP could fall silent for long enough to trip a timer.
 void Congestion::pace(size_t payload_size) {
     recover();

@@ -92,10 +92,11 @@ bool Requester::fetch_requests() {
     for (size_t n = 0; n < count; ++n) {
         OutstandingRequest& request = state_.requests.push(
             {SendRequest::fetch(adapter_.pcie, ring, qp_.type, qp_.privileged)});
+        // The kind labels data that is written here, which only a READ or an atomic brings back.
         request.timing =
             pcie::next_timing(adapter_.environment, state_.flow,
                               request.is_atomic() ? Message::Kind::atomic : Message::Kind::read);
-        if (request.carries_data()) {
+        if (request.is_send_or_write()) {
             request.not_before = now() + request.timing.fetch_delay;
         }
     }
@@ -125,7 +126,7 @@ void Requester::transmit() {
              adapter_.scheduler.wait_for_link(qp_, *path, left < burst_packets))) {
             return;
         }
-        if (request.carries_data() && !request.sges.empty() && must_wait_to_read()) {
+        if (request.is_send_or_write() && !request.sges.empty() && must_wait_to_read()) {
             return;
         }
         if (!request.started) {
@@ -141,7 +142,7 @@ void Requester::transmit() {
 }
 
 bool Requester::may_start(const OutstandingRequest& request) {
-    // Rule 13: the fence waits for READs and atomics, and for nothing else.
+    // Rule 13: the fence waits for READs, atomics and their like, and never for a SEND or WRITE.
     const bool fenced = request.has(RDMA_RO_SEND_FENCE) && state_.responses_awaited > 0;
     const bool too_many =
         request.awaits_response() &&
@@ -159,8 +160,8 @@ void Requester::start(OutstandingRequest& request) {
     request.first_psn = request.end_psn = state_.unsent_psn;
     if (request.is_local()) {
         request.status = execute_locally(request);
-    } else if (!scatter_list(request).allows(request.carries_data() ? 0
-                                                                    : RDMA_RO_ACCESS_LOCAL_WRITE)) {
+    } else if (!scatter_list(request).allows(
+                   request.is_send_or_write() ? 0 : RDMA_RO_ACCESS_LOCAL_WRITE)) {
         request.status = RDMA_RO_WC_LOCAL_PROTECTION;
     } else if (qp_.type == RDMA_RO_QP_UD && request.length > qp_.attributes.path_mtu) {
         request.status = RDMA_RO_WC_LOCAL_LENGTH;
@@ -198,7 +199,7 @@ wire::Header Requester::header_for(const OutstandingRequest& request) const {
     wire::Header header{.opcode = {qp_.service(), operation_of(request)},
                         .psn = static_cast<uint32_t>(state_.next_psn)};
     wire::Opcode& opcode = header.opcode;
-    if (request.carries_data()) {
+    if (request.is_send_or_write()) {
         opcode.first = state_.next_psn == request.first_psn;
         opcode.last = state_.next_psn + 1 == request.end_psn;
         opcode.immediate = opcode.last && (wqe.opcode == RDMA_RO_OP_SEND_IMMEDIATE ||
@@ -248,7 +249,7 @@ bool Requester::send_packet(OutstandingRequest& request, bool ends_burst) {
     const bool atomic_write = request.wqe.opcode == RDMA_RO_OP_ATOMIC_WRITE;
     const Bytes own = atomic_write ? bytes_of(request.wqe.remote.operand) : request.inline_data;
     const size_t size =
-        request.carries_data() ? std::min<size_t>(mtu, request.length - offset) : own.size();
+        request.is_send_or_write() ? std::min<size_t>(mtu, request.length - offset) : own.size();
     const bool sent = adapter_.port.send(*path, header, size, [&](Buffer payload) {
         if (own.empty()) {
             return scatter_list(request).read(offset, payload);
@@ -262,7 +263,7 @@ bool Requester::send_packet(OutstandingRequest& request, bool ends_burst) {
     }
 
     congestion.note_sent(header, size);
-    state_.next_psn = request.carries_data() ? state_.next_psn + 1 : request.end_psn;
+    state_.next_psn = request.is_send_or_write() ? state_.next_psn + 1 : request.end_psn;
     state_.unsent_psn = std::max(state_.unsent_psn, state_.next_psn);
     if (!reliable) {
         state_.unacked_psn = state_.next_psn;

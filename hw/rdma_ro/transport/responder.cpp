@@ -13,15 +13,24 @@ namespace {
 using wire::Operation;
 namespace syndrome = wire::syndrome;
 
-constexpr uint8_t flush_global = 1;
-constexpr uint8_t flush_whole_region = 1;
+constexpr uint8_t flush_global = 1;       // the FETH's placement type
+constexpr uint8_t flush_whole_region = 1; // the FETH's selectivity level
 
-bool carries_data(Operation operation) {
+bool is_send_or_write(Operation operation) {
     return operation == Operation::send || operation == Operation::write;
 }
 
 bool is_atomic(Operation operation) {
     return operation == Operation::compare_swap || operation == Operation::fetch_add;
+}
+
+std::optional<uint64_t> saved_result(const Fifo<AtomicResult>& results, Psn psn) {
+    for (size_t i = results.size(); i > 0; --i) {
+        if (results[i - 1].psn == psn) {
+            return results[i - 1].value;
+        }
+    }
+    return std::nullopt;
 }
 
 } // namespace
@@ -37,7 +46,7 @@ void Responder::receive(const wire::Packet& request) {
     }
 }
 
-void Responder::acknowledge(Psn psn, uint8_t code) {
+void Responder::queue_ack_or_nak(Psn psn, uint8_t code) {
     state_.acknowledgement = {psn, code};
     state_.nak_outstanding = code != syndrome::ack;
     adapter_.scheduler.wake(qp_);
@@ -54,30 +63,31 @@ void Responder::receive_reliable(const wire::Packet& request) {
     if (ahead > 0) {
         if (!state_.nak_outstanding) {
             ++counters().out_of_sequence;
-            acknowledge(psn, syndrome::sequence_error);
+            queue_ack_or_nak(psn, syndrome::sequence_error);
         }
         return;
     }
     state_.nak_outstanding = false;
     const Outcome outcome = execute(request);
     if (outcome == Outcome::done) {
-        state_.latest_carried_data = carries_data(header.opcode.operation);
+        state_.latest_was_send_or_write = is_send_or_write(header.opcode.operation);
         state_.unanswered_since.reset();
     }
     if (outcome == Outcome::rnr) {
-        acknowledge(psn, syndrome::rnr | qp_.attributes.min_rnr_timer);
+        queue_ack_or_nak(psn, syndrome::rnr | qp_.attributes.min_rnr_timer);
     } else if (outcome != Outcome::done) {
         refuse(outcome);
-    } else if (!carries_data(header.opcode.operation)) {
+    } else if (!is_send_or_write(header.opcode.operation)) {
         state_.acknowledgement.reset(); // the response acknowledges all before it
     } else if (header.ack_request || state_.acknowledgement) {
-        // Rule 11: the data is issued, and need not have landed.
-        acknowledge(psn, syndrome::ack);
+        // The data is issued, and need not have landed (rule 11). An ACK or NAK that is still
+        // waiting is replaced by this one, even if the packet did not ask for it.
+        queue_ack_or_nak(psn, syndrome::ack);
     }
 }
 
-// On a UC queue pair, a message that has lost a packet is dropped, and the next message gets its
-// receive WQE.
+// On a UC queue pair, a message that has lost a packet is dropped. The next message reuses the
+// dropped message's receive WQE.
 void Responder::receive_unreliable(const wire::Packet& request) {
     const int32_t ahead = wire::psn_distance(request.header.psn, state_.expected_psn);
     if (ahead != 0 || request.header.opcode.first) {
@@ -91,55 +101,60 @@ void Responder::receive_unreliable(const wire::Packet& request) {
 }
 
 // The next SEND reuses the buffer. So the held writes of this one must land now, or they could
-// overwrite the newer data. An empty DMA read lands them.
+// overwrite the newer data.
 void Responder::abandon_message() {
     if (state_.message && state_.message->operation == Operation::send) {
-        adapter_.pcie.read(0, {});
+        adapter_.pcie.land_held_writes();
     }
     state_.message.reset();
 }
 
-// Of duplicate requests, only a READ is executed again. An atomic gets its saved result, and a SEND
-// or WRITE gets an ACK (IBTA 9.7.5.1).
+// A duplicate request must not write memory again (IBTA 9.7.5.1). So a SEND or WRITE is only
+// acknowledged, an atomic gets its saved result, and an ATOMIC WRITE an empty response. A READ or a
+// FLUSH is executed again.
 void Responder::receive_duplicate(const wire::Header& header, Psn psn) {
     ++counters().duplicate_request;
-    const Operation operation = header.opcode.operation;
-    if (carries_data(operation)) {
+    if (is_send_or_write(header.opcode.operation)) {
         acknowledge_duplicate(psn);
         return;
     }
     Response response = response_to(header, psn);
     response.duplicate = true;
-    bool answerable = !is_atomic(operation) && response.length <= RDMA_RO_MAX_MESSAGE;
-    for (size_t i = 0; is_atomic(operation) && i < state_.atomic_results.size(); ++i) {
-        if (state_.atomic_results[i].psn == psn) {
-            response.value = state_.atomic_results[i].value;
-            answerable = true;
+    if (is_atomic(header.opcode.operation)) {
+        const std::optional<uint64_t> result = saved_result(state_.atomic_results, psn);
+        if (!result) {
+            return;
         }
+        response.value = *result;
+    } else if (response.length > RDMA_RO_MAX_MESSAGE) {
+        return;
     }
-    if (answerable) {
-        if (std::exchange(state_.unanswered_since, std::nullopt) && state_.acknowledgement &&
-            state_.acknowledgement->psn < psn) {
-            state_.acknowledgement.reset(); // the response acknowledges all before it
-        }
-        ResponseSender(adapter_, qp_).restart_from(std::move(response));
+
+    // If earlier duplicates were left for this response to acknowledge, acknowledge_duplicate() may
+    // have given up and queued an ACK for one. It would follow the response with an older PSN,
+    // which Soft-RoCE does not survive, and the response makes it needless.
+    const bool was_awaited = state_.unanswered_since.has_value();
+    state_.unanswered_since.reset();
+    if (was_awaited && state_.acknowledgement && state_.acknowledgement->psn < psn) {
+        state_.acknowledgement.reset();
     }
+    ResponseSender(adapter_, qp_).restart_from(std::move(response));
 }
 
 // A duplicate SEND or WRITE normally gets an ACK with the latest PSN. That is unsafe if the latest
-// request was a READ or an atomic. Soft-RoCE takes an ACK of a READ's last PSN for the end of that
-// READ, and completes it without the lost data; an older ACK in the middle of a READ breaks its
-// connection.
+// request was a READ or an atomic: Soft-RoCE treats an ACK of a READ's last PSN as completing the
+// READ, even if its data was lost. An ACK with an older PSN is no better, since it breaks
+// Soft-RoCE's connection if it arrives between the packets of a READ's response.
 //
-// So in that case no ACK is sent. The requester is about to send the READ again too, and its
-// response acknowledges the duplicate. Only if duplicates keep coming without the READ does one get
-// an ACK, with its own PSN.
+// So in that case the duplicate gets no ACK at first. The requester is about to send the READ again
+// too, and the READ's response acknowledges the duplicate. If the READ has still not come after
+// longest_delay(), the next duplicate gets an ACK with its own PSN.
 void Responder::acknowledge_duplicate(Psn psn) {
     if (state_.acknowledgement) {
         return;
     }
     const Time now = adapter_.environment.now;
-    if (state_.latest_carried_data) {
+    if (state_.latest_was_send_or_write) {
         acknowledge_again(state_.expected_psn - 1);
     } else if (!state_.unanswered_since) {
         state_.unanswered_since = now;
@@ -148,7 +163,7 @@ void Responder::acknowledge_duplicate(Psn psn) {
     }
 }
 
-// Unlike a new ACK, this does not allow another NAK for the same gap.
+// This leaves nak_outstanding set, so that a gap gets only one NAK.
 void Responder::acknowledge_again(Psn psn) {
     state_.acknowledgement = {psn, syndrome::ack};
     adapter_.scheduler.wake(qp_);
@@ -168,13 +183,13 @@ void Responder::refuse(Outcome outcome) {
     ResponseSender(adapter_, qp_).end_with_nak(state_.expected_psn, code);
 }
 
-bool Responder::fits_sequence(const wire::Packet& request) const {
+bool Responder::has_valid_opcode_and_length(const wire::Packet& request) const {
     const wire::Opcode& opcode = request.header.opcode;
     const size_t size = request.payload.size();
     const bool in_order = opcode.first
                               ? !state_.message
                               : state_.message && state_.message->operation == opcode.operation;
-    if (!carries_data(opcode.operation)) {
+    if (!is_send_or_write(opcode.operation)) {
         return in_order && size == (opcode.operation == Operation::atomic_write ? 8 : 0);
     }
     return in_order &&
@@ -183,11 +198,11 @@ bool Responder::fits_sequence(const wire::Packet& request) const {
 
 Responder::Outcome Responder::execute(const wire::Packet& request) {
     const wire::Opcode& opcode = request.header.opcode;
-    if (!fits_sequence(request)) {
+    if (!has_valid_opcode_and_length(request)) {
         return Outcome::invalid_request;
     }
-    if (!carries_data(opcode.operation)) {
-        return execute_read_or_atomic(request);
+    if (!is_send_or_write(opcode.operation)) {
+        return execute_with_response(request);
     }
     const bool send = opcode.operation == Operation::send;
     if ((send || opcode.immediate) && !receiver_.claim()) {
@@ -244,7 +259,8 @@ Responder::Outcome Responder::execute_send(const wire::Packet& request) {
     rdma_ro_status status = receiver_.place(message.received, request.payload, message.timing,
                                             {opcode.first, opcode.last});
     if (status == RDMA_RO_WC_SUCCESS && opcode.invalidate) {
-        // The response to an earlier READ may still need the key that this SEND invalidates.
+        // Send the queued responses first: an earlier READ may need the key that this SEND
+        // invalidates.
         ResponseSender(adapter_, qp_).send_without_delay();
         if (!adapter_.keys.invalidate(qp_.user(), request.header.invalidate_rkey)) {
             status = RDMA_RO_WC_LOCAL_ACCESS;
@@ -253,6 +269,7 @@ Responder::Outcome Responder::execute_send(const wire::Packet& request) {
     if (status == RDMA_RO_WC_SUCCESS) {
         return Outcome::done;
     }
+    // Earlier requests have succeeded, and a QP in the error state sends no responses.
     ResponseSender(adapter_, qp_).send_without_delay();
     enter_error_state(adapter_, qp_);
     receiver_.fail(status);
@@ -293,14 +310,15 @@ Response Responder::response_to(const wire::Header& header, Psn psn) const {
         .address = header.virtual_address,
         .key = header.rkey,
         .length = operation == Operation::read ? header.dma_length : 0,
-        .reads = operation == Operation::read || operation == Operation::flush,
+        .lands_held_writes = operation == Operation::read || operation == Operation::flush,
         .arrived = adapter_.environment.now,
     };
 }
 
 // A READ, an atomic, a FLUSH or an ATOMIC WRITE: one packet, which gets a response and not an ACK.
-Responder::Outcome Responder::execute_read_or_atomic(const wire::Packet& request) {
+Responder::Outcome Responder::execute_with_response(const wire::Packet& request) {
     const wire::Header& header = request.header;
+    // The limit is rounded up to a power of two. Responses to duplicates do not count towards it.
     const size_t most = qp_.attributes.max_dest_rd_atomic == 0
                             ? 0
                             : std::bit_ceil(qp_.attributes.max_dest_rd_atomic);
@@ -338,8 +356,8 @@ Responder::Outcome Responder::check_flush(const wire::Header& header) const {
     return allowed && header.flush_type == flush_global ? Outcome::done : Outcome::access_error;
 }
 
-// Rule 12: the read lands all earlier writes, and the store lands before any later one is issued.
-// An ATOMIC WRITE is only a strict write.
+// Rule 12: the atomic's DMA read lands all earlier writes, and its store lands before any later
+// write is issued. An ATOMIC WRITE shares the checks here, but is only a strict write.
 Responder::Outcome Responder::execute_atomic(const wire::Packet& request, Response& response) {
     const wire::Header& header = request.header;
     const bool store_only = header.opcode.operation == Operation::atomic_write;
@@ -355,6 +373,7 @@ Responder::Outcome Responder::execute_atomic(const wire::Packet& request, Respon
         return Outcome::access_error;
     }
     const uint64_t address = extent->bus_address(0);
+    // A zero-based window can be aligned in its own addresses, and not in memory.
     if (address % word != 0) {
         return Outcome::invalid_request;
     }

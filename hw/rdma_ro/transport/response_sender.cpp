@@ -48,7 +48,7 @@ void ResponseSender::restart_from(Response response) {
 
 void ResponseSender::take_turn() {
     unsigned sent = 0;
-    while (sent < burst_packets && send_next_packet(false, true)) {
+    while (sent < burst_packets && send_next_packet(Urgency::normal)) {
         ++sent;
     }
     if (sent == burst_packets) {
@@ -61,7 +61,7 @@ void ResponseSender::take_turn() {
 }
 
 void ResponseSender::send_without_delay() {
-    for (unsigned n = 0; n < undelayed_packets && send_next_packet(true, false); ++n) {
+    for (unsigned n = 0; n < undelayed_packets && send_next_packet(Urgency::urgent); ++n) {
     }
 }
 
@@ -91,7 +91,7 @@ void ResponseSender::refuse_duplicate(Psn psn) {
 // requests before them.
 void ResponseSender::flush_if_asked() {
     if (adapter_.environment.settings.flush_before_ack) {
-        adapter_.pcie.read(0, {});
+        adapter_.pcie.land_held_writes();
     }
 }
 
@@ -106,7 +106,7 @@ void ResponseSender::send_acknowledgement(Acknowledgement acknowledgement) {
 
 bool ResponseSender::read(const Response& response, uint32_t offset, Buffer into) {
     if (into.empty()) {
-        return !response.reads || adapter_.pcie.read(0, into);
+        return !response.lands_held_writes || adapter_.pcie.read(0, into);
     }
     const auto extent = adapter_.keys.resolve(qp_.user(), response.key, response.address + offset,
                                               into.size(), RDMA_RO_ACCESS_REMOTE_READ);
@@ -115,7 +115,7 @@ bool ResponseSender::read(const Response& response, uint32_t offset, Buffer into
 }
 
 // Read requests for the lines of one READ may pass each other (PCIe 2.4.1, B3).
-bool ResponseSender::fetch_lines(Response& response, bool chosen) {
+bool ResponseSender::fetch_lines(Response& response, Stage stage) {
     response.fetched.resize(std::min(response.length, Response::shuffled_bytes));
     const auto extent = adapter_.keys.resolve(qp_.user(), response.key, response.address,
                                               response.fetched.size(), RDMA_RO_ACCESS_REMOTE_READ);
@@ -123,7 +123,7 @@ bool ResponseSender::fetch_lines(Response& response, bool chosen) {
         const uint64_t address = extent->bus_address(offset);
         const size_t size =
             std::min(response.fetched.size() - offset, line_size - address % line_size);
-        if ((mix(response.line_choice, offset) % 2 == 0) == chosen &&
+        if ((mix(response.line_choice, offset) % 2 == 0) == (stage == Stage::some_lines) &&
             !adapter_.pcie.read(address, Buffer(response.fetched).subspan(offset, size))) {
             return false;
         }
@@ -136,7 +136,7 @@ bool ResponseSender::fetch_lines(Response& response, bool chosen) {
 bool ResponseSender::waits(Response& response) {
     Scheduler& scheduler = adapter_.scheduler;
     const Time latest = response.arrived + longest_delay();
-    if (response.reads &&
+    if (response.lands_held_writes &&
         scheduler.delay_until(qp_, std::min(adapter_.pcie.blocked_until(), latest))) {
         return true;
     }
@@ -144,7 +144,8 @@ bool ResponseSender::waits(Response& response) {
         if (scheduler.delay_until(qp_, response.arrived + response.delay / 2)) {
             return true;
         }
-        response.stage = fetch_lines(response, true) ? Stage::other_lines : Stage::sending;
+        response.stage =
+            fetch_lines(response, Stage::some_lines) ? Stage::other_lines : Stage::sending;
         // The pause between the two fetches starts now. Counted from the arrival, it would be lost
         // whenever the timer fires late.
         response.delay = adapter_.environment.now - response.arrived + response.delay / 2;
@@ -153,13 +154,14 @@ bool ResponseSender::waits(Response& response) {
            scheduler.delay_until(qp_, response.arrived + response.delay);
 }
 
-bool ResponseSender::send_next_packet(bool urgent, bool may_delay) {
+bool ResponseSender::send_next_packet(Urgency urgency) {
+    const bool urgent = urgency == Urgency::urgent;
     if (!qp_.can_receive() || state_.responses.empty()) {
         return false;
     }
     Response& response = state_.responses.front();
     Congestion congestion(adapter_, qp_);
-    if ((may_delay && (waits(response) || congestion.must_wait())) ||
+    if ((!urgent && (waits(response) || congestion.must_wait())) ||
         adapter_.scheduler.wait_for_link(qp_, qp_.attributes.path,
                                          urgent || response.length == 0)) {
         return false;
@@ -167,7 +169,7 @@ bool ResponseSender::send_next_packet(bool urgent, bool may_delay) {
     // If the key refuses the other lines, the fetched ones are dropped. The ordinary read below
     // then meets the same error, and reports it.
     const Stage stage = std::exchange(response.stage, Stage::sending);
-    if (response.sent == 0 && !(stage == Stage::other_lines && fetch_lines(response, false))) {
+    if (response.sent == 0 && !(stage == Stage::other_lines && fetch_lines(response, stage))) {
         response.fetched.clear();
     }
 

@@ -17,7 +17,7 @@ public:
     // back to this PSN, so it will ask for them again.
     void restart_from(objects::Response response);
     void take_turn();
-    // Sends the queued responses now, late or not, as far as the link has room.
+    // Sends the queued responses now, late or not, up to 512 packets and while the link has room.
     void send_without_delay();
     // Sends those, then a fatal NAK, and moves the QP to the error state.
     void end_with_nak(objects::Psn psn, uint8_t syndrome);
@@ -25,9 +25,12 @@ public:
     Time longest_delay() const;
 
 private:
-    bool send_next_packet(bool urgent, bool may_delay);
+    // An urgent packet is not delayed on purpose or paced, and may overfill the link.
+    enum class Urgency { normal, urgent };
+
+    bool send_next_packet(Urgency urgency);
     bool waits(objects::Response& response);
-    bool fetch_lines(objects::Response& response, bool chosen);
+    bool fetch_lines(objects::Response& response, objects::Response::Stage stage);
     bool read(const objects::Response& response, uint32_t offset, Buffer into);
     void flush_if_asked();
     void send_acknowledgement(objects::Acknowledgement acknowledgement);

@@ -37,7 +37,8 @@ uint16_t ipv4_checksum(const uint8_t* header) {
 uint32_t icrc(Bytes covered) {
     const bool ipv4 = covered[0] >> 4 == 4;
     const size_t ip_size = ipv4 ? ipv4_size : ipv6_size;
-    // A short packet takes one call. For a long one, a whole number of blocks is fastest.
+    // A short packet is copied and masked whole. Of a long one only the first block is, and the CRC
+    // runs over the rest in place.
     constexpr size_t block = 128;
     std::array<uint8_t, 2 * block> masked;
     const size_t masked_size = covered.size() <= masked.size() - 8 ? covered.size() : block - 8;
@@ -158,7 +159,7 @@ Decoded decode_transport(Bytes ip_packet, Packet& packet) {
     Reader in(covered.subspan(packet.ip_header.size() + udp_size));
     size_t padding = 0;
     if (!read_header(in, packet.header, padding) || padding > in.rest().size() ||
-        in.rest().size() > max_payload) {
+        in.rest().size() > max_mtu) {
         return Decoded::malformed;
     }
     packet.payload = in.rest().first(in.rest().size() - padding);

@@ -6,7 +6,7 @@
 
 namespace rdma_ro::wire {
 
-constexpr size_t max_frame = max_payload + 128;
+constexpr size_t max_frame = max_mtu + 128;
 
 // Builds a frame in two steps, so that payload can be read from memory straight into it.
 class FrameBuilder {
@@ -29,7 +29,8 @@ enum class Decoded { packet, not_roce, malformed, bad_icrc };
 // Unless the frame is not RoCE, the packet's route is filled in.
 Decoded decode_frame(Bytes frame, Packet& packet);
 
-// Does to a frame that decodes what a congested switch would. The ICRC does not change.
+// Sets the ECN congestion mark, as a switch would. The frame must be valid RoCE. Its ICRC does not
+// change.
 void mark_congested(Buffer frame);
 
 } // namespace rdma_ro::wire

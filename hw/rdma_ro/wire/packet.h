@@ -13,7 +13,7 @@ using Gid = std::array<uint8_t, 16>; // an IPv6 address, or an IPv4 address mapp
 
 constexpr uint32_t number_mask = 0xffffff; // of sequence and queue pair numbers
 constexpr uint32_t multicast_qpn = 0xffffff;
-constexpr uint32_t max_payload = 4096;
+constexpr uint32_t max_mtu = 4096;
 constexpr uint16_t vlan_id_mask = 0xfff;
 
 bool is_ipv4(const Gid& gid);

@@ -85,7 +85,7 @@ constexpr size_t index_of(const Opcode& opcode) {
            opcode.immediate << 1 | size_t{opcode.invalidate};
 }
 
-// Each packet looks its opcode up twice or more.
+// Computed in advance, because each packet needs two lookups or more.
 struct Tables {
     std::array<std::optional<Opcode>, 256> opcodes;
     std::array<uint8_t, 256> low_bits{};

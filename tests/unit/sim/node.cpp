@@ -14,7 +14,7 @@ namespace {
 constexpr uint32_t event_depth = 64;
 
 void transfer(Device& device, migration::Archive archive) {
-    if (const char* reason = device.transfer(std::move(archive))) {
+    if (const char* reason = device.save_or_load(std::move(archive))) {
         throw std::runtime_error(reason);
     }
 }
