@@ -48,7 +48,8 @@ soak-sim: configure
 	build/tests/unit/litmus-soak
 
 soak-litmus: guest-tests
-	build/tests/guest/guest-tests --gtest_repeat=10 --gtest_filter=Litmus.ShowsEveryAllowedCell
+	build/tests/guest/guest-tests --gtest_repeat=10 --gtest_also_run_disabled_tests \
+		--gtest_filter='Litmus.*AtTheDefaultHoldTime'
 	build/rdma-ro litmus --only forbidden --tries 2000 --timeout 0 --cpus 1
 	build/rdma-ro litmus --only forbidden --tries 2000 --timeout 0 --cpus 2
 

@@ -9,7 +9,7 @@ namespace {
 
 std::string filter_for(const std::string& file) {
     const testing::UnitTest& all = *testing::UnitTest::GetInstance();
-    std::string filter;
+    std::string filter = ":"; // an empty filter would select all
     for (int i = 0; i < all.total_test_suite_count(); ++i) {
         const testing::TestSuite& suite = *all.GetTestSuite(i);
         for (int j = 0; j < suite.total_test_count(); ++j) {
@@ -27,15 +27,19 @@ std::string filter_for(const std::string& file) {
 int main(int argc, char** argv) {
     testing::InitGoogleTest(&argc, argv);
     if (argc == 3 && argv[1] == std::string_view("--file")) {
-        const std::string filter = filter_for(argv[2]);
-        if (filter.empty()) {
-            std::cerr << argv[2] << " has no tests\n";
-            return 2;
+        GTEST_FLAG_SET(filter, filter_for(argv[2]));
+    } else if (argc > 1) {
+        if (argv[1] == std::string_view("--help")) {
+            return 0; // GoogleTest has printed it
         }
-        GTEST_FLAG_SET(filter, filter);
-    } else if (argc > 1 && argv[1] != std::string_view("--help")) {
         std::cerr << "Unknown argument: " << argv[1] << "\n";
         return 2;
     }
-    return RUN_ALL_TESTS();
+    const int status = RUN_ALL_TESTS();
+    // Otherwise a target whose filter is out of date would pass.
+    if (testing::UnitTest::GetInstance()->test_to_run_count() == 0) {
+        std::cerr << "No test was selected\n";
+        return 2;
+    }
+    return status;
 }

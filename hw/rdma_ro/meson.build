@@ -1,11 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-device_sources = files(
+core_sources = files(
   'base/rate_history.cpp',
   'base/settings.cpp',
+  'c_api/core.cpp',
   'control/commands.cpp',
   'control/doorbells.cpp',
   'control/qp_commands.cpp',
   'control/queue_commands.cpp',
+  'detect/attachment.cpp',
+  'detect/detector.cpp',
+  'detect/detector_loads.cpp',
+  'detect/findings.cpp',
   'device/device.cpp',
   'ethernet/nic.cpp',
   'link/model.cpp',
@@ -35,13 +40,6 @@ device_sources = files(
   'transport/response_sender.cpp',
   'wire/frame.cpp',
   'wire/transport_header.cpp',
-)
-core_sources = device_sources + files(
-  'c_api/core.cpp',
-  'detect/attachment.cpp',
-  'detect/detector.cpp',
-  'detect/detector_loads.cpp',
-  'detect/findings.cpp',
 )
 isal = dependency('libisal')
 

@@ -101,7 +101,7 @@ public:
             with_ten_ = median->GetAdjustedCPUTime();
         } else {
             GetOutputStream() << "  against ten: " << median->GetAdjustedCPUTime() / with_ten_
-                              << " times\n";
+                              << " times; target: at most 1.5\n";
         }
     }
 

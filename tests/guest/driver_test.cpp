@@ -10,7 +10,7 @@ namespace {
 Step run_on_dead_adapter(const std::string& line) {
     Guests& guests = two_guests();
     EXPECT_TRUE(guests.run("true", "dmesg --clear").succeeded());
-    guests.set_property(client_side, "dead", true);
+    guests.set_property(client_node, "dead", true);
     Step step = guests.run("true", "set -e; " + line + "; dmesg");
     EXPECT_TRUE(
         guests.run("true", "echo 1 >/sys/class/infiniband/rdma_ro0/device/reset && scripts/port-up")

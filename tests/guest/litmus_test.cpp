@@ -78,10 +78,10 @@ TEST(Litmus, PropertiesChangeTheVerdictsAsListed) {
         const std::string property(changed.property);
         const Row& row = *changed.row.get();
         SCOPED_TRACE(property);
-        guests.set_property(server_side, property, true);
+        guests.set_property(server_node, property, true);
         const Step step =
             guests.run_on_both(fmt::format("rdma-ro-litmus --tries 25 --rows {}", row.number));
-        guests.set_property(server_side, property, false);
+        guests.set_property(server_node, property, false);
         expect_verdicts(step, cells_of(changed));
 
         // The program judges by the default verdicts.

@@ -43,7 +43,7 @@ if get_option('side') == 'host'
     'storage_test.cpp',
     'dma_test.cpp',
     'litmus_test.cpp',
-    'upset_test.cpp',
+    'fault_test.cpp',
     'migration_test.cpp',
     'bad_link_test.cpp',
   )

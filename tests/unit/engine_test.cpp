@@ -204,7 +204,7 @@ TEST(Workloads, TripNoRetryTimerAtAnyHoldTime) {
 }
 
 std::string text_of(uint64_t seed) {
-    Plan plan{.lossy = true, .upsets = true};
+    Plan plan{.lossy = true, .faults = true};
     plan.settings.seed = seed;
     const Report report = run_workload(plan);
     return to_text(report.records.at(0)) + to_text(report.records.at(1));

@@ -16,7 +16,7 @@ layout() {
 
 shell() {
     say "shellcheck"
-    git grep -lE '^#!/bin/(ba)?sh|^# shellcheck shell' |
+    git grep -lE '^#!/bin/(ba)?sh|^# shellcheck shell' -- ':!*.md' |
         xargs shellcheck --external-sources --source-path=SCRIPTDIR
 }
 

@@ -53,6 +53,7 @@ command_dep = declare_dependency(
     'request.cpp',
     'rerun.cpp',
     'session.cpp',
+    include_directories: '../../userspace', # for litmus/table.h
     cpp_args: '-DRDMA_RO_VERSION="@0@"'.format(meson.project_version()),
     dependencies: testbed_dep,
     override_options: quick_build,

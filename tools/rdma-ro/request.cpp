@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "request.h"
 
+#include "litmus/table.h"
 #include "option_checks.h"
 #include "replay.h"
 
@@ -11,7 +12,6 @@ namespace rdma_ro {
 namespace {
 
 constexpr unsigned longest_timeout = 30 * 24 * 60 * 60;
-constexpr unsigned litmus_rows = 32;
 constexpr unsigned most_litmus_tries = 1000000;
 
 CLI::Validator whole_number(uint64_t least, uint64_t most) {
@@ -252,9 +252,9 @@ private:
             ->transform(whole_number(1, most_litmus_tries))
             ->type_name("N");
         pass_on("--rows", "The rows to run (default: all)")
-            ->transform(whole_number(1, litmus_rows))
+            ->transform(whole_number(1, litmus_table::last_row))
             ->delimiter(',')
-            ->expected(1, litmus_rows)
+            ->expected(1, litmus_table::last_row)
             ->type_name("N,...");
         pass_on("--only", "Run only the cells with this verdict")
             ->check(one_of({"allowed", "forbidden"}))

@@ -20,11 +20,6 @@
 
 namespace rdma_ro::test {
 
-// Older spellings, which tests still use.
-using Frame = StackFrame;
-using Side = std::string_view;
-inline constexpr Side server_side = server_node, client_side = client_node;
-
 struct StepSide : GuestOutcome {
     std::string output, error;
 

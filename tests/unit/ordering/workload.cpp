@@ -54,7 +54,7 @@ public:
 
     Report run() {
         live();
-        if (plan_.upsets) {
+        if (plan_.faults) {
             reset_under_traffic();
             live();
         }
@@ -114,7 +114,7 @@ private:
         case 2:
             return change_bus_control(any_recorder());
         case 3:
-            return plan_.upsets ? pause_bus_master(any_recorder()) : any_connection().post_some();
+            return plan_.faults ? pause_bus_master(any_recorder()) : any_connection().post_some();
         case 4:
             return frames.deliver(60 + chance_.below(1400));
         case 5:
@@ -173,7 +173,7 @@ Plan random_plan(uint64_t seed) {
                          .flush_before_ack = chance.one_in(8)},
             .loopback = chance.one_in(3),
             .lossy = chance.one_in(3),
-            .upsets = chance.one_in(2)};
+            .faults = chance.one_in(2)};
 }
 
 void add(Counters& sums, const Counters& counters){

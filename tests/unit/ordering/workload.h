@@ -14,7 +14,7 @@ struct Plan {
     bool loopback = false;
     bool lossy = false;
     bool relaxed_ordering = true; // if so, it is switched off and on
-    bool upsets = false;          // resets, and spells without Bus Master Enable
+    bool faults = false;          // resets, and spells without Bus Master Enable
     bool impatient = false;       // the shortest timeout, and no retry
 };
 
