@@ -27,11 +27,7 @@ all: command qemu guest
 demo: all
 	build/rdma-ro demo
 
-# The linters get the time that the guests leave over.
-test: unit qtest guest-tests lint-packages
-	@$(steps)/checkpatch.sh
-	env --default-signal=INT nice -n 19 $(steps)/lint.sh & \
-		$(meson_test) --suite guest --verbose; status=$$?; wait $$! && exit $$status
+test: unit qtest lint guest-test
 
 unit: configure test-packages
 	@$(locked) ninja -C build tests/unit/unit-tests tests/command/command-tests
@@ -49,7 +45,7 @@ soak-sim: configure
 
 soak-litmus: guest-tests
 	build/tests/guest/guest-tests --gtest_repeat=10 --gtest_also_run_disabled_tests \
-		--gtest_filter='Litmus.*AtTheDefaultHoldTime'
+		--gtest_filter='*AtTheDefaultHoldTime'
 	build/rdma-ro litmus --only forbidden --tries 2000 --timeout 0 --cpus 1
 	build/rdma-ro litmus --only forbidden --tries 2000 --timeout 0 --cpus 2
 

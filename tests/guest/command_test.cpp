@@ -185,6 +185,11 @@ CommandResult run_demo_until(int stale_reads) {
     return run;
 }
 
+// This one needs a quiet host, so only "make soak-litmus" runs it.
+TEST(Demo, DISABLED_ShowsNearlyEveryReadStaleAtTheDefaultHoldTime) {
+    EXPECT_TRUE(shows_the_bug_and_its_fixes(run_command({"demo"}).output, 950));
+}
+
 // The demo program's exit status is its verdict on the four cases.
 TEST(Demo, ShowsTheServersTablePlainly) {
     const auto run = run_demo_until(950);

@@ -96,13 +96,14 @@ public:
         if (const Allocations before = run(); before == latest_) {
             return {};
         }
-        Allocations grown;
-        for (int runs = 0; runs < runs_after_warm_up; ++runs) {
+        const auto grown_in_run = [&] {
             const Allocations before = run();
-            grown = growth(before, latest_);
-            if (grown.empty()) {
-                break;
-            }
+            return growth(before, latest_);
+        };
+        Allocations grown = grown_in_run();
+        for (int runs = 1; runs < runs_after_warm_up && !grown.empty(); ++runs) {
+            const Allocations again = grown_in_run();
+            std::erase_if(grown, [&](const auto& site) { return !again.contains(site.first); });
         }
         return grown;
     }

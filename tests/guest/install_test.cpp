@@ -70,13 +70,9 @@ Names completions(const Words& words) {
 
 TEST(Install, RunsTwoDemosAtOnceWithoutTheCache) {
     const fs::path cache = new_folder();
-    const Words demo{"env",
-                     "RDMA_RO_CACHE=" + cache.native(),
-                     installed_command(),
-                     "demo",
-
-                     "--accel",
-                     accelerator()};
+    const Words demo{
+        "env",        "RDMA_RO_CACHE=" + cache.native(), installed_command(), "demo", "--accel",
+        accelerator()};
     const fs::path folder = new_folder();
     Program first(demo, folder), second(demo, folder);
     for (Program* program : {&first, &second}) {

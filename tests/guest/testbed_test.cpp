@@ -103,7 +103,9 @@ TEST(Pair, ClientWaitsForAnRdmaCmListener) {
 }
 
 TEST(Pair, ClientStartsThoughTheServerNeverListens) {
-    const Step step = guests().run("until test -e done; do sleep 0.5; done", "touch done");
+    Job job = Job::pair("until test -e done; do sleep 0.5; done", "touch done");
+    job.timeout = std::chrono::minutes(5);
+    const Step step = guests().run(job);
     ASSERT_TRUE(step.succeeded());
     EXPECT_TRUE(step.server.never_listened);
 }

@@ -38,7 +38,8 @@ struct MappingRecord {
 };
 
 struct StartRequest {
-    bool is_server; // the agent is to send `serving`
+    bool is_server;        // the agent is to send `serving`
+    Duration listen_grace; // at the latest after so long
     bool on_terminal;
     bool is_query; // run for rdma-ro itself, so its output comes back as `answer`
     winsize window;

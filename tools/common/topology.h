@@ -33,7 +33,7 @@ struct NodeAdapter {
     bool does_rdma() const { return kind != AdapterKind::ethernet; }
 };
 
-// One guest.
+// One guest. It can have one RDMA adapter at most, since machine.cpp gives that fixed QEMU ids.
 struct Node {
     std::string name; // its host name, and its name in the output and the records
     std::vector<NodeAdapter> adapters;

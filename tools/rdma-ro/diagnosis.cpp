@@ -75,7 +75,6 @@ Diagnosis diagnose(const Request& request, const RunReport& report, const Rerun&
     Diagnosis diagnosis{reason_not_to_rerun(failure.outcome)};
     if (diagnosis.remark.empty()) {
         try {
-
             compare_profiles(diagnosis, request, report, rerun);
         } catch (const std::runtime_error& error) {
             diagnosis.remark = fmt::format("a rerun gave no answer ({}); {}", error.what(), advice);

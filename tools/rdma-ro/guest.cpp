@@ -78,6 +78,7 @@ void Guest::send_command(const Words& argv, const StartRequest& request) {
 void Guest::start(const Words& argv, const StartOptions& options) {
     ending_ = Ending::exited;
     send_command(argv, {.is_server = options.is_server,
+                        .listen_grace = options.listen_grace,
                         .on_terminal = options.input == Input::terminal,
                         .window = window_size()});
     if (options.input == Input::none) {

@@ -28,6 +28,7 @@ public:
 
     struct StartOptions {
         bool is_server = false; // the agent then reports when the command listens
+        Duration listen_grace{};
         Input input = Input::none;
         bool repeats_input = false;
     };

@@ -41,6 +41,8 @@ struct Job {
     std::vector<Words> commands; // one for each node of the topology, in its order
     Input input = Input::none;
     std::optional<Duration> timeout;
+    // The clients start after this long, even if the server does not listen.
+    Duration listen_grace = std::chrono::seconds(10);
     Suppressions* suppressions = nullptr;
     bool stops_server = false;   // once the client has succeeded, instead of waiting for it
     bool repeats_input = false;  // the next such job gets the same input, from its start

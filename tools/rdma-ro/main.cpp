@@ -72,7 +72,6 @@ std::map<std::string, std::string> links_by_socket(const Request& request) {
     const auto networks = request.topology.linked_networks();
     std::map<std::string, std::string> links;
     for (const NodeAdapter& adapter : request.topology.node(request.side).adapters) {
-
         const auto members = networks.find(adapter.network);
         if (members == networks.end()) {
             continue;

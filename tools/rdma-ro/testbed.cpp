@@ -67,9 +67,10 @@ Outcome Testbed::run(const Job& job) {
     Watch timer = job.timeout ? Watch::every(*job.timeout, [this] { timed_out_ = true; }) : Watch();
     const bool has_clients = guests_.size() > 1;
     if (!cut_short()) {
-        guests_.front().start(
-            job.commands.front(),
-            {.is_server = has_clients, .input = job.input, .repeats_input = job.repeats_input});
+        guests_.front().start(job.commands.front(), {.is_server = has_clients,
+                                                     .listen_grace = job.listen_grace,
+                                                     .input = job.input,
+                                                     .repeats_input = job.repeats_input});
     }
     if (has_clients) {
         run_clients(job);

@@ -80,6 +80,8 @@ Step Guests::run(const std::string& line) {
 Step Guests::run(const std::string& server_line, const std::string& client_line) {
     Job job = Job::pair(server_line, client_line);
     job.timeout = step_limit;
+    // On a busy host a server can take longer to listen than the command would wait.
+    job.listen_grace = step_limit / 2;
     return run(job);
 }
 

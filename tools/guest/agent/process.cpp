@@ -14,7 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration listen_grace = 10s;
 constexpr Duration listen_poll_period = 50ms;
 constexpr Duration kill_grace = 2s;
 
@@ -32,7 +31,7 @@ void enter_session(gpointer on_terminal) {
 Process::Process(AgentChannel& channel, const Words& argv, const StartRequest& request)
     : channel_(channel), is_query_(request.is_query) {
     if (request.is_server) {
-        await_listener();
+        await_listener(request.listen_grace);
     }
     spawn(argv, request.on_terminal ? open_terminal(request.window) : open_pipes(),
           request.on_terminal);
@@ -89,8 +88,8 @@ void Process::spawn(const Words& argv, const ChildStreams& streams, bool on_term
     exit_watch_ = Watch::child(pid_, [this](int status) { report_exit(shell_status(status)); });
 }
 
-void Process::await_listener() {
-    const auto deadline = std::chrono::steady_clock::now() + listen_grace;
+void Process::await_listener(Duration grace) {
+    const auto deadline = std::chrono::steady_clock::now() + grace;
     listener_watch_ = Watch::every(listen_poll_period, [this, deadline, earlier = listeners()] {
         const bool listens = !std::ranges::includes(earlier, listeners());
         if (listens || std::chrono::steady_clock::now() > deadline) {

@@ -34,7 +34,7 @@ private:
     ChildStreams open_terminal(const winsize& window);
     void forward(Fd fd, AgentMessage message);
     void spawn(const Words& argv, const ChildStreams& streams, bool on_terminal);
-    void await_listener();
+    void await_listener(Duration grace);
     bool has_read_input() const;
     void report_exit(int status);
 
