@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "open_adapter.h"
 #include "sim/chance.h"
 #include "sim/verbs.h"
 
@@ -231,14 +232,23 @@ TEST(Migration, ReadsEveryFieldOfAStreamOfVersion1) {
     EXPECT_EQ(contents_of_parts(node.save(), 10), stream);
 }
 
-// It is everything-1.stream, as the first release with version 2 saved it.
-TEST(Migration, ReadsTheSameStateFromAStreamOfVersion2) {
+// It has the state of everything-1.stream, and known values in the part that version 1 lacks.
+TEST(Migration, ReadsEveryFieldOfAStreamOfVersion2) {
     Network network;
     Node& node = network.add_node();
     node.load(stored("everything-1.stream"));
-    const Data from_version_1 = node.save();
+    const Data from_version_1 = contents_of_parts(node.save(), 10);
     node.load(stored("everything-2.stream"));
-    EXPECT_EQ(node.save(), from_version_1);
+    EXPECT_EQ(contents_of_parts(node.save(), 10), from_version_1);
+
+    size_t queue_pairs = 0;
+    OpenAdapter(stored("everything-2.stream")).adapter.queue_pairs.for_each([&](const auto& qp) {
+        EXPECT_TRUE(qp.responder.latest_was_send_or_write);
+        EXPECT_EQ(qp.responder.unanswered_since, 1000 + qp.number);
+        EXPECT_EQ(qp.responder.refused_duplicate, 2000 + qp.number);
+        ++queue_pairs;
+    });
+    EXPECT_GT(queue_pairs, 1U);
 }
 
 } // namespace

@@ -204,6 +204,8 @@ void check_state(const Adapter& adapter) {
     require(adapter.commands.ring.waiting() <= adapter.commands.ring.depth, "a ring is overfull");
     check_ring(adapter.ethernet.send_ring, EthernetQueues::shape, Presence::optional);
     check_ring(adapter.ethernet.receive_ring, EthernetQueues::shape, Presence::optional);
+    require((adapter.ethernet.send_ring.depth == 0) == (adapter.ethernet.receive_ring.depth == 0),
+            "one of the Ethernet rings is missing");
     check_ring(adapter.events.ring, EventQueue::shape, Presence::optional);
     const KeyTable& keys = adapter.keys.table();
     keys.for_each([&](const Key& key) { check_key(keys, key); });
