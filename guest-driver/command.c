@@ -323,5 +323,8 @@ int rdma_ro_run_command(struct rdma_ro_adapter *adapter, enum rdma_ro_command_op
 
 	if (request.state == RDMA_RO_REQUEST_ABORTED)
 		return -EIO;
+	/* This one is expected, and not worth a warning; see rdma_ro_detach_mcast(). */
+	if (opcode == RDMA_RO_CMD_DETACH_GROUP && request.result == RDMA_RO_ERR_NO_OBJECT)
+		return -EINVAL;
 	return request.result == RDMA_RO_OK ? 0 : rdma_ro_report_failure(adapter, &request);
 }

@@ -212,21 +212,32 @@ int rdma_ro_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct i
 	return 0;
 }
 
+static int rdma_ro_destroy_hw_qp(struct rdma_ro_dev *dev, struct rdma_ro_qp *qp)
+{
+	int err;
+
+	if (!rdma_ro_is_datagram(&qp->ibqp))
+		return rdma_ro_destroy(dev->adapter, RDMA_RO_CMD_DESTROY_QP, qp->ibqp.qp_num);
+
+	/* Under the mutex, so that a change of the MTU sends no command for a QP that is gone. */
+	mutex_lock(&dev->mtu_mutex);
+	err = rdma_ro_destroy(dev->adapter, RDMA_RO_CMD_DESTROY_QP, qp->ibqp.qp_num);
+	if (!err)
+		list_del(&qp->datagram_entry);
+	mutex_unlock(&dev->mtu_mutex);
+	return err;
+}
+
 int rdma_ro_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct rdma_ro_dev *dev = to_rdma_ro_dev(ibqp->device);
 	struct rdma_ro_qp *qp = to_rdma_ro_qp(ibqp);
 	int err;
 
-	err = rdma_ro_destroy(dev->adapter, RDMA_RO_CMD_DESTROY_QP, ibqp->qp_num);
+	err = rdma_ro_destroy_hw_qp(dev, qp);
 	if (err)
 		return err;
 
-	if (rdma_ro_is_datagram(ibqp)) {
-		mutex_lock(&dev->mtu_mutex);
-		list_del(&qp->datagram_entry);
-		mutex_unlock(&dev->mtu_mutex);
-	}
 	rdma_ro_discard_work(qp);
 	rdma_ro_unlink_queue(&qp->sq, ibqp->send_cq);
 	rdma_ro_unlink_queue(&qp->rq, ibqp->recv_cq);
