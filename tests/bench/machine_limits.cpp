@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "machine_limits.h"
 
-#include "system.h"
+#include "common/system.h"
 
 #include <isa-l/crc.h>
 
