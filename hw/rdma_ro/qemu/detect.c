@@ -106,12 +106,7 @@ static bool rdma_ro_is_watched(ram_addr_t addr)
     return page < MAX_PAGES && qatomic_read(&watch.watchers[page]);
 }
 
-static void rdma_ro_flush_page(CPUState *cpu, run_on_cpu_data data)
-{
-    tlb_flush_page(cpu, data.target_ptr);
-}
-
-static void rdma_ro_observe_load(CPUState *cpu, vaddr va, ram_addr_t addr,
+static bool rdma_ro_observe_load(CPUState *cpu, vaddr va, ram_addr_t addr,
                                  const uint8_t *ram, uint8_t *value,
                                  size_t size, uintptr_t host_pc)
 {
@@ -126,14 +121,7 @@ static void rdma_ro_observe_load(CPUState *cpu, vaddr va, ram_addr_t addr,
         rdma_ro_core_loaded(s->core, &load, addr, va, value, size, page);
     }
     rdma_ro_unlock(NULL);
-
-    /*
-     * If the page is no longer watched, put it back on TCG's fast path. That
-     * must wait, because our caller still uses the TLB entry.
-     */
-    if (!rdma_ro_is_watched(addr)) {
-        async_run_on_cpu(cpu, rdma_ro_flush_page, RUN_ON_CPU_TARGET_PTR(va));
-    }
+    return rdma_ro_is_watched(addr);
 }
 
 static const LoadObserver rdma_ro_load_observer = {
