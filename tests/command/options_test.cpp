@@ -70,6 +70,10 @@ TEST(Options, RefuseWhatDoesNotGoTogether) {
         {{"qemu-args", "--rxe", "server"}, "two guests"},
         {{"run", "--seeds", "2", "--set", "seed=4", "--", "true"}, "--set seed"},
         {{"run", "--seeds", "2", "--rxe", "all", "--", "true"}, "--seeds needs the device"},
+        {{"run", "--fail-on-doubt", "--no-detect", "--", "true"}, "needs the detector"},
+        {{"run", "--fail-on-doubt", "--set", "detect=off", "--", "true"}, "needs the detector"},
+        {{"shell", "--fail-on-doubt", "--accel", "kvm"}, "--accel kvm"},
+        {{"shell", "--fail-on-doubt", "--rxe", "all"}, "--rxe all"},
         {{"run", "--loss", "1%", "--", "true"}, "two guests"},
         {{"run", "--pcap", "--out", "x", "--", "true"}, "two guests"},
         {{"run", "--pcap", "--server", "true", "--client", "true"}, "--out"},
@@ -168,6 +172,8 @@ TEST(Options, SurviveBeingPrintedAsTheLineThatRepeatsARun) {
     EXPECT_EQ(again.suppressions, "known");
     EXPECT_FALSE(again.job.timeout);
     EXPECT_TRUE(again.require_reordering && again.job.stops_server && !again.reruns);
+    EXPECT_TRUE(
+        parse(run_arguments(parse({"run", "--fail-on-doubt", "--", "true"}))).job.fails_on_doubt);
     EXPECT_EQ(shell_line({"--seed=7", "it's", ""}), R"(--seed=7 'it'\''s' '')");
 }
 

@@ -80,6 +80,20 @@ TEST_F(Record, OfVersion1IsStillRead) {
     EXPECT_EQ(request.machine.folder, "/tmp/project");
 }
 
+// From a release that knew no doubts, no tally and no told_by. Its lists are cut short.
+TEST_F(Record, OfVersion1WithAFindingIsStillComparedWithItsReplay) {
+    fs::copy(source_path("tests/command/data/record-1-finding.json"), out / "record.json");
+    Request replay = parse({"replay", out});
+    EXPECT_FALSE(replay.job.fails_on_doubt);
+    ASSERT_EQ(replay.replayed.value().sites.size(), 1U);
+    replay.replayed.value().programs.clear();
+
+    Finding again = stale_read();
+    again.frames = {replay.replayed.value().sites[0].frame};
+    EXPECT_EQ(differences_from_record(replay, {{with_finding(exited("server"), again)}}), Words{});
+    EXPECT_TRUE(contains(differences_from_record(replay, {}).at(0), "server did not come back"));
+}
+
 TEST_F(Record, IsCheckedLikeACommandLine) {
     const json good = write(pair_request());
     for (const auto& [field, value, named] :
@@ -104,6 +118,36 @@ TEST_F(Record, TellsAReplayWhichFindingDidNotComeBack) {
               Words{});
     EXPECT_EQ(differences_from_record(replay, {{exited("server"), with_finding(exited("client"))}}),
               Words{"the recorded stale read at app.c:28 in the server did not come back"});
+}
+
+TEST_F(Record, ListsDoubtsAndTheTally) {
+    const GuestOutcome server =
+        with_tally(with_finding(exited("server"), doubtful_read()), {1, 2, 3, 4});
+    const json guests = write(pair_request(), {{server, exited("client")}}).at("guests");
+    EXPECT_EQ(guests.at("server").at("findings"), json::array());
+    EXPECT_EQ(guests.at("server").at("doubts").at(0).at("doubt"), "read-again");
+    EXPECT_EQ(guests.at("server").at("doubts").at(0).at("seed"), 1);
+    EXPECT_EQ(guests.at("server").at("tally").get<Tally>().reads_judged, 3U);
+    EXPECT_EQ(guests.at("client").at("tally"), nullptr);
+
+    EXPECT_FALSE(parse({"replay", out}).job.fails_on_doubt);
+    EXPECT_TRUE(parse({"replay", out, "--fail-on-doubt"}).job.fails_on_doubt);
+    EXPECT_EQ(differences_from_record(parse({"replay", out}), {}), Words{});
+    EXPECT_TRUE(contains(refusal_of({"replay", out, "--fail-on-doubt", "--accel=kvm"}), "kvm"));
+}
+
+TEST_F(Record, ReplaysAFailureOnADoubt) {
+    const Outcome in_doubt{{with_finding(exited("server"), doubtful_read()), exited("client")}};
+    write(pair_request({"--fail-on-doubt"}), in_doubt, Status::stale_read);
+    const Request replay = parse({"replay", out});
+    EXPECT_TRUE(replay.job.fails_on_doubt);
+    EXPECT_EQ(differences_from_record(replay, in_doubt), Words{});
+    EXPECT_EQ(differences_from_record(replay, {}),
+              Words{"the recorded doubtful read at app.c:28 in the server did not come back"});
+
+    write(pair_request(), {{with_finding(exited("server")), exited("client")}}, Status::stale_read);
+    EXPECT_EQ(differences_from_record(parse({"replay", out}), in_doubt),
+              Words{"the recorded stale read at app.c:28 in the server came back only as a doubt"});
 }
 
 TEST_F(Record, NamesTheFilesThatAShellLineUses) {

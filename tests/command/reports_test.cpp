@@ -50,8 +50,8 @@ TEST(TextReport, ShowsBothWritesTheRuleAndTheFix) {
     key 0x202: REMOTE_WRITE | RELAXED_ORDERING
   Overtook it, and was read first: RDMA WRITE, message 1 of queue pair 2, bytes 0x13c0 to 0x13ff (64), relaxed
     key 0x202: REMOTE_WRITE | RELAXED_ORDERING
-  Rule 1: a write with Relaxed Ordering may land before earlier writes, and before the
-    rest of its own message.
+  Rules 1 and 8: the parts of a message with Relaxed Ordering may land in any order, so no
+    byte of it proves that the rest has landed.
   Fix: Wait for a completion (SEND, or WRITE with immediate) before you read. Or poll a flag
     that is written after the data, through a key without IBV_ACCESS_RELAXED_ORDERING.
 SUMMARY: stale read at app.c:28 in consume
@@ -68,10 +68,66 @@ TEST(TextReport, NamesTheRuleThatAllowsEachKindOfFinding) {
     EXPECT_FALSE(contains(full_report(not_overtaken, "guest"), "Overtook it"));
 }
 
-TEST(TextReport, CallsItAHazardIfTheProgramDidNotAskForRelaxedOrdering) {
-    Finding forced = stale_read();
-    forced.write.access = RDMA_RO_ACCESS_REMOTE_WRITE;
-    EXPECT_TRUE(contains(full_report(forced, "guest"), "This is a hazard, not a bug today"));
+// The program polled the first byte, and read the tail.
+Finding first_byte_poll() {
+    Finding finding = stale_read();
+    std::swap(finding.write, finding.overtaker);
+    return finding;
+}
+
+TEST(TextReport, GivesEachKindOfOvertakerItsOwnRuleAndFix) {
+    Finding flag = stale_read(), first_byte = first_byte_poll(), completion = stale_read();
+    flag.overtaker.message++;
+    EXPECT_TRUE(contains(full_report(flag, "guest"), "Rule 1: a write with Relaxed Ordering"));
+
+    EXPECT_TRUE(contains(full_report(first_byte, "guest"), "Rules 1 and 8:"));
+    first_byte.write.relaxed = first_byte.overtaker.relaxed = false;
+    for (const char* part : {"Came before it", "Rule 8:", "Fix: Poll the last byte"}) {
+        EXPECT_TRUE(contains(full_report(first_byte, "guest"), part));
+    }
+    first_byte.write.message++;
+    EXPECT_TRUE(contains(full_report(first_byte, "guest"), "Fix: Write the flag after the data"));
+
+    completion.overtaker = {.operation = "control", .serial = 9, .length = 64};
+    for (const char* part : {"control write\n  Rule 1 is broken", "The program is right",
+                             "Fix: Clear Enable Relaxed Ordering"}) {
+        EXPECT_TRUE(contains(full_report(completion, "guest"), part));
+    }
+}
+
+TEST(TextReport, SaysHowTheProgramWasTold) {
+    Finding finding = stale_read();
+    finding.overtaker = {};
+    for (const auto& [told_by, words] : {std::pair{"word", "through another NIC"},
+                                         {"completion", "A completion or a strict write had told"},
+                                         {"spinning", "still spinning"}}) {
+        finding.told_by = told_by;
+        EXPECT_TRUE(contains(full_report(finding, "guest"), words));
+    }
+}
+
+TEST(TextReport, CallsItAHazardOnlyIfTheProgramIsRightWithTheKeysThatItAskedFor) {
+    const auto is_hazard_if_forced = [](Finding finding) {
+        finding.write.access = finding.overtaker.access = RDMA_RO_ACCESS_REMOTE_WRITE;
+        return bool(contains(full_report(finding, "guest"), "This is a hazard, not a bug today"));
+    };
+    Finding acknowledged = stale_read();
+    acknowledged.overtaker = {};
+    EXPECT_TRUE(is_hazard_if_forced(stale_read()));
+    EXPECT_FALSE(is_hazard_if_forced(first_byte_poll()));
+    EXPECT_FALSE(is_hazard_if_forced(acknowledged));
+}
+
+TEST(TextReport, GivesEachDoubtItsReasonInWords) {
+    Finding doubt = doubtful_read();
+    for (const char* name :
+         {"read-again", "few-bytes", "unchanged", "untold", "polls", "no-room"}) {
+        doubt.doubt = name;
+        EXPECT_NE(reason_for(doubt), name);
+        EXPECT_TRUE(contains(full_report(doubt, "guest"), std::string(reason_for(doubt))));
+    }
+    doubt.load.expected = doubt.load.loaded;
+    EXPECT_TRUE(contains(full_report(doubt, "guest"), "returned 00, the same as the new bytes:"));
 }
 
 TEST(TextReport, HasOneFindingForEachLine) {
@@ -107,6 +163,25 @@ TEST(Junit, KeepsTheRemarksOnARunThatPassed) {
     report.remarks = {"it did not come back"};
     EXPECT_TRUE(contains(junit_xml(report), R"(failures="0" errors="0")"));
     EXPECT_TRUE(contains(junit_xml(report), "<system-err>it did not come back</system-err>"));
+}
+
+TEST(Documents, ShowADoubtInFullAndFailOnItOnlyOnRequest) {
+    RunReport report = report_of(with_finding(exited("guest"), doubtful_read()), Status::success);
+    report.summary = "what was tested";
+    EXPECT_TRUE(contains(junit_xml(report), R"(failures="0")"));
+    EXPECT_TRUE(contains(junit_xml(report), "<system-out>DOUBTFUL READ"));
+    EXPECT_TRUE(contains(text_in_xml(junit_xml(report)), "what was tested"));
+    for (const char* part : {R"("good">No stale read found, but some reads are in doubt)",
+                             "<h2>doubtful read at app.c:28", ">doubtful read</text>"}) {
+        EXPECT_TRUE(contains(html_page(report), part));
+    }
+
+    report.runs.back().outcome.fails_on_doubt = true;
+    report.exit_status = static_cast<int>(Status::stale_read);
+    EXPECT_TRUE(contains(junit_xml(report),
+                         R"(<failure message="doubtful read at app.c:28 in consume">DOUBTFUL)"));
+    EXPECT_TRUE(contains(junit_xml(report), "<system-out>what was tested"));
+    EXPECT_TRUE(contains(html_page(report), R"("bad">No stale read found, but)"));
 }
 
 TEST(Junit, HasAnErrorForAGuestThatDidNotBoot) {

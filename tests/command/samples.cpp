@@ -57,7 +57,9 @@ Finding stale_read() {
     tail.length = 64;
     tail.landed = 2000;
     return {.kind = "held",
+            .told_by = "overtaker",
             .count = 1,
+            .seed = 1,
             .time = 3000,
             .load = {.address_space = 1, .address = 0x1000, .loaded = "00", .expected = "01"},
             .write = head,
@@ -69,9 +71,22 @@ Finding stale_read() {
                        {.function = "_start", .object = "/app", .offset = 0x40}}};
 }
 
+Finding doubtful_read(int line) {
+    Finding doubt = stale_read();
+    doubt.doubt = "read-again";
+    doubt.frames[1].line = line;
+    return doubt;
+}
+
 GuestOutcome with_finding(GuestOutcome guest, const Finding& finding) {
-    guest.device.value().findings.push_back(finding);
+    DeviceState& device = guest.device.value();
+    (finding.doubt.empty() ? device.findings : device.doubts).push_back(finding);
     return guest;
+}
+
+GuestOutcome with_tally(GuestOutcome guest, const Tally& tally) {
+    guest.device.value().tally = tally;
+    return with_counter(guest, "rx_roce_packets", 1);
 }
 
 GuestOutcome with_counter(GuestOutcome guest, const std::string& name, uint64_t value) {

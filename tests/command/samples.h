@@ -21,7 +21,13 @@ GuestOutcome stopped(std::string_view name, int status);
 // At app.c:28 in consume(). The tail of a relaxed WRITE had landed, and its head was still held.
 Finding stale_read();
 
+// The same read, but other code read the bytes again.
+Finding doubtful_read(int line = 28);
+
+// Adds a finding or a doubt.
 GuestOutcome with_finding(GuestOutcome guest, const Finding& finding = stale_read());
+// Adds RDMA traffic, and a detector that saw this much of it.
+GuestOutcome with_tally(GuestOutcome guest, const Tally& tally);
 GuestOutcome with_counter(GuestOutcome guest, const std::string& name, uint64_t value);
 
 } // namespace rdma_ro::test

@@ -46,6 +46,26 @@ TEST(Suppressions, CountTheCLibraryOnlyWhereItDoesTheReading) {
     EXPECT_TRUE(known.suppresses(in_memcpy));
 }
 
+// The loads of one pwrite are in several functions of the kernel, and some in a module.
+TEST(Suppressions, MatchOnBothSidesOfASystemCallWhichIsOneSite) {
+    Finding copy = in_a_loop;
+    copy.count = 2;
+    copy.system_call = {.address_space = 1};
+    copy.system_call_frame = 1;
+    copy.frames.insert(copy.frames.begin(), {{.function = "rep_movs", .object = "kernel"},
+                                             {.function = "pwrite", .object = libc, .offset = 1}});
+    Finding checksum = copy;
+    checksum.frames[0] = {.function = "crc32c", .object = "crc32c_intel"};
+    const std::vector merged = merged_by_site({checksum, copy});
+    ASSERT_EQ(merged.size(), 1U);
+    EXPECT_EQ(merged[0].site().line, 88);
+    EXPECT_EQ(merged[0].count, 2U);
+    for (const char* rule : {"function:rep_movs", "function:pwrite", "file:ring.cpp:88"}) {
+        EXPECT_TRUE(rules(rule).suppresses(copy)) << rule;
+    }
+    EXPECT_FALSE(rules("function:__libc*").suppresses(copy));
+}
+
 TEST(Suppressions, NameTheRulesThatMatchedNothing) {
     Suppressions known = rules("function:take\n\nfunction:gone\nfile:ring.cpp\n");
     EXPECT_TRUE(known.suppresses(in_a_loop));

@@ -5,6 +5,7 @@
 #include "common/channel.h"
 
 #include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
 
 #include <set>
 
@@ -41,6 +42,23 @@ TEST(Symbolizer, IsNotMisledByAProcessWhoseLibrariesLieAtTheSameAddresses) {
                                       "1090000000000000"}};
     Symbolizer(guest).symbolize(finding);
     EXPECT_EQ(guest.fetched, (std::set<std::string>{"/app", "/libc.so.6"}));
+}
+
+TEST(Symbolizer, GoesOnFromTheKernelIntoTheProcessThatMadeTheSystemCall) {
+    ScriptedGuest guest;
+    guest.map(1, 0x5000, "/app");
+    Finding finding = R"({
+        "kind": "held", "told_by": "word", "count": 1, "time": 2,
+        "write": {"operation": "write"}, "overtaker": null, "timeline": [],
+        "load": {"address_space": 0, "pc": 64, "caller": 0, "address": 8, "loaded": "00",
+                 "expected": "01", "registers": [], "stack": "",
+                 "user": {"address_space": 1, "pc": 20496, "stack": "",
+                          "registers": [0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0]}}})"_json;
+    Symbolizer(guest).symbolize(finding);
+    ASSERT_EQ(finding.frames.size(), 2U);
+    EXPECT_EQ(finding.frames[0].object, "kernel");
+    EXPECT_EQ(finding.site().offset, 0x5010U);
+    EXPECT_TRUE(guest.fetched.contains("/app"));
 }
 
 } // namespace

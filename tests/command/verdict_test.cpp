@@ -100,16 +100,113 @@ TEST(Verdict, AFullDetectorCannotPassARun) {
     EXPECT_EQ(status_of(outcome), Status::stale_read);
 }
 
-TEST(Verdict, SumsTheCountersOfTheGuestsThatHaveTheDevice) {
-    Outcome outcome{
-        {with_counter(exited("server"), "program_overtakes", 2),
-         with_counter(with_counter(exited("client"), "program_overtakes", 3), "link_lost", 4)}};
-    EXPECT_EQ(summary(outcome), "5 writes landed ahead of an earlier one; 0 were held; 0 relaxed "
-                                "and 0 strict TLPs (profile relaxed, seed 1)");
+TEST(Verdict, NamesTheLinksCountersThatAreNotZero) {
+    const Outcome outcome{{with_counter(exited("server"), "link_lost", 1),
+                           with_counter(exited("client"), "link_lost", 3)}};
     EXPECT_EQ(remarks(job, outcome), Words{"packets on the link: link_lost 4"});
+}
+
+TEST(Doubts, GetALineEachAndDoNotFailTheRun) {
+    Outcome outcome{{with_finding(exited("guest"), doubtful_read())}};
+    EXPECT_EQ(status_of(outcome), Status::success);
+    EXPECT_EQ(finding_reports(outcome), Words{});
+    EXPECT_EQ(remarks(job, outcome),
+              Words{"doubtful read at app.c:28 in consume (guest): it got old bytes, but other "
+                    "code read them again after they had landed"});
+    for (int line = 1; line < 8; line++) {
+        outcome.guests[0] = with_finding(outcome.guests[0], doubtful_read(line));
+    }
+    EXPECT_EQ(remarks(job, outcome).size(), 6U);
+    EXPECT_EQ(remarks(job, outcome).back(), "and 3 more doubtful reads");
+}
+
+TEST(Doubts, CountAsFindingsOnRequestUnlessTheyAreSuppressed) {
+    Outcome outcome{.guests = {with_finding(exited("guest"), doubtful_read())},
+                    .fails_on_doubt = true};
+    EXPECT_EQ(status_of(outcome), Status::stale_read);
+    EXPECT_TRUE(finding_reports(outcome).at(0).starts_with("DOUBTFUL READ in the guest"));
+    EXPECT_EQ(remarks(job, outcome), Words{});
+
+    outcome.guests[0].device->doubts[0].suppressed = true;
+    EXPECT_EQ(status_of(outcome), Status::success);
+    EXPECT_EQ(finding_reports(outcome), Words{});
+    EXPECT_EQ(remarks(job, outcome), Words{"doubts suppressed in the guest: 1"});
+}
+
+TEST(Doubts, GiveWayToAFindingAtTheirSiteUnlessOnlyThatIsSuppressed) {
+    std::vector doubts{doubtful_read(28), doubtful_read(29)};
+    Finding known = stale_read();
+    known.suppressed = true;
+    drop_covered(doubts, {known});
+    EXPECT_EQ(doubts.size(), 2U);
+    drop_covered(doubts, {stale_read()});
+    ASSERT_EQ(doubts.size(), 1U);
+    EXPECT_EQ(doubts[0].site().line, 29);
+}
+
+TEST(Doubts, OfEarlierSeedsAreKeptOnceWithTheirSeed) {
+    Outcome first{{exited("guest")}}, second{{with_finding(exited("guest"))}};
+    first.guests[0].device->doubts = {doubtful_read(28), doubtful_read(29), doubtful_read(30)};
+    DeviceState& device = *second.guests[0].device;
+    device.seed = device.doubts.emplace_back(doubtful_read(30)).seed = 2;
+    second.inherit_doubts(first);
+    const Words lines = remarks(job, second);
+    ASSERT_EQ(lines.size(), 2U);
+    EXPECT_TRUE(contains(lines[0], "app.c:29 in consume (guest, seed 1):"));
+    EXPECT_TRUE(contains(lines[1], "app.c:30 in consume (guest):"));
+}
+
+const GuestOutcome tested =
+    with_tally(exited("server"), {.messages_held = 3, .relaxed_messages = 4, .reads_judged = 50});
+
+TEST(LastLine, SumsTheGuestsAndTheSeeds) {
+    Outcome outcome{{tested, tested}};
+    EXPECT_EQ(summary(outcome), "held 6 of the program's messages and judged 100 reads: none "
+                                "stale, none in doubt (profile relaxed, seed 1)");
+    Totals earlier;
+    earlier.add(outcome);
+    earlier.add(outcome);
     outcome.guests[0].device.reset();
-    EXPECT_TRUE(summary(outcome).starts_with("3 writes"));
-    outcome.guests[1].device.reset();
+    outcome.guests[1].device->seed = 9;
+    EXPECT_EQ(summary(outcome, earlier),
+              "held 15 of the program's messages and judged 250 reads: none stale, none in doubt "
+              "(profile relaxed, seeds 7 to 9)");
+}
+
+TEST(LastLine, CountsTheVerdictsAndSaysWhatToDoAboutDoubts) {
+    Outcome outcome{{with_finding(tested), with_finding(tested, doubtful_read())}};
+    EXPECT_TRUE(contains(summary(outcome), "reads: stale at 1 place, in doubt at 1 place; "
+                                           "--fail-on-doubt shows doubts in full, and fails"));
+    outcome.fails_on_doubt = true;
+    outcome.guests[0].device->findings[0].suppressed = true;
+    EXPECT_TRUE(contains(summary(outcome),
+                         "reads: suppressed at 1 place, no other stale, in doubt at 1 place ("));
+    outcome.guests[0].device->overflowed = true;
+    EXPECT_FALSE(contains(summary(outcome), "stale"));
+}
+
+TEST(LastLine, NamesForceRoIfNoKeyWasRelaxed) {
+    Outcome outcome{{with_tally(exited("guest"), {.messages_held = 1})}};
+    EXPECT_TRUE(contains(summary(outcome), "it used no relaxed key, so Relaxed Ordering was not "
+                                           "tested: --profile force-ro"));
+    outcome.guests[0].device->profile = "force-ro";
+    EXPECT_TRUE(contains(summary(outcome), "none of its messages was relaxed"));
+    EXPECT_FALSE(contains(summary(outcome), "--profile"));
+}
+
+TEST(LastLine, SaysWhyNothingWasJudged) {
+    Outcome outcome{{exited("guest")}};
+    std::optional<DeviceState>& device = outcome.guests[0].device;
+    EXPECT_TRUE(summary(outcome).starts_with("there was no RDMA traffic"));
+    device->counters["tx_roce_packets"] = 1;
+    EXPECT_TRUE(contains(summary(outcome), "if it uses no relaxed key, --profile force-ro"));
+    device->counters["program_overtakes"] = 5;
+    EXPECT_EQ(summary(outcome),
+              "the detector was off, so no reads were judged; 5 of the program's writes landed "
+              "ahead of an earlier one (profile relaxed, seed 1)");
+    device->profile = "strict";
+    EXPECT_TRUE(summary(outcome).starts_with("the strict profile holds no message"));
+    device.reset();
     EXPECT_TRUE(summary(outcome).starts_with("no reordering to report"));
 }
 

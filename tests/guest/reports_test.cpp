@@ -33,7 +33,7 @@ TEST(Reports, AFindingStopsTheSeedsIsRecordedAsTextReplaysAndCanBeSuppressed) {
 
     const std::string junit = read_file(first.out / "junit.xml");
     EXPECT_TRUE(contains(junit, "&apos;./&lt;i&gt;é, &quot;x&quot;&amp;&apos; vector"));
-    EXPECT_TRUE(contains(junit, "Rule 1:"));
+    EXPECT_TRUE(contains(junit, "Rules 1 and 8:"));
     const std::string page = read_file(first.out / "report.html");
 
     EXPECT_TRUE(contains(page, ">stale read</text>"));
@@ -117,7 +117,7 @@ TEST(Reports, SeedsShareABootAndAnInputAndReorderingCanBeRequired) {
     EXPECT_EQ(result.status, 4);
     EXPECT_EQ(result.output, "1\n2\n3\n");
     EXPECT_GT(result.record["guests"]["guest"]["counters"]["overtakes"], 0);
-    EXPECT_TRUE(contains(result.error, "(profile relaxed, seed 3)"));
+    EXPECT_TRUE(contains(result.error, "(profile relaxed, seeds 1 to 3)"));
     EXPECT_TRUE(contains(read_file(result.out / "junit.xml"), "nothing was reordered"));
 
     const CommandResult again = run_command({"replay", result.out});

@@ -32,6 +32,7 @@ TEST(Usage, RefusesOnStandardErrorWithStatus2) {
         {{}, "qemu-args"},
         {{"demo", "--profile", "lax"}, "--profile"},
         {{"demo", "--out", "/dev/null/out"}, "--out"},
+        {{"run", "--fail-on-doubt", "--no-detect", "--", "true"}, "needs the detector"},
         {{"run", "--suppressions", "nowhere", "--", "true"}, "nowhere"},
         {{"run", "--suppressions", "/etc/passwd", "--", "true"}, "/etc/passwd:1:"},
         {{"qemu-args", "--side", "server", "--sockets", new_folder(std::string(120, 'x'))},

@@ -201,12 +201,17 @@ void Guest::symbolize(GuestOutcome& outcome, const Job& job) {
     if (!outcome.device) {
         return;
     }
-    std::vector<Finding>& findings = outcome.device->findings;
-    for (Finding& finding : findings) {
-        symbolizer.symbolize(finding);
-        finding.suppressed = job.suppressions != nullptr && job.suppressions->suppresses(finding);
+    DeviceState& device = *outcome.device;
+    for (std::vector<Finding>* list : {&device.findings, &device.doubts}) {
+        for (Finding& finding : *list) {
+            symbolizer.symbolize(finding);
+            finding.seed = device.seed;
+            finding.suppressed =
+                job.suppressions != nullptr && job.suppressions->suppresses(finding);
+        }
+        *list = merged_by_site(std::move(*list));
     }
-    findings = merged_by_site(std::move(findings));
+    drop_covered(device.doubts, device.findings);
 }
 
 GuestOutcome Guest::take_outcome(const Job& job) {

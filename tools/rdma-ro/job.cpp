@@ -51,8 +51,9 @@ bool Outcome::succeeded() const {
 }
 
 bool Outcome::found_stale_read() const {
-    return std::ranges::any_of(guests, [](const GuestOutcome& guest) {
-        return !std::ranges::all_of(guest.findings(), &Finding::suppressed);
+    return std::ranges::any_of(guests, [this](const GuestOutcome& guest) {
+        return !std::ranges::all_of(guest.findings(), &Finding::suppressed) ||
+               (fails_on_doubt && !std::ranges::all_of(guest.doubts(), &Finding::suppressed));
     });
 }
 
@@ -78,6 +79,18 @@ uint64_t Outcome::counter(const std::string& name) const {
         sum += guest.device ? guest.device->counters.at(name) : 0;
     }
     return sum;
+}
+
+void Outcome::inherit_doubts(const Outcome& earlier) {
+    for (size_t index = 0; index < std::min(guests.size(), earlier.guests.size()); index++) {
+        if (std::optional<DeviceState>& device = guests[index].device) {
+            const std::span inherited = earlier.guests[index].doubts();
+            std::vector<Finding> doubts(inherited.begin(), inherited.end());
+            drop_covered(doubts, device->findings);
+            drop_covered(doubts, device->doubts);
+            device->doubts.insert(device->doubts.begin(), doubts.begin(), doubts.end());
+        }
+    }
 }
 
 } // namespace rdma_ro

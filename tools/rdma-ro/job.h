@@ -44,6 +44,7 @@ struct Job {
     // The clients start after this long, even if the server does not listen.
     Duration listen_grace = std::chrono::seconds(10);
     Suppressions* suppressions = nullptr;
+    bool fails_on_doubt = false;
     bool stops_server = false;   // once the client has succeeded, instead of waiting for it
     bool repeats_input = false;  // the next such job gets the same input, from its start
     bool lists_programs = false; // fills in GuestOutcome::mapped_files
@@ -81,16 +82,20 @@ struct GuestOutcome {
     std::span<const Finding> findings() const {
         return device ? device->findings : std::span<const Finding>();
     }
+    std::span<const Finding> doubts() const {
+        return device ? device->doubts : std::span<const Finding>();
+    }
 };
 
 struct Outcome {
     std::vector<GuestOutcome> guests; // in the order of the topology
     bool timed_out = false;
     bool interrupted = false;
+    bool fails_on_doubt = false; // as the job did
 
     bool succeeded() const;
 
-    // Whether there is a finding that is not suppressed.
+    // Whether there is a finding that is not suppressed, or such a doubt if those count.
     bool found_stale_read() const;
     // Whether the guests can take another job.
     bool left_guests_usable() const;
@@ -102,6 +107,9 @@ struct Outcome {
 
     // The sum over the guests that have the device.
     uint64_t counter(const std::string& name) const;
+
+    // Takes over the doubts of an earlier job in the same guests, at the sites that it lacks.
+    void inherit_doubts(const Outcome& earlier);
 };
 
 } // namespace rdma_ro

@@ -24,7 +24,8 @@ struct DeviceState {
     std::string profile;
     uint64_t seed = 0;
     CounterValues counters;
-    std::vector<Finding> findings;
+    std::vector<Finding> findings, doubts;
+    std::optional<Tally> tally;    // if the detector runs
     bool overflowed = false;       // the detector had no room for all its sites
     TimelineRecord timeline;       // the last writes, if the detector runs
     std::vector<RateSample> rates; // of congested queue pairs, grouped by queue pair

@@ -121,6 +121,8 @@ Json guest_record(const Node& node, const Words& command, const GuestOutcome& gu
         {"read_input", guest.read_input},
         {"counters", guest.device ? Json(guest.device->counters) : Json()},
         {"findings", guest.device ? Json(guest.device->findings) : Json::array()},
+        {"doubts", guest.device ? Json(guest.device->doubts) : Json::array()},
+        {"tally", guest.device ? or_null(guest.device->tally) : Json()},
         {"rates", guest.device ? rates_record(guest.device->rates) : Json::array()},
     };
 }
@@ -204,6 +206,7 @@ Words Records::finish(const Request& request, const RunReport& report) try {
         {"suppressions",
          request.suppressions.empty() ? fs::path() : fs::absolute(request.suppressions)},
         {"require_reordering", request.require_reordering},
+        {"fail_on_doubt", request.job.fails_on_doubt},
         {"stop_server", request.job.stops_server},
         {"rerun", request.reruns},
         {"seeds_run", report.runs.size()},

@@ -34,17 +34,25 @@ Machine recorded_machine(const json& fields) {
     return machine;
 }
 
+void add_sites(RecordedRun& run, const std::string& guest, const json& findings) {
+    for (const json& finding : findings) {
+        if (const json& site = finding.at("site"); !finding.value("suppressed", false)) {
+            run.sites.push_back({guest,
+                                 {site.at("function"), site.at("file"), site.at("line"),
+                                  site.at("object"), site.at("offset")},
+                                 finding.contains("doubt")});
+        }
+    }
+}
+
 RecordedRun recorded_run(const json& record) {
     RecordedRun run{.exit_status = record.value("exit_status", 0),
                     .programs = record.value("programs", Fingerprints{})};
     for (const auto& [name, guest] : record.at("guests").items()) {
         run.read_input |= guest.value("read_input", record.value("action", "") == "shell");
-        for (const json& finding : guest.value("findings", json::array())) {
-            if (const json& site = finding.at("site"); !finding.value("suppressed", false)) {
-                run.sites.push_back({name,
-                                     {site.at("function"), site.at("file"), site.at("line"),
-                                      site.at("object"), site.at("offset")}});
-            }
+        add_sites(run, name, guest.value("findings", json::array()));
+        if (record.value("fail_on_doubt", false)) {
+            add_sites(run, name, guest.value("doubts", json::array()));
         }
     }
     return run;
@@ -71,6 +79,7 @@ Request read_record(const json& record) {
                     .require_reordering = record.value("require_reordering", false),
                     .reruns = record.value("rerun", true),
                     .replayed = recorded_run(record)};
+    request.job.fails_on_doubt = record.value("fail_on_doubt", false);
     // In records from before --stop-server, every server that outlived its client was stopped.
     request.job.stops_server = record.value(
         "stop_server", record.value("/guests/server/ending"_json_pointer, "") == "stopped");
@@ -127,6 +136,7 @@ Words run_arguments(const Request& request) {
     for (const auto& [wanted, flag] : {std::pair{machine.iommu, "--iommu"},
                                        {!machine.detect, "--no-detect"},
                                        {request.require_reordering, "--require-reordering"},
+                                       {request.job.fails_on_doubt, "--fail-on-doubt"},
                                        {request.job.stops_server, "--stop-server"},
                                        {!request.reruns, "--no-rerun"}}) {
         if (wanted) {

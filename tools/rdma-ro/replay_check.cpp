@@ -27,13 +27,14 @@ std::set<std::string> words_of(const Job& job) {
 }
 
 // Lines move when a program is edited, so sites are compared by function if that is known.
-bool came_back(const RecordedRun::Site& site, const Outcome& outcome) {
+bool came_back(const RecordedRun::Site& site, const Outcome& outcome, bool as_doubt) {
     const auto is_there = [&](const Finding& finding) {
         return site.frame.function.empty() ? finding.site().offset == site.frame.offset
                                            : finding.site().function == site.frame.function;
     };
     return std::ranges::any_of(outcome.guests, [&](const GuestOutcome& guest) {
-        return guest.name == site.guest && std::ranges::any_of(guest.findings(), is_there);
+        return guest.name == site.guest &&
+               std::ranges::any_of(as_doubt ? guest.doubts() : guest.findings(), is_there);
     });
 }
 
@@ -85,10 +86,12 @@ Words differences_from_record(const Request& request, const Outcome& outcome) {
         }
     }
     for (const RecordedRun::Site& site : recorded.sites) {
-        if (!came_back(site, outcome)) {
+        const bool in_doubt = came_back(site, outcome, true);
+        if (!came_back(site, outcome, false) && !(in_doubt && site.is_doubt)) {
             messages.push_back(
-                fmt::format("the recorded stale read at {} in the {} did not come back",
-                            site.frame.place(), site.guest));
+                fmt::format("the recorded {} read at {} in the {} {}",
+                            site.is_doubt ? "doubtful" : "stale", site.frame.place(), site.guest,
+                            in_doubt ? "came back only as a doubt" : "did not come back"));
         }
     }
     if (recorded.exit_status == static_cast<int>(Status::command_failed) &&

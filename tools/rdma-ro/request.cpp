@@ -57,14 +57,16 @@ public:
     Parser() {
         app_.set_version_flag("--version", "rdma-ro " RDMA_RO_VERSION);
         app_.require_subcommand(0, 1);
-        app_.footer("Exit status: 0 success, 1 a command failed or timed out or a guest's kernel\n"
-                    "warned or crashed, 2 wrong usage, 3 a stale read was found, 4 nothing was\n"
-                    "reordered though that was required, 125 rdma-ro itself failed.");
+        app_.footer(
+            "Exit status: 0 success, 1 a command failed or timed out or a guest's kernel\n"
+            "warned or crashed, 2 wrong usage, 3 a stale read was found, or a doubt under\n"
+            "--fail-on-doubt, 4 nothing was reordered though that was required, 125 rdma-ro\n"
+            "itself failed.");
         request_.machine.accelerator = "auto";
         add_job_options(add_action(Action::demo, "Show a program reading stale data"));
         add_litmus(add_action(Action::litmus, "Check the table of orderings"));
         add_run(add_action(Action::run, "Run a command in a guest, or a server and a client"));
-        add_job_options(add_action(Action::shell, "Get a prompt in a guest"));
+        add_shell(add_action(Action::shell, "Get a prompt in a guest"));
         add_qemu_args(add_action(Action::qemu_args, "Print a guest's QEMU command"));
         add_replay();
     }
@@ -89,6 +91,7 @@ public:
             request_.topology = preset();
             request_.job = job();
             request_.job.timeout = timeout();
+            request_.job.fails_on_doubt = fails_on_doubt_;
         } else {
             request_ = replay();
         }
@@ -96,6 +99,7 @@ public:
         check_adapters();
         check_seeds();
         apply_own_properties(request_.machine);
+        check_detector();
         request_.topology = with_adapter_options(request_.topology, request_.machine);
         return request_;
     }
@@ -215,8 +219,19 @@ private:
             "Do not try a failure again under strict");
     }
 
+    void add_fail_on_doubt(CLI::App& app) {
+        app.add_flag("--fail-on-doubt", fails_on_doubt_,
+                     "Report doubtful reads in full, and fail on them");
+    }
+
+    void add_shell(CLI::App& app) {
+        add_job_options(app);
+        add_fail_on_doubt(app);
+    }
+
     void add_run(CLI::App& app) {
         add_job_options(app);
+        add_fail_on_doubt(app);
         app.add_option("--seeds", request_.seeds,
                        "Run with this many seeds in turn, until one finds something")
             ->transform(whole_number(1, 1'000'000))
@@ -285,6 +300,7 @@ private:
         add_kernel(app, request_.machine);
         add_accelerator(app, request_.machine);
         add_job_options(app);
+        add_fail_on_doubt(app);
         add_no_rerun(app);
         add_capture(app);
     }
@@ -294,6 +310,7 @@ private:
         refuse_command();
         Request recorded = recorded_request(replayed_);
         recorded.reruns &= request_.reruns;
+        recorded.job.fails_on_doubt |= fails_on_doubt_;
         recorded.job.timeout = timeout_ ? timeout() : recorded.job.timeout;
         recorded.suppressions =
             request_.suppressions.empty() ? recorded.suppressions : request_.suppressions;
@@ -329,6 +346,19 @@ private:
         if (std::ranges::any_of(machine.properties,
                                 [](const std::string& p) { return p.starts_with("seed="); })) {
             throw UsageError("--seeds starts from --seed, and does not go with --set seed=");
+        }
+    }
+
+    void check_detector() const {
+        const Machine& machine = request_.machine;
+        const char* obstacle = request_.runs_our_program()    ? name_of(request_.action)
+                               : machine.rxe == "all"         ? "--rxe all"
+                               : !machine.detect              ? "--no-detect"
+                               : machine.accelerator == "kvm" ? "--accel kvm"
+                                                              : nullptr;
+        if (request_.job.fails_on_doubt && obstacle != nullptr) {
+            throw UsageError(fmt::format(
+                "--fail-on-doubt needs the detector, which does not run with {}", obstacle));
         }
     }
 
@@ -411,6 +441,7 @@ private:
     std::filesystem::path replayed_;
     bool captures_ = false;
     bool stops_server_ = false;
+    bool fails_on_doubt_ = false;
 };
 
 } // namespace

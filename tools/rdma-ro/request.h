@@ -27,10 +27,11 @@ struct RecordedRun {
     struct Site {
         std::string guest;
         StackFrame frame;
+        bool is_doubt = false;
     };
 
     int exit_status = 0;
-    std::vector<Site> sites; // of the findings that were not suppressed
+    std::vector<Site> sites; // of the findings and doubts that failed the run
     Fingerprints programs;
     bool read_input = false;
 };

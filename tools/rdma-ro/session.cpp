@@ -57,8 +57,11 @@ public:
             for (const std::string& remark : records_->finish(request_, report_)) {
                 display_.say(printable(remark));
             }
-            flush_display();
         }
+        if (!report_.summary.empty()) {
+            display_.say(report_.summary);
+        }
+        flush_display();
         if (signal_ != 0) {
             std::signal(signal_, SIG_DFL);
             std::raise(signal_);
@@ -91,13 +94,14 @@ private:
                 fmt::format("seed {} ({} of {})", seed, report_.runs.size() + 1, request_.seeds));
         }
         // The entry is added first, so that the report has it even if the run throws. Earlier seeds
-        // give up their outcomes, to bound the memory of a long run.
-        Outcome placeholder;
+        // give up their outcomes, to bound the memory of a long run; only their doubts go on.
+        Outcome previous, placeholder;
         if (!report_.runs.empty()) {
-            for (const GuestOutcome& guest :
-                 std::exchange(report_.runs.back().outcome, {}).guests) {
-                placeholder.guests.push_back({.name = guest.name});
-            }
+            previous = std::exchange(report_.runs.back().outcome, {});
+            earlier_seeds_.add(previous);
+        }
+        for (const GuestOutcome& guest : previous.guests) {
+            placeholder.guests.push_back({.name = guest.name});
         }
         SeedRun& run = report_.runs.emplace_back(SeedRun{seed, placeholder});
         if (report_.runs.size() > 1) {
@@ -106,7 +110,7 @@ private:
         const auto start = std::chrono::steady_clock::now();
         run.outcome = testbed.run(request_.job);
         run.time = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start);
-        reordered_ |= run.outcome.counter("program_overtakes") > 0;
+        run.outcome.inherit_doubts(previous);
     }
 
     void report() {
@@ -133,8 +137,7 @@ private:
             (status_ == Status::stale_read || report_.fails_again == true)) {
             display_.say(printable("to repeat: " + repeat_line()));
         }
-        report_.summary = summary(last());
-        display_.say(report_.summary);
+        report_.summary = summary(last(), earlier_seeds_);
     }
 
     void remark_on_outcome() {
@@ -159,7 +162,8 @@ private:
             status_ = Status::wrong_usage;
             report_.cause = "the recorded run read its standard input, which no record keeps; give "
                             "the replay the same";
-        } else if (request_.require_reordering && !reordered_) {
+        } else if (request_.require_reordering &&
+                   earlier_seeds_.overtakes + last().counter("program_overtakes") == 0) {
             status_ = Status::nothing_reordered;
             report_.cause =
                 "nothing was reordered, and --require-reordering asks that something is";
@@ -257,7 +261,7 @@ private:
     std::stop_source interruption_;
     int signal_ = 0;
     RunReport report_;
-    bool reordered_ = false;
+    Totals earlier_seeds_;
     Status status_ = Status::success;
 };
 

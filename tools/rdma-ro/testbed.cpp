@@ -83,7 +83,9 @@ Outcome Testbed::run(const Job& job) {
     timer = {};
     stop_commands();
 
-    Outcome outcome{.timed_out = timed_out, .interrupted = interruption_.stop_requested()};
+    Outcome outcome{.timed_out = timed_out,
+                    .interrupted = interruption_.stop_requested(),
+                    .fails_on_doubt = job.fails_on_doubt};
     for (Guest& guest : guests_) {
         outcome.guests.push_back(guest.take_outcome(job));
     }

@@ -90,6 +90,109 @@ std::string remark_on_link(const Outcome& outcome) {
     return counts.empty() ? "" : fmt::format("packets on the link: {}", fmt::join(counts, ", "));
 }
 
+std::string counted(uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+using List = std::span<const Finding> (GuestOutcome::*)() const;
+
+Words reports_on(const Outcome& outcome, List list) {
+    Words reports;
+    for (const GuestOutcome& guest : outcome.guests) {
+        for (const Finding& finding : (guest.*list)()) {
+            if (!finding.suppressed) {
+                reports.push_back(full_report(finding, guest.name));
+            }
+        }
+    }
+    return reports;
+}
+
+size_t count_sites(const Outcome& outcome, List list, bool suppressed) {
+    size_t count = 0;
+    for (const GuestOutcome& guest : outcome.guests) {
+        count += std::ranges::count((guest.*list)(), suppressed, &Finding::suppressed);
+    }
+    return count;
+}
+
+// A line for each of the first few, unless all are reported in full.
+Words remarks_on_doubts(const Outcome& outcome) {
+    constexpr size_t most = 5;
+    if (outcome.fails_on_doubt) {
+        return {};
+    }
+    Words messages;
+    for (const GuestOutcome& guest : outcome.guests) {
+        for (const Finding& doubt : guest.doubts()) {
+            if (!doubt.suppressed && messages.size() < most) {
+                const bool is_inherited = doubt.seed != guest.device->seed;
+                messages.push_back(fmt::format(
+                    "{} ({}{}): {}", headline(doubt), guest.name,
+                    is_inherited ? fmt::format(", seed {}", doubt.seed) : "", reason_for(doubt)));
+            }
+        }
+    }
+    if (const size_t count = count_sites(outcome, &GuestOutcome::doubts, false); count > most) {
+        messages.push_back("and " + counted(count - most, "more doubtful read"));
+    }
+    return messages;
+}
+
+std::string verdicts_on_reads(const Outcome& outcome) {
+    const size_t stale = count_sites(outcome, &GuestOutcome::findings, false);
+    const size_t doubts = count_sites(outcome, &GuestOutcome::doubts, false);
+    const size_t suppressed = count_sites(outcome, &GuestOutcome::findings, true) +
+                              count_sites(outcome, &GuestOutcome::doubts, true);
+    Words parts;
+    if (suppressed != 0) {
+        parts.push_back("suppressed at " + counted(suppressed, "place"));
+    }
+    if (stale != 0) {
+        parts.push_back("stale at " + counted(stale, "place"));
+    } else if (!outcome.overflowed()) {
+        parts.emplace_back(suppressed != 0 ? "no other stale" : "none stale");
+    }
+    parts.push_back(doubts != 0 ? "in doubt at " + counted(doubts, "place") : "none in doubt");
+    return fmt::format("{}{}", fmt::join(parts, ", "),
+                       doubts != 0 && !outcome.fails_on_doubt
+                           ? "; --fail-on-doubt shows doubts in full, and fails on them"
+                           : "");
+}
+
+std::string what_was_tested(const Outcome& outcome, const Totals& totals,
+                            std::string_view profile) {
+    constexpr std::string_view force = "--profile force-ro treats every key as relaxed";
+    const Tally tally = totals.tally.value_or(Tally{});
+    // A reset of the device clears its counters, but not the tally.
+    if (totals.packets + tally.messages_held == 0) {
+        return "there was no RDMA traffic, so nothing was tested";
+    }
+    if (profile == "strict" && tally.messages_held == 0) {
+        return "the strict profile holds no message, so ordering was not tested; --profile relaxed "
+               "tests it";
+    }
+    if (!totals.tally) {
+        return fmt::format("the detector was off, so no reads were judged; {} of the program's "
+                           "writes landed ahead of an earlier one{}",
+                           totals.overtakes,
+                           totals.overtakes == 0 && profile == "relaxed"
+                               ? fmt::format("; if it uses no relaxed key, {}", force)
+                               : "");
+    }
+    std::string text =
+        fmt::format("held {} of the program's messages and judged {}: {}", tally.messages_held,
+                    counted(tally.reads_judged, "read"), verdicts_on_reads(outcome));
+    if (tally.relaxed_messages == 0) {
+        text +=
+            profile == "force-ro"
+                ? "; none of its messages was relaxed, so Relaxed Ordering was not tested"
+                : fmt::format("; it used no relaxed key, so Relaxed Ordering was not tested: {}",
+                              force);
+    }
+    return text;
+}
+
 } // namespace
 
 Status status_of(const Outcome& outcome) {
@@ -127,7 +230,8 @@ std::string cause_of_failure(const Job& job, const Outcome& outcome) {
 }
 
 Words remarks(const Job& job, const Outcome& outcome) {
-    Words messages{remark_on_being_cut_short(job, outcome)};
+    Words messages = remarks_on_doubts(outcome);
+    messages.push_back(remark_on_being_cut_short(job, outcome));
     for (const GuestOutcome& guest : outcome.guests) {
         if (guest.never_listened) {
             messages.emplace_back("the client was started although the server did not listen");
@@ -142,6 +246,9 @@ Words remarks(const Job& job, const Outcome& outcome) {
         if (const auto count = std::ranges::count_if(guest.findings(), &Finding::suppressed)) {
             messages.push_back(fmt::format("sites suppressed in the {}: {}", guest.name, count));
         }
+        if (const auto count = std::ranges::count_if(guest.doubts(), &Finding::suppressed)) {
+            messages.push_back(fmt::format("doubts suppressed in the {}: {}", guest.name, count));
+        }
         std::ranges::copy(remarks_on_kernel(guest), std::back_inserter(messages));
     }
     messages.push_back(remark_on_overflow(outcome));
@@ -151,28 +258,42 @@ Words remarks(const Job& job, const Outcome& outcome) {
 }
 
 Words finding_reports(const Outcome& outcome) {
-    Words reports;
-    for (const GuestOutcome& guest : outcome.guests) {
-        for (const Finding& finding : guest.findings()) {
-            if (!finding.suppressed) {
-                reports.push_back(full_report(finding, guest.name));
-            }
-        }
+    Words reports = reports_on(outcome, &GuestOutcome::findings);
+    if (outcome.fails_on_doubt) {
+        std::ranges::copy(doubt_reports(outcome), std::back_inserter(reports));
     }
     return reports;
 }
 
-std::string summary(const Outcome& outcome) {
+Words doubt_reports(const Outcome& outcome) {
+    return reports_on(outcome, &GuestOutcome::doubts);
+}
+
+void Totals::add(const Outcome& outcome) {
+    seeds++;
+    packets += outcome.counter("tx_roce_packets") + outcome.counter("rx_roce_packets");
+    overtakes += outcome.counter("program_overtakes");
+    for (const GuestOutcome& guest : outcome.guests) {
+        if (guest.device && guest.device->tally) {
+            tally = tally.value_or(Tally{}) += *guest.device->tally;
+        }
+    }
+}
+
+std::string summary(const Outcome& outcome, Totals earlier) {
     const auto guest = std::ranges::find_if(
         outcome.guests, [](const GuestOutcome& each) { return each.device.has_value(); });
     if (guest == outcome.guests.end()) {
         return "no reordering to report: no guest has a running rdma-ro device";
     }
-    return fmt::format("{} writes landed ahead of an earlier one; {} were held; "
-                       "{} relaxed and {} strict TLPs (profile {}, seed {})",
-                       outcome.counter("program_overtakes"), outcome.counter("held_writes"),
-                       outcome.counter("relaxed_tlps"), outcome.counter("strict_tlps"),
-                       guest->device->profile, guest->device->seed);
+    const DeviceState& device = *guest->device;
+    const std::string seeds =
+        earlier.seeds == 0
+            ? fmt::format("seed {}", device.seed)
+            : fmt::format("seeds {} to {}", device.seed - earlier.seeds, device.seed);
+    earlier.add(outcome);
+    return fmt::format("{} (profile {}, {})", what_was_tested(outcome, earlier, device.profile),
+                       device.profile, seeds);
 }
 
 } // namespace rdma_ro

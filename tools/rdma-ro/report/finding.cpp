@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <span>
 
 namespace rdma_ro {
 namespace {
@@ -43,6 +44,22 @@ Ordered describe(const std::vector<T>& items) {
     return json;
 }
 
+LoadRecord cpu_state(const nlohmann::json& json) {
+    return {.address_space = json.at("address_space"),
+            .pc = json.at("pc"),
+            .registers = json.at("registers"),
+            .stack = json.at("stack")};
+}
+
+bool same_site(const Finding& one, const Finding& other) {
+    return one.site().place() == other.site().place() &&
+           one.site().function == other.site().function;
+}
+
+uint64_t process_of(const Finding& finding) {
+    return (finding.system_call ? *finding.system_call : finding.load).address_space;
+}
+
 } // namespace
 
 std::string StackFrame::place() const {
@@ -63,11 +80,20 @@ bool StackFrame::is_runtime() const {
 }
 
 const StackFrame& Finding::site() const {
-    const auto own = std::ranges::find_if_not(frames, &StackFrame::is_runtime);
+    const std::span candidates = std::span(frames).subspan(system_call_frame);
+    const auto own = std::ranges::find_if_not(candidates, &StackFrame::is_runtime);
     // In the kernel proper, the caller of a copying function says more than that does.
-    return own != frames.end()                 ? *own
-           : frames.front().object == "kernel" ? frames.back()
-                                               : frames.front();
+    return own != candidates.end()                 ? *own
+           : candidates.front().object == "kernel" ? candidates.back()
+                                                   : candidates.front();
+}
+
+Tally& Tally::operator+=(const Tally& other) {
+    messages_held += other.messages_held;
+    relaxed_messages += other.relaxed_messages;
+    reads_judged += other.reads_judged;
+    asks += other.asks;
+    return *this;
 }
 
 std::vector<Finding> merged_by_site(std::vector<Finding> findings) {
@@ -76,18 +102,38 @@ std::vector<Finding> merged_by_site(std::vector<Finding> findings) {
     for (Finding& finding : findings) {
         const auto same = std::ranges::find_if(merged, [&](const Finding& other) {
             return other.kind == finding.kind && other.suppressed == finding.suppressed &&
-                   other.site().place() == finding.site().place() &&
-                   other.site().function == finding.site().function;
+                   same_site(other, finding);
         });
         if (same == merged.end()) {
             merged.push_back(std::move(finding));
-        } else if (same->load.address_space == finding.load.address_space) {
+        } else if (process_of(*same) == process_of(finding)) {
             same->count = std::max(same->count, finding.count); // the same messages, over again
         } else {
             same->count += finding.count;
         }
     }
     return merged;
+}
+
+// A suppressed report must not hide a doubt that the same rule does not match.
+void drop_covered(std::vector<Finding>& doubts, const std::vector<Finding>& others) {
+    std::erase_if(doubts, [&](const Finding& doubt) {
+        return std::ranges::any_of(others, [&](const Finding& other) {
+            return same_site(doubt, other) && (doubt.suppressed || !other.suppressed);
+        });
+    });
+}
+
+void from_json(const nlohmann::json& json, Tally& tally) {
+    tally = {json.at("messages_held"), json.at("relaxed_messages"), json.at("reads_judged"),
+             json.at("asks")};
+}
+
+void to_json(Ordered& json, const Tally& tally) {
+    json = {{"messages_held", tally.messages_held},
+            {"relaxed_messages", tally.relaxed_messages},
+            {"reads_judged", tally.reads_judged},
+            {"asks", tally.asks}};
 }
 
 void from_json(const nlohmann::json& json, WriteRecord& write) {
@@ -112,6 +158,8 @@ void from_json(const nlohmann::json& json, WriteRecord& write) {
 void from_json(const nlohmann::json& json, Finding& finding) {
     const nlohmann::json& load = json.at("load");
     finding = {.kind = json.at("kind"),
+               .told_by = json.value("told_by", ""),
+               .doubt = json.value("doubt", ""),
                .count = json.at("count"),
                .time = json.at("time"),
                .load = {load.at("address_space"), load.at("pc"), load.at("caller"),
@@ -120,10 +168,14 @@ void from_json(const nlohmann::json& json, Finding& finding) {
                .write = json.at("write"),
                .overtaker = json.at("overtaker"),
                .timeline = json.at("timeline")};
+    if (const auto user = load.find("user"); user != load.end() && !user->is_null()) {
+        finding.system_call = cpu_state(*user);
+    }
 }
 
 void to_json(Ordered& json, const Finding& finding) {
     json = {{"kind", finding.kind},
+            {"told_by", finding.told_by},
             {"count", finding.count},
             {"suppressed", finding.suppressed},
             {"time", finding.time},
@@ -135,6 +187,10 @@ void to_json(Ordered& json, const Finding& finding) {
             {"write", describe(finding.write)},
             {"overtaker", describe(finding.overtaker)},
             {"timeline", describe(finding.timeline)}};
+    if (!finding.doubt.empty()) {
+        json["doubt"] = finding.doubt;
+        json["seed"] = finding.seed;
+    }
 }
 
 } // namespace rdma_ro

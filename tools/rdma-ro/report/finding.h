@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A stale read, as the device reports it and as the records keep it. See docs/detector.md.
+// A stale read or a doubt, as the device reports it and as the records keep it. See
+// docs/detector.md.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -53,24 +55,45 @@ struct StackFrame {
 };
 
 struct Finding {
-    std::string kind; // held or overwritten
+    std::string kind;    // held or overwritten
+    std::string told_by; // what made the program trust the bytes
+    std::string doubt;   // why the detector could not decide; empty if it could
     uint64_t count = 0;
+    uint64_t seed = 0;
     uint64_t time = 0;
     LoadRecord load;
+    // If the kernel made the load for a system call: the process's state at that call.
+    std::optional<LoadRecord> system_call;
     WriteRecord write;     // the write at fault: still held, or landed on top of a newer one
-    WriteRecord overtaker; // the later write that landed before it, if any
+    WriteRecord overtaker; // the write that landed before it and misled the program, if any
     TimelineRecord timeline;
     std::vector<StackFrame> frames; // the innermost first; never empty once symbolized
+    size_t system_call_frame = 0;   // the first that is the process's, if there is a system call
     bool suppressed = false;
 
     // The site is where the stale read is reported: the innermost frame that is the program's own,
-    // and not the C or C++ library's.
+    // and not the C or C++ library's, nor the kernel's under a system call.
     const StackFrame& site() const;
+};
+
+// What the detector looked at.
+struct Tally {
+    uint64_t messages_held = 0;    // of the program's
+    uint64_t relaxed_messages = 0; // of the program's, held or not
+    uint64_t reads_judged = 0;
+    uint64_t asks = 0;
+
+    Tally& operator+=(const Tally& other);
 };
 
 // Merges findings at the same source line, such as the several loads of one memcpy.
 std::vector<Finding> merged_by_site(std::vector<Finding> findings);
 
+// Leaves out each doubt at whose site one of the others says as much.
+void drop_covered(std::vector<Finding>& doubts, const std::vector<Finding>& others);
+
+void from_json(const nlohmann::json& json, Tally& tally);
+void to_json(nlohmann::ordered_json& json, const Tally& tally);
 void from_json(const nlohmann::json& json, WriteRecord& write);
 void from_json(const nlohmann::json& json, Finding& finding);
 // Without the raw registers and stack.

@@ -2,6 +2,7 @@
 // One page with no script and nothing to fetch.
 #include "run_report.h"
 #include "text.h"
+#include "verdict.h"
 
 #include <fmt/format.h>
 
@@ -83,8 +84,8 @@ std::string timeline_svg(const TimelineRecord& timeline, const Finding* finding)
     if (finding != nullptr) {
         shapes += fmt::format(
             R"(<line class="read" x1="{0:.1f}" x2="{0:.1f}" y1="18" y2="{1}"/>)"
-            R"(<text class="stale" x="{0:.1f}" y="13" text-anchor="middle">stale read</text>)",
-            x_of(finding->time), y);
+            R"(<text class="stale" x="{0:.1f}" y="13" text-anchor="middle">{2} read</text>)",
+            x_of(finding->time), y, finding->doubt.empty() ? "stale" : "doubtful");
     }
     shapes += fmt::format(
         R"(<line class="axis" x1="{0}" x2="{1}" y1="{2}" y2="{2}"/><text x="{0}" y="{3}">0</text>)"
@@ -102,22 +103,38 @@ std::string timeline_svg(const TimelineRecord& timeline, const Finding* finding)
             : "");
 }
 
-std::string guest_sections(const GuestOutcome& guest) {
+std::string sections_on(std::span<const Finding> findings, std::string_view guest) {
     std::string html;
-    for (const Finding& finding : guest.findings()) {
+    for (const Finding& finding : findings) {
         html += fmt::format(
             "<h2>{}{}</h2>\n{}<pre>{}</pre>\n", finding.suppressed ? "Suppressed: " : "",
             xml_escaped(headline(finding)), timeline_svg(finding.timeline, &finding),
-            xml_escaped(full_report(finding, guest.name)));
-    }
-    if (html.empty() && guest.device && !guest.device->timeline.empty()) {
-        html = fmt::format("<h2>The last writes in the {}</h2>\n{}", guest.name,
-                           timeline_svg(guest.device->timeline, nullptr));
+            xml_escaped(full_report(finding, guest)));
     }
     return html;
 }
 
+// For a guest that has nothing else to show.
+std::string last_writes(const GuestOutcome& guest) {
+    if (!guest.device || guest.device->timeline.empty() || !guest.findings().empty() ||
+        !guest.doubts().empty()) {
+        return "";
+    }
+    return fmt::format("<h2>The last writes in the {}</h2>\n{}", guest.name,
+                       timeline_svg(guest.device->timeline, nullptr));
+}
+
+bool has_only_doubts(Outcome outcome) {
+    outcome.fails_on_doubt = false;
+    return !outcome.found_stale_read() && !doubt_reports(outcome).empty();
+}
+
 std::string_view verdict_of(const RunReport& report) {
+    const auto status = static_cast<Status>(report.exit_status);
+    if ((status == Status::success || status == Status::stale_read) && !report.runs.empty() &&
+        has_only_doubts(report.runs.back().outcome)) {
+        return "No stale read found, but some reads are in doubt";
+    }
     constexpr std::array verdicts{"Nothing found", "The run failed", "Wrong usage",
                                   "Stale read found", "Nothing was reordered"};
     return static_cast<size_t>(report.exit_status) < verdicts.size()
@@ -130,10 +147,12 @@ std::string_view verdict_of(const RunReport& report) {
 std::string html_page(const RunReport& report) {
     Words lines = report.remarks;
     lines.push_back(report.error.value_or(report.summary));
-    std::string with_findings, plots, others;
+    std::string findings, doubts, plots, others;
     for (const GuestOutcome& guest :
          report.runs.empty() ? Outcome{}.guests : report.runs.back().outcome.guests) {
-        (guest.findings().empty() ? others : with_findings) += guest_sections(guest);
+        findings += sections_on(guest.findings(), guest.name);
+        doubts += sections_on(guest.doubts(), guest.name);
+        others += last_writes(guest);
         plots += rate_plot(guest);
     }
     return fmt::format("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
@@ -143,7 +162,7 @@ std::string html_page(const RunReport& report) {
                        "the last:</p>\n<pre>{5}</pre>\n{6}{7}</html>\n",
                        verdict_of(report), style, report.exit_status == 0 ? "good" : "bad",
                        xml_escaped(fmt::format("{}", fmt::join(lines, "\n"))), report.runs.size(),
-                       xml_escaped(report.repeat), with_findings, plots + others);
+                       xml_escaped(report.repeat), findings + doubts, plots + others);
 }
 
 } // namespace rdma_ro

@@ -20,19 +20,31 @@ std::string failure_element(const RunReport& report) {
     }
     const Words findings = finding_reports(report.runs.back().outcome);
     // A finding's last line sums it up.
+    constexpr std::string_view mark = "\nSUMMARY: ";
     const std::string message =
-        findings.empty() ? report.cause : findings[0].substr(findings[0].rfind("stale read at"));
+        findings.empty() ? report.cause : findings[0].substr(findings[0].rfind(mark) + mark.size());
     return element("failure", message.substr(0, message.find('\n')),
                    fmt::format("{}{}\nTo repeat: {}\n", fmt::join(findings, "\n"),
                                fmt::join(report.remarks, "\n"), report.repeat));
 }
 
-// A run that passed may still have something to say, such as a finding that did not come back.
-std::string remarks_element(const RunReport& report) {
-    return report.remarks.empty()
-               ? ""
-               : fmt::format("      <system-err>{}</system-err>\n",
-                             xml_escaped(fmt::format("{}", fmt::join(report.remarks, "\n"))));
+std::string stream_element(std::string_view name, const Words& lines) {
+    return lines.empty() ? ""
+                         : fmt::format("      <{0}>{1}</{0}>\n", name,
+                                       xml_escaped(fmt::to_string(fmt::join(lines, "\n"))));
+}
+
+// The output is the doubts that failed nothing, and what was tested. A run that passed may still
+// have remarks, such as a finding that did not come back.
+std::string last_case(const RunReport& report) {
+    const Outcome& outcome = report.runs.back().outcome;
+    Words output = outcome.fails_on_doubt ? Words{} : doubt_reports(outcome);
+    if (!report.summary.empty()) {
+        output.push_back(report.summary);
+    }
+    const std::string standard_output = stream_element("system-out", output);
+    return report.exit_status != 0 ? failure_element(report) + standard_output
+                                   : standard_output + stream_element("system-err", report.remarks);
 }
 
 std::string test_case(const RunReport& report, std::string_view name, Duration time,
@@ -51,7 +63,7 @@ std::string junit_xml(const RunReport& report) {
     for (const SeedRun& run : report.runs) {
         const bool is_last = &run == &report.runs.back();
         cases += test_case(report, fmt::format("seed {}", run.seed), run.time,
-                           is_last ? (failed ? failure_element : remarks_element)(report) : "");
+                           is_last ? last_case(report) : "");
     }
     return fmt::format(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"

@@ -31,6 +31,10 @@ void append(std::vector<StackFrame>& frames, const std::vector<StackFrame>& more
 void Symbolizer::symbolize(Finding& finding) {
     finding.frames = finding.load.address_space == 0 ? frames_in_kernel(finding.load)
                                                      : frames_in_process(finding.load);
+    if (finding.system_call) {
+        finding.system_call_frame = finding.frames.size();
+        append(finding.frames, frames_in_process(*finding.system_call));
+    }
 }
 
 const std::string& Symbolizer::output_of(const Words& argv) {

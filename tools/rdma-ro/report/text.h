@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A finding in words.
+// A finding or a doubt in words.
 #pragma once
 
 #include "finding.h"
@@ -15,7 +15,10 @@ std::string xml_escaped(std::string_view text);
 
 std::string headline(const Finding& finding);
 std::string describe(const WriteRecord& write);
-// Both accesses, the rule that allows this, and the usual fix.
+// Why the detector could not decide.
+std::string_view reason_for(const Finding& doubt);
+// Both accesses, the rule that allows this, and the usual fix. The last line is the headline, after
+// "SUMMARY: ".
 std::string full_report(const Finding& finding, std::string_view guest);
 
 } // namespace rdma_ro
