@@ -87,16 +87,16 @@ TEST(Run, SetsUpTheMachineAndReportsItsCounters) {
     ASSERT_EQ(run.status, 0) << run.error;
     EXPECT_EQ(run.output, "2\ncolour=red\n1024\n52:54:00:12:34:56\nrdma_ro0\n");
 
-    const auto count = [&](const char* name) -> uint64_t {
-        return run.record.at("guests").at("guest").at("counters").at(name);
-    };
-    EXPECT_GT(count("program_overtakes"), 0U);
+    const auto& tally = run.record.at("guests").at("guest").at("tally");
+    // Under KVM there is no detector.
+    const std::string tested =
+        tally.is_null()
+            ? "the detector was off, so no reads were judged; [1-9]"
+            : fmt::format("held {} of the program's messages and judged {} read",
+                          tally.at("messages_held").dump(), tally.at("reads_judged").dump());
     const std::string last_line =
-        fmt::format("rdma-ro: {} writes landed ahead of an earlier one; {} were held; {} relaxed "
-                    "and {} strict TLPs (profile force-ro, seed 18446744073709551615)\n",
-                    count("program_overtakes"), count("held_writes"), count("relaxed_tlps"),
-                    count("strict_tlps"));
-    EXPECT_TRUE(run.error.ends_with(last_line)) << run.error;
+        "(?m)^rdma-ro: " + tested + R"(.* \(profile force-ro, seed 18446744073709551615\)\n\z)";
+    EXPECT_TRUE(match(last_line.c_str(), run.error)) << run.error;
 }
 
 TEST(Run, GivesEachDeviceItsOwnAddressAndKeysAndRecordsWhatWasSet) {
@@ -116,6 +116,17 @@ TEST(Run, GivesEachDeviceItsOwnAddressAndKeysAndRecordsWhatWasSet) {
     EXPECT_EQ(machine.at("seed"), 9);
     EXPECT_EQ(machine.at("memory_mib"), 1536);
     EXPECT_EQ(run.record.at("timeout"), 120);
+}
+
+// Left to itself, Linux repeats its multicast reports within a second of the boot, and probes a
+// neighbour 5 seconds after its first answer.
+TEST(Run, SendsNoFramesOnATimer) {
+    const std::string script = R"(
+        for address in {server} 2001:db8::1 {server-oob}; do busybox ping -c1 $address; done
+        frames() { cat /sys/class/net/{roce0,oob0}/statistics/[rt]x_packets; }
+        frames >/tmp/before; sleep 7; frames | diff /tmp/before -)";
+    const auto run = run_command({"run", "--server", "true", "--client", "set -e" + script});
+    EXPECT_EQ(run.status, 0) << run.output << run.error;
 }
 
 TEST(Run, FailsWhenTheKernelKillsForMemoryUnlessThatIsSuppressed) {

@@ -79,14 +79,30 @@ void configure_interface(const NodeAdapter& adapter) {
     }
 }
 
-// Duplicate address detection would keep an address unusable for a second or two.
-// Each interface answers ARP only for its own addresses, so traffic stays on its network.
-void tune_protocols() {
-    for (const auto& entry : fs::directory_iterator("/proc/sys/net/ipv6/conf")) {
-        write_file(entry.path() / "accept_dad", "0");
-        write_file(entry.path() / "router_solicitations", "0");
+// Sets a sysctl for each interface, and the default for those that come later.
+void set_for_interfaces(const char* folder, const char* name, const char* value) {
+    for (const auto& entry : fs::directory_iterator(fs::path("/proc/sys/net") / folder)) {
+        write_file(entry.path() / name, value);
     }
-    write_file("/proc/sys/net/ipv4/conf/all/arp_ignore", "1");
+}
+
+// Linux must send nothing on a timer. A frame on the RDMA port lands all held writes, and one on
+// another NIC can pass for word of the data, so either would make verdicts vary from run to run.
+void silence_protocols() {
+    // Duplicate address detection would also keep an address unusable for a second or two.
+    set_for_interfaces("ipv6/conf", "accept_dad", "0");
+    set_for_interfaces("ipv6/conf", "router_solicitations", "0");
+    // A neighbour is resolved at its first use, and then trusted for a week.
+    for (const char* table : {"ipv4/neigh", "ipv6/neigh"}) {
+        set_for_interfaces(table, "base_reachable_time_ms", "604800000");
+        set_for_interfaces(table, "delay_first_probe_time", "604800");
+    }
+    // Joining a multicast group is reported at once, and not repeated.
+    for (const char* robustness : {"/proc/sys/net/ipv4/igmp_qrv", "/proc/sys/net/ipv6/mld_qrv"}) {
+        if (fs::exists(robustness)) {
+            write_file(robustness, "1");
+        }
+    }
 }
 
 bool has_settled_ipv6_addresses(const std::string& interface) {
@@ -138,7 +154,9 @@ void set_up_network() {
     if (own.has_device()) {
         load_driver();
     }
-    tune_protocols();
+    silence_protocols();
+    // Each interface answers ARP only for its own addresses, so traffic stays on its network.
+    write_file("/proc/sys/net/ipv4/conf/all/arp_ignore", "1");
     Interface("lo").bring_up();
     std::ranges::for_each(own.adapters, configure_interface);
     start_rdma_devices(own);
