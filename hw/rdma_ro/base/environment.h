@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/counters.h"
+#include "base/demand.h"
 #include "base/host.h"
 #include "base/random.h"
 #include "base/rate_history.h"
@@ -9,6 +10,7 @@
 
 namespace rdma_ro {
 
+using Demand = RdmaRoDemand;
 using Settings = RdmaRoSettings;
 
 struct Counters {
@@ -34,10 +36,14 @@ struct Environment {
     Time now = 0;          // as of the current call of Device
     bool dead = false;     // the injected fault of that name
     uint64_t identity = 0; // the adapter's permanent MAC address
+    bool watched = false;  // the owner reports what the guest's CPUs wait for
 
     // The seed, mixed with the MAC address, so that two adapters with one seed choose differently.
     uint64_t own_seed() const { return mix(settings.seed, identity); }
     Time hold_time() const { return settings.hold_us * microsecond; }
+    Time patience() const { return settings.patience_ms * millisecond; }
+    // Whether writes land when the guest asks for them, and not when the seed's delay is over.
+    bool on_demand() const { return watched && settings.profile != RDMA_RO_PROFILE_STRICT; }
 
     void guest_error(const char* what, uint64_t value) {
         ++counters.guest_errors;

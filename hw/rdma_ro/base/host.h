@@ -35,7 +35,8 @@ public:
 // - must not call Device from there. If a frame or an interrupt leads back to this device, the host
 //   keeps it until the call has returned;
 // - must not throw;
-// - must copy what it wants to keep, since each span and reference ends with the call.
+// - must copy what it wants to keep, since each span and reference ends with the call, unless
+//   its own comment says otherwise.
 class Host : public Bus, public Link, public Observer {};
 
 } // namespace rdma_ro

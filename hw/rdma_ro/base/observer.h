@@ -26,6 +26,7 @@ struct Target {
     uint32_t key = 0;     // the lkey or rkey
     uint32_t access = 0;  // the access flags of its memory region
     uint64_t address = 0; // the virtual address within that region
+    bool kernel = false;  // the region is the kernel's, and not a process's
 
     bool relaxed() const { return (access & RDMA_RO_ACCESS_RELAXED) != 0; }
 };
@@ -42,6 +43,20 @@ struct Write {
     bool relaxed; // it carries the Relaxed Ordering attribute
     Message message;
     Target target;
+    bool starts_message = false; // it has the first byte of its message
+
+    // An Ethernet frame (QPN 0) or a message of the connection manager (QPN 1), which is not the
+    // work of the program under test.
+    bool is_background() const { return kind == Kind::payload && message.qpn <= gsi_qpn; }
+
+    Write part(size_t offset, size_t size) const {
+        Write part = *this;
+        part.address += offset;
+        part.target.address += offset;
+        part.length = static_cast<uint32_t>(size);
+        part.starts_message &= offset == 0;
+        return part;
+    }
 };
 
 // The main fields of a packet's BTH, and the size of its payload.
@@ -56,13 +71,18 @@ class Observer {
 public:
     virtual ~Observer() = default;
 
-    // Each write is issued, may be held, and then either lands or is lost.
+    // Each write is issued, may be held, and then either lands or is lost. On demand it may land in
+    // several parts, which have its serial. In loopback it may be held before it is issued, while
+    // it is still in the adapter's buffer.
     virtual void issued(const Write&) {}
-    virtual void holding(const Write&, Bytes) {}
+    // The bytes stay where they are until the last of them has landed, which is by `due`.
+    virtual void holding(const Write&, Bytes, Time /*due*/) {}
     // Just before and just after the bytes reach memory. A write overtakes if an earlier one is
-    // still held.
-    virtual void landing(const Write&, Bytes, bool /*overtakes*/) {}
+    // still held. It lands early if it overtakes, or if the guest has asked for it.
+    virtual void landing(const Write&, Bytes, bool /*early*/) {}
     virtual void landed(const Write&, bool /*overtook*/) {}
+    // After some held writes have landed: all before this serial have.
+    virtual void landed_before(uint64_t /*serial*/) {}
     // Only when the adapter dies.
     virtual void lost(const Write&) {}
     // Something makes the held writes land before their time.

@@ -65,6 +65,8 @@ typedef enum RdmaRoPacketKind {
       "Decides which messages are late, and how") \
     X(uint32_t, hold_us, "hold-us", 1000, range(1, 1000000), fixed, \
       "How long a write is held, in microseconds") \
+    X(uint32_t, patience_ms, "patience-ms", 250, range(1, 10000), live, \
+      "With the detector, how long a write waits to be asked for") \
     X(uint32_t, granule, "granule", 64, powers_of_two(4, 128), fixed, \
       "The bytes of a relaxed write that land in order") \
     X(bool, relaxed_atomics, "relaxed-atomics", false, on_off, live, \

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "c_api/callback_machine.h"
 #include "detect/attachment.h"
 #include "device/device.h"
 
@@ -28,10 +29,13 @@ public:
         observer_.issued(opaque_, write.serial, write.address, write.length, write.relaxed);
         detector().issued(write);
     }
-    void holding(const Write& write, Bytes bytes) override { detector().holding(write, bytes); }
-    void landing(const Write& write, Bytes bytes, bool overtakes) override {
-        detector().landing(write, bytes, overtakes);
+    void holding(const Write& write, Bytes bytes, Time due) override {
+        detector().holding(write, bytes, due);
     }
+    void landing(const Write& write, Bytes bytes, bool early) override {
+        detector().landing(write, bytes, early);
+    }
+    void landed_before(uint64_t serial) override { detector().landed_before(serial); }
     void lost(const Write& write) override { detector().lost(write); }
     void landed(const Write& write, bool overtook) override {
         detector().landed(write, overtook);
@@ -76,9 +80,8 @@ struct RdmaRoCore {
 
     const char* transfer(migration::Archive::Direction direction, RdmaRoChannel* channel,
                          void* opaque) {
-        // The reads that would clear a doubt may happen in another QEMU, or never.
         if (host.attachment) {
-            host.attachment->forget_doubts();
+            host.attachment->interrupt_reads();
         }
         return device.save_or_load(
             {direction, [=](Buffer bytes) { return channel(opaque, bytes.data(), bytes.size()); }});
@@ -96,6 +99,8 @@ RdmaRoCore* rdma_ro_core_new(const RdmaRoHostOps* host, const RdmaRoObserverOps*
 }
 
 void rdma_ro_core_free(RdmaRoCore* core) {
+    // First, since the detector has pointers into the held writes.
+    core->host.attachment.reset();
     delete core;
 }
 
@@ -194,17 +199,23 @@ void rdma_ro_core_forget_rates(RdmaRoCore* core) {
     core->device.rate_history() = {};
 }
 
-void rdma_ro_core_start_detector(RdmaRoCore* core, const RdmaRoDetectorOps* ops, void* opaque) {
-    core->host.attachment = std::make_unique<detect::Attachment>(*ops, opaque);
+void rdma_ro_core_attach(RdmaRoCore* core, RdmaRoDetector* detector, void* opaque) {
+    const auto translate = [=](uint64_t bus_address) {
+        uint64_t address = 0;
+        return detector->ops.translate(opaque, bus_address, &address) ? std::optional(address)
+                                                                      : std::nullopt;
+    };
+    core->device.set_watched(true);
+    core->host.attachment =
+        std::make_unique<detect::Attachment>(detector->detector, translate, opaque);
 }
 
-void rdma_ro_core_stop_detector(RdmaRoCore* core) {
-    core->host.attachment.reset();
+bool rdma_ro_core_serve(RdmaRoCore* core, const RdmaRoDemand* demand, uint64_t now) {
+    return core->device.serve(*demand, now);
 }
 
-void rdma_ro_core_loaded(RdmaRoCore* core, void* cpu, uint64_t address, uint64_t virtual_address,
-                         const uint8_t* value, size_t size, const uint8_t* page) {
-    core->host.attachment->loaded(cpu, address, virtual_address, {value, size}, {page, page_size});
+void rdma_ro_core_note_word(RdmaRoCore* core) {
+    core->host.attachment->note_word();
 }
 
 char* rdma_ro_core_findings(RdmaRoCore* core) {
@@ -212,5 +223,5 @@ char* rdma_ro_core_findings(RdmaRoCore* core) {
 }
 
 void rdma_ro_core_forget_findings(RdmaRoCore* core) {
-    core->host.attachment->forget_findings();
+    core->host.attachment->forget();
 }

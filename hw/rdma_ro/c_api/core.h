@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 #include "../base/settings.h"
-#include "../detect/c_api.h"
+#include "detector.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -75,12 +75,11 @@ typedef void RdmaRoRateVisitor(void* opaque, uint32_t qpn, uint64_t time, uint32
 void rdma_ro_core_visit_rates(RdmaRoCore* core, RdmaRoRateVisitor* visit, void* opaque);
 void rdma_ro_core_forget_rates(RdmaRoCore* core);
 
-void rdma_ro_core_start_detector(RdmaRoCore* core, const RdmaRoDetectorOps* ops, void* opaque);
-/* These two need the lock held. A load may come from any thread. */
-void rdma_ro_core_stop_detector(RdmaRoCore* core);
-void rdma_ro_core_loaded(RdmaRoCore* core, void* cpu, uint64_t address, uint64_t virtual_address,
-                         const uint8_t* value, size_t size, const uint8_t* page);
-/* Lines of JSON, as detect/findings.h describes them, to be freed with free(). */
+/* The calls below need this one first. The adapter leaves the detector when it is freed. */
+void rdma_ro_core_attach(RdmaRoCore* core, RdmaRoDetector* detector, void* opaque);
+bool rdma_ro_core_serve(RdmaRoCore* core, const RdmaRoDemand* demand, uint64_t now);
+void rdma_ro_core_note_word(RdmaRoCore* core);
+/* Lines of JSON, as detect/report.h describes them, to be freed with free(). */
 char* rdma_ro_core_findings(RdmaRoCore* core);
 void rdma_ro_core_forget_findings(RdmaRoCore* core);
 

@@ -34,6 +34,9 @@ bool ring_qp(Adapter& adapter, const Doorbell& doorbell) {
     }
     if (doorbell.kind == RDMA_RO_DB_SEND) {
         qp->send_ring.post(adapter.environment, doorbell.index);
+        if (adapter.environment.on_demand()) {
+            adapter.pcie.on_demand().note_post(qp->requester.flow);
+        }
     } else {
         post_receives(adapter, qp->receives, doorbell.index);
     }

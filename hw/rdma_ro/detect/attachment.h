@@ -1,43 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include <optional>
-
-#include "detect/c_api.h"
 #include "detect/detector.h"
 
 namespace rdma_ro::detect {
 
-// The detector's outer interface. It passes on the device's events and the guest's loads, and uses
-// the callbacks of c_api.h to lock, to translate bus addresses and to watch pages.
-class Attachment : public Observer, PageWatch {
+// Passes one adapter's events to its guest's detector. All calls take the machine's lock.
+class Attachment : public Observer {
 public:
-    Attachment(const RdmaRoDetectorOps& ops, void* opaque) : ops_(ops), opaque_(opaque) {}
+    // From a bus address to an offset in RAM. Empty if it leads to no RAM.
+    using Translate = std::function<std::optional<uint64_t>(uint64_t)>;
+
+    // The demands that are meant for this adapter name its `owner`.
+    Attachment(Detector& detector, Translate translate, void* owner)
+        : detector_(detector), machine_(detector.machine()), translate_(std::move(translate)),
+          writer_{.owner = owner} {}
+    Attachment(const Attachment&) = delete;
+    ~Attachment() override;
 
     void issued(const Write& write) override;
-    void holding(const Write& write, Bytes bytes) override;
-    void landing(const Write& write, Bytes bytes, bool overtakes) override;
+    void holding(const Write& write, Bytes bytes, Time due) override;
+    void landing(const Write& write, Bytes bytes, bool early) override;
     void landed(const Write& write, bool overtook) override;
+    void landed_before(uint64_t serial) override;
     void lost(const Write& write) override;
     void executed(const rdma_ro_command& command, rdma_ro_result result) override;
 
-    // The caller must hold the lock for this call and for the destructor, and for no other.
-    void loaded(void* cpu, uint64_t address, uint64_t virtual_address, Bytes value, Bytes page);
-
+    // Another NIC of the guest has received a frame, which may say that our writes are there.
+    void note_word();
+    // As those of Detector. The verdicts are the whole guest's, and the timeline is this adapter's.
     std::string report();
-    void forget_doubts();
-    void forget_findings();
+    void interrupt_reads();
+    void forget();
 
 private:
-    class Lock;
-
-    void watch(uint64_t page) override { ops_.watch(opaque_, page, true); }
-    void unwatch(uint64_t page) override { ops_.watch(opaque_, page, false); }
-    std::optional<uint64_t> ram_address_of(const Write& write) const;
-
-    RdmaRoDetectorOps ops_;
-    void* opaque_;
-    Detector detector_{*this};
+    Detector& detector_;
+    Machine& machine_;
+    Translate translate_;
+    Writer writer_;
+    std::optional<uint64_t> last_held_; // its serial
 };
 
 } // namespace rdma_ro::detect

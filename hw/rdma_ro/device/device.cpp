@@ -31,6 +31,16 @@ void Device::change_settings(const Settings& settings) {
     ingress_model_.restart();
 }
 
+void Device::set_watched(bool watched) {
+    pcie_.flush(pcie::FlushCause::stop);
+    environment_.watched = watched;
+}
+
+bool Device::serve(const Demand& demand, Time now) {
+    set_time(now);
+    return environment_.on_demand() && pcie_.on_demand().serve(demand);
+}
+
 void Device::renumber_flows() {
     adapter_->flows_numbered = 0;
     adapter_->queue_pairs.for_each([&](objects::QueuePair& qp) { adapter_->number_flows(qp); });
@@ -173,6 +183,10 @@ void Device::run_link() {
 void Device::run(Time now) {
     set_time(now);
     run_link();
+    if (pcie_.on_demand().posts_may_go()) {
+        pcie_.on_demand().forget_posts();
+        adapter_->scheduler.wake_delayed();
+    }
     if (active()) {
         control::run_commands(*adapter_);
         adapter_->events.deliver(pcie_);
@@ -190,7 +204,7 @@ Time Device::next_deadline() const {
     const objects::Adapter& adapter = *adapter_;
     if (adapter.commands.ring.waiting() > 0 || adapter.events.can_deliver() ||
         ethernet::can_send(adapter) || adapter.scheduler.has_turns() ||
-        adapter.port.has_looped_frames()) {
+        adapter.port.has_looped_frames() || pcie_.on_demand().posts_may_go()) {
         return 0;
     }
     return std::min(outside, adapter.scheduler.next_deadline());

@@ -41,6 +41,12 @@ public:
     // The link has room again, after Link::send() returned false.
     void link_drained() { egress_.drained(); }
 
+    // Says whether the owner sees the guest's loads, and will call serve(). Writes then land on
+    // demand, unless the profile is strict.
+    void set_watched(bool watched);
+    // A CPU waits for something. True if it has asked for bytes, and they have landed.
+    bool serve(const Demand& demand, Time now);
+
     // Lands the writes that are due, fires timers, executes commands and sends packets.
     void run(Time now);
     // When to call run(): a time (perhaps in the past), 0 for now, or `never`.

@@ -12,7 +12,7 @@ bool CompletionQueue::add(pcie::Engine& pcie, EventQueue& events, const rdma_ro_
     if (overrun) {
         return false;
     }
-    ring.produce(pcie, cqe);
+    ring.produce(pcie, cqe, cqe.opcode < RDMA_RO_OP_RECEIVE);
     const bool counts_as_solicited = solicited || cqe.status != RDMA_RO_WC_SUCCESS;
     if (counts_as_solicited) {
         entries_after_solicited = 0;

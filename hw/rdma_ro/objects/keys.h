@@ -52,7 +52,9 @@ public:
     Extent(const Key& region, uint32_t key, uint64_t address)
         : region_(&region), key_(key), address_(address) {}
 
-    Target target(uint64_t offset = 0) const { return {key_, region_->access, address_ + offset}; }
+    Target target(uint64_t offset = 0) const {
+        return {key_, region_->access, address_ + offset, region_->kind != RDMA_RO_KEY_REGION};
+    }
     uint64_t bus_address(uint64_t offset) const;
 
     // Calls visit(bus address, offset, size) for each page of a range, while it returns true.

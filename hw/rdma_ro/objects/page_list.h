@@ -84,10 +84,10 @@ struct ResultRing : Ring {
     void consume(Environment& environment, uint32_t consumer_index);
 
     template <typename Entry>
-    void produce(pcie::Engine& pcie, Entry entry) {
+    void produce(pcie::Engine& pcie, Entry entry, bool send_completion = false) {
         assert(unread() < depth);
         entry.mark = RDMA_RO_MARK(produced);
-        pcie.write_control(address(produced++), bytes_of(entry));
+        pcie.write_control(address(produced++), bytes_of(entry), send_completion);
     }
 };
 

@@ -14,7 +14,8 @@ struct Slot {
 ReceiveRequest read_request(pcie::Engine& pcie, const Ring& ring, uint32_t index) {
     Slot slot{};
     const size_t size = std::min<size_t>(ring.stride, sizeof slot);
-    const bool readable = pcie.read(ring.address(index), buffer_of(slot).first(size));
+    const bool readable =
+        pcie.read(ring.address(index), buffer_of(slot).first(size), pcie::ReadFor::post);
     ReceiveRequest request{.id = slot.wqe.id, .index = index};
     request.malformed = !readable || !all_zero(slot.wqe.reserved) ||
                         sizeof slot.wqe + slot.wqe.count * sizeof(rdma_ro_sge) > size;

@@ -59,6 +59,10 @@ void Scheduler::forget(QueuePair& qp) {
 
 void Scheduler::suspend_delays() {
     delays_suspended_ = true;
+    wake_delayed();
+}
+
+void Scheduler::wake_delayed() {
     for (const uint32_t number : delayed_) {
         wake(queue_pairs_[number]);
     }

@@ -32,6 +32,7 @@ public:
     bool delay_until(QueuePair& qp, Time time);
     // The QPs that wait in delay_until().
     const std::set<uint32_t>& delayed() const { return delayed_; }
+    void wake_delayed();
     void forget(QueuePair& qp);
 
     // Wakes the delayed queue pairs. Until resume_delays(), delay_until() lets all pass (rule 14).

@@ -77,7 +77,7 @@ SendRequest SendRequest::fetch(pcie::Engine& pcie, WorkRing& ring, rdma_ro_qp_ty
     const uint32_t index = ring.fetched++;
     std::array<uint8_t, shape.max_stride> copy;
     const Buffer entry = Buffer(copy).first(ring.stride);
-    if (!pcie.read(ring.address(index), entry)) {
+    if (!pcie.read(ring.address(index), entry, pcie::ReadFor::post)) {
         std::ranges::fill(entry, 0);
     }
     return decode(entry, index, type, privileged);

@@ -45,7 +45,12 @@ void Engine::write_payload(uint64_t address, Bytes bytes, const Target& target,
     Write write = payload(address, carries_ro(target.relaxed()));
     write.message = timing.message;
     write.target = target;
+    write.starts_message = part.first;
     count_tlps(address, bytes.size(), write.relaxed);
+    if (environment_.on_demand()) {
+        write_on_demand(write, bytes, timing, part);
+        return;
+    }
     if (write.relaxed) {
         issue_relaxed(write, bytes, timing, part);
     } else {
@@ -53,6 +58,44 @@ void Engine::write_payload(uint64_t address, Bytes bytes, const Target& target,
     }
     if (timing.blocking_time > 0 && holding()) {
         blocked_until_ = std::max(blocked_until_, environment_.now + timing.blocking_time);
+    }
+}
+
+// The connection manager's messages are not held: they are the same for every program.
+void Engine::write_on_demand(const Write& write, Bytes bytes, const MessageTiming& timing,
+                             Part part) {
+    if (write.is_background()) {
+        issue(write, bytes);
+        return;
+    }
+    make_room(bytes.size());
+    const bool small = part.first && part.last && bytes.size() <= environment_.settings.granule;
+    buffers_request_ = (buffers_request_ && held_.has_buffered()) ||
+                       (loopback_ && write.message.kind != Message::Kind::read);
+    Write numbered = write;
+    numbered.serial = next_serial_;
+    on_demand_.note_payload(numbered, part, loopback_);
+    hold_on_demand(write, bytes,
+                   {.rank = timing.rank,
+                    .buffered = loopback_,
+                    .settles = write.relaxed && small && timing.data_delay > 0});
+}
+
+void Engine::hold_on_demand(Write write, Bytes bytes, Hold hold) {
+    write.serial = next_serial_++;
+    write.length = static_cast<uint32_t>(bytes.size());
+    hold.since = environment_.now;
+    hold.due = environment_.now + environment_.patience();
+    held_.hold(write, bytes, hold);
+}
+
+void Engine::make_room(size_t bytes) {
+    while (environment_.on_demand() && !held_.has_room(bytes)) {
+        ++environment_.counters.flushes_by_capacity;
+        held_.land_oldest();
+    }
+    if (!held_.has_room(bytes)) {
+        flush(FlushCause::capacity);
     }
 }
 
@@ -73,10 +116,7 @@ void Engine::issue_relaxed(const Write& whole, Bytes bytes, const MessageTiming&
 
     const auto issue_range = [&](size_t from, size_t to, Time delay, uint64_t rank) {
         if (from < to) {
-            Write write = whole;
-            write.address += from;
-            write.target.address += from;
-            issue(write, bytes.subspan(from, to - from), delay, rank);
+            issue(whole.part(from, to - from), bytes.subspan(from, to - from), delay, rank);
         }
     };
     issue_range(0, head, timing.data_delay, timing.rank);
@@ -90,9 +130,16 @@ void Engine::write_frame(uint64_t address, Bytes bytes) {
     issue(payload(address, relaxed), bytes);
 }
 
-void Engine::write_control(uint64_t address, Bytes bytes) {
+void Engine::write_control(uint64_t address, Bytes bytes, bool send_completion) {
+    const Write write{.address = address, .kind = Write::Kind::control};
     count_tlps(address, bytes.size(), false);
-    issue({.address = address, .kind = Write::Kind::control}, bytes);
+    make_room(bytes.size());
+    if (environment_.on_demand() && !held_.empty()) {
+        hold_on_demand(write, bytes,
+                       {.buffered = held_.has_buffered(), .send_completion = send_completion});
+    } else {
+        issue(write, bytes);
+    }
 }
 
 void Engine::interrupt(unsigned vector) {
@@ -102,31 +149,37 @@ void Engine::interrupt(unsigned vector) {
 
 void Engine::write_at_once(uint64_t address, Bytes bytes) {
     flush(FlushCause::strict_write);
-    write_control(address, bytes);
+    count_tlps(address, bytes.size(), false);
+    issue({.address = address, .kind = Write::Kind::control}, bytes);
 }
 
 void Engine::issue(Write write, Bytes bytes, Time delay, uint64_t rank) {
     const Time now = environment_.now;
-    if (!held_.has_room(bytes.size())) {
-        flush(FlushCause::capacity);
-    }
+    make_room(bytes.size());
     write.serial = next_serial_++;
     write.length = static_cast<uint32_t>(bytes.size());
-    environment_.observer.issued(write);
 
     const Time due = write.relaxed ? now + delay : std::max(now + delay, blocked_until());
     if (due > now) {
-        held_.hold(write, bytes, due, rank);
+        held_.hold(write, bytes, {.due = due, .rank = rank});
         return;
     }
+    held_.issue_buffered();
+    environment_.observer.issued(write);
     if (!write.relaxed) {
         flush(FlushCause::strict_write);
     }
     held_.pass(write, bytes);
 }
 
-bool Engine::read(uint64_t address, Buffer into) {
-    flush(FlushCause::device_read);
+bool Engine::read(uint64_t address, Buffer into, ReadFor user) {
+    if (!held_.has_buffered() || user == ReadFor::anyone ||
+        (user == ReadFor::responder && buffers_request_)) {
+        flush(FlushCause::device_read);
+    } else if (held_.has_issued()) {
+        count_flush(FlushCause::device_read);
+        held_.land_issued();
+    }
     return read_passing(address, into);
 }
 
@@ -154,16 +207,21 @@ bool Engine::read_passing(uint64_t address, Buffer into) {
     return false;
 }
 
+void Engine::count_flush(FlushCause cause) {
+    const CauseRecord& record = causes[static_cast<size_t>(cause)];
+    ++(environment_.counters.*record.counter);
+    environment_.observer.flushing(record.name, held_.size());
+}
+
 void Engine::flush(FlushCause cause) {
     if (cause == FlushCause::stop) {
         blocked_until_ = 0; // a snapshot may turn the clock back
     }
-    if (!holding()) {
+    if (held_.empty()) {
         return;
     }
-    const CauseRecord& record = causes[static_cast<size_t>(cause)];
-    ++(environment_.counters.*record.counter);
-    environment_.observer.flushing(record.name, held_.size());
+    count_flush(cause);
+    held_.issue_buffered();
     if (cause == FlushCause::strict_write) {
         held_.push_out();
     } else {

@@ -6,11 +6,21 @@ namespace {
 
 enum class Lateness { data, data_blocking, blocking, fetch, completion, kinds };
 
+constexpr uint64_t first_messages = 64;
+
 // Message n is late with probability min(1/2, 32/n): a short test is hit at once, and the median
 // of a long benchmark is not.
 bool is_late(Random& random, uint64_t n) {
-    constexpr uint64_t scale = 32;
-    return random.below(std::max(n, 2 * scale)) < scale;
+    return random.below(std::max(n, first_messages)) < first_messages / 2;
+}
+
+// On demand, a bug must show in its first message, so the first ones are all chosen.
+bool is_first_or_late(Random& random, uint64_t n) {
+    return n <= first_messages || is_late(random, n);
+}
+
+Random random_for(const Environment& environment, const MessageFlow& flow, uint64_t n) {
+    return Random(mix(mix(environment.own_seed(), flow.id), n));
 }
 
 void make_late(MessageTiming& timing, Lateness kind, Time hold, Time duration) {
@@ -45,7 +55,7 @@ MessageTiming next_timing(const Environment& environment, MessageFlow& flow,
     if (environment.settings.profile == RDMA_RO_PROFILE_STRICT) {
         return timing;
     }
-    Random random(mix(mix(environment.own_seed(), flow.id), n));
+    Random random = random_for(environment, flow, n);
     timing.rank = random.next() >> 1;
     timing.head_first = random.below(2) == 0;
     if (is_late(random, n)) {
@@ -54,7 +64,16 @@ MessageTiming next_timing(const Environment& environment, MessageFlow& flow,
             static_cast<Lateness>(random.below(static_cast<uint64_t>(Lateness::kinds)));
         make_late(timing, kind, hold, random.below(4) == 0 ? 10 * hold : hold);
     }
+    if (environment.on_demand()) {
+        timing.data_delay = is_first_or_late(random, n) ? environment.hold_time() : 0;
+        timing.blocking_time = 0;
+    }
     return timing;
+}
+
+bool next_post_waits(const Environment& environment, const MessageFlow& flow) {
+    Random random = random_for(environment, flow, flow.messages + 1);
+    return is_first_or_late(random, flow.messages + 1);
 }
 
 // Only half the time. If arming always landed the late CQEs, an event-driven program would never

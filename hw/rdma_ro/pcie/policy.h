@@ -15,10 +15,18 @@ struct MessageFlow {
     uint32_t qpn = 0;
 };
 
+// Whether some payload includes the first byte of its message, and the last.
+struct Part {
+    bool first = false;
+    bool last = false;
+};
+
 // All that the seed decides about one message. It depends on the settings, the flow and the
 // message's place in it, and on nothing else.
 struct MessageTiming {
-    Time data_delay = 0;       // before any of its data lands
+    // Before any of its data lands. On demand, it only marks a message that "settles": if it is a
+    // small relaxed write, it waits for others to the same bytes.
+    Time data_delay = 0;
     Time fetch_delay = 0;      // before its source is read
     Time completion_delay = 0; // before its CQE is issued
     // A strict write or a DMA read normally makes all held writes land at once. For this long they
@@ -32,6 +40,9 @@ struct MessageTiming {
 // Counts one more message of the flow, and decides its timing.
 MessageTiming next_timing(const Environment& environment, MessageFlow& flow,
                           Message::Kind message_kind = Message::Kind::none);
+
+// On demand, whether the fetch of the flow's next message is put off while payload is held.
+bool next_post_waits(const Environment& environment, const MessageFlow& flow);
 
 // Whether a CQ's late and held CQEs land just before it is armed, and so raise no event (rule 15).
 // `entries` is the number of CQEs that the CQ has had.

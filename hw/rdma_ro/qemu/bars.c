@@ -5,6 +5,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "hw/core/cpu.h"
 #include "hw/pci/msix.h"
 #include "rdma_ro.h"
 #include "trace.h"
@@ -77,20 +78,25 @@ static uint64_t rdma_ro_doorbell_read(void *opaque, hwaddr addr, unsigned size)
 /*
  * The core runs right here on the vCPU's thread, because waking the main loop
  * would take longer than the work itself. The idle doorbell says that this vCPU
- * is only polling, so we also use its thread to read and write the backend.
+ * is only polling.
  */
 static void rdma_ro_ring_doorbell(RdmaRoState *s, uint64_t offset,
                                   uint64_t value)
 {
-    s->in_idle_doorbell = offset % RDMA_RO_PAGE_SIZE == RDMA_RO_DB_IDLE;
-    if (s->in_idle_doorbell && s->core && !s->in_core) {
-        rdma_ro_net_pump(s);
+    switch (offset % RDMA_RO_PAGE_SIZE) {
+    case RDMA_RO_DB_IDLE:
+        s->guest_polls = true;
+        rdma_ro_poll(s);
+        break;
+    case RDMA_RO_DB_SEND:
+        s->poster = current_cpu;
+        break;
     }
     if (rdma_ro_enter(s)) {
         rdma_ro_core_ring_doorbell(s->core, offset, value, rdma_ro_now());
         rdma_ro_leave(s);
     }
-    s->in_idle_doorbell = false;
+    s->guest_polls = false;
 }
 
 static void rdma_ro_doorbell_write(void *opaque, hwaddr addr, uint64_t value,

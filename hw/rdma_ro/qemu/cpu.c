@@ -7,12 +7,25 @@
 #include "qemu/osdep.h"
 #include "cpu.h"
 #include "exec/translation-block.h"
+#include "qemu/units.h"
 #include "tcg/insn-start-words.h"
 #include "rdma_ro.h"
 
 #define CALL_RELATIVE 0xe8
 #define CALL_INDIRECT 0xff
 #define LONGEST_CALL 7
+#define LARGEST_FRAME (64 * KiB)
+
+/* Linux's kernel stacks are aligned to their size, which KASAN doubles. */
+#define KERNEL_STACK_SIZE (16 * KiB)
+#define LINUX_USER_CS 0x33
+#define LINUX_USER_SS 0x2b
+
+/* What Linux saves at the top of that stack when a process enters it. */
+typedef struct LinuxEntryFrame {
+    uint64_t r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+    uint64_t orig_ax, ip, cs, flags, sp, ss;
+} LinuxEntryFrame;
 
 /*
  * Fails for anything but RAM. An MMIO read would take the BQL, which must not
@@ -115,6 +128,55 @@ static vaddr load_pc(const RdmaRoLoad *load)
                : data[0];
 }
 
+static bool is_in_kernel(CPUX86State *env)
+{
+    return (env->hflags & HF_CPL_MASK) != 3;
+}
+
+/* Whether the load is a process's, or the kernel's from a process's address. */
+static bool is_for_process(const RdmaRoLoad *load)
+{
+    return !is_in_kernel(cpu_env(load->cpu)) || (int64_t)load->addr >= 0;
+}
+
+/* Returns the word at @addr if it looks like a return address, or else 0. */
+static vaddr return_address_at(CPUState *cpu, vaddr addr)
+{
+    uint64_t word = 0;
+
+    read_virtual(cpu, addr, &word, sizeof(word));
+    return follows_call(cpu, word) ? word : 0;
+}
+
+/* The caller of a function that keeps a frame pointer, or 0. */
+static vaddr frame_caller(CPUState *cpu, vaddr sp, vaddr bp)
+{
+    return bp - sp < LARGEST_FRAME ? return_address_at(cpu, bp + 8) : 0;
+}
+
+static bool read_entry_frame(const RdmaRoLoad *load, LinuxEntryFrame *frame)
+{
+    CPUX86State *env = cpu_env(load->cpu);
+
+    if (!is_in_kernel(env) || !is_for_process(load)) {
+        return false;
+    }
+    for (vaddr size = KERNEL_STACK_SIZE; size <= 2 * KERNEL_STACK_SIZE;
+         size *= 2) {
+        /* A kernel that supports FRED leaves two words free. */
+        for (vaddr gap = 0; gap <= 16; gap += 16) {
+            vaddr end = ROUND_UP(env->regs[R_ESP], size) - gap;
+
+            if (read_virtual(load->cpu, end - sizeof(*frame), frame,
+                             sizeof(*frame)) == sizeof(*frame) &&
+                frame->cs == LINUX_USER_CS && frame->ss == LINUX_USER_SS) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 /*
  * A site identifies the code that does a load. In a leaf function such as
  * memcpy() the top of the stack is often the return address, and then the site
@@ -123,35 +185,73 @@ static vaddr load_pc(const RdmaRoLoad *load)
 RdmaRoSite rdma_ro_cpu_site(void *opaque)
 {
     RdmaRoLoad *load = opaque;
-    CPUX86State *env = cpu_env(load->cpu);
-    bool user = (env->hflags & HF_CPL_MASK) == 3;
-    uint64_t top = 0;
-
-    read_virtual(load->cpu, env->regs[R_ESP], &top, sizeof(top));
-    return (RdmaRoSite){
-        .address_space = user ? env->cr[3] & TARGET_PAGE_MASK : 0,
+    CPUState *cpu = load->cpu;
+    CPUX86State *env = cpu_env(cpu);
+    RdmaRoSite site = {
+        .address_space =
+            is_for_process(load) ? env->cr[3] & TARGET_PAGE_MASK : 0,
         .pc = load_pc(load),
-        .caller = follows_call(load->cpu, le64_to_cpu(top)) ? top : 0,
+        .caller = return_address_at(cpu, env->regs[R_ESP]),
     };
+    LinuxEntryFrame frame;
+
+    if (read_entry_frame(load, &frame)) {
+        site.context = return_address_at(cpu, frame.sp) ?: frame.ip ^ frame.sp;
+    } else if (!site.caller) {
+        site.context = frame_caller(cpu, env->regs[R_ESP], env->regs[R_EBP]);
+    }
+    return site;
 }
 
-/* The general registers, in the order of their DWARF numbers. */
-void rdma_ro_cpu_registers(void *opaque, uint64_t registers[16])
+/* A thread's own storage is at the base of FS. */
+uint64_t rdma_ro_cpu_thread(void *opaque)
+{
+    RdmaRoLoad *load = opaque;
+    CPUX86State *env = cpu_env(load->cpu);
+
+    return (env->cr[3] & TARGET_PAGE_MASK) << 16 ^ env->segs[R_FS].base;
+}
+
+/* MOVS loads, and then stores at RDI. If that faults, it loads again. */
+bool rdma_ro_cpu_has_faulted(void *opaque)
+{
+    RdmaRoLoad *load = opaque;
+    CPUX86State *env = cpu_env(load->cpu);
+
+    return env->cr[2] - env->regs[R_EDI] < sizeof(uint64_t);
+}
+
+void rdma_ro_cpu_registers(void *opaque, RdmaRoRegisters *regs)
 {
     static const uint8_t dwarf_order[] = { R_EAX, R_EDX, R_ECX, R_EBX,
                                            R_ESI, R_EDI, R_EBP, R_ESP };
     RdmaRoLoad *load = opaque;
     CPUX86State *env = cpu_env(load->cpu);
 
-    for (size_t i = 0; i < 16; i++) {
-        registers[i] =
+    regs->pc = load_pc(load);
+    for (size_t i = 0; i < ARRAY_SIZE(regs->general); i++) {
+        regs->general[i] =
             env->regs[i < ARRAY_SIZE(dwarf_order) ? dwarf_order[i] : i];
     }
 }
 
-size_t rdma_ro_cpu_stack(void *opaque, uint8_t *buf, size_t len)
+bool rdma_ro_cpu_user_registers(void *load, RdmaRoRegisters *regs)
+{
+    LinuxEntryFrame f;
+
+    if (!read_entry_frame(load, &f)) {
+        return false;
+    }
+    *regs = (RdmaRoRegisters){ f.ip,
+                               { f.ax, f.dx, f.cx, f.bx, f.si, f.di, f.bp, f.sp,
+                                 f.r8, f.r9, f.r10, f.r11, f.r12, f.r13, f.r14,
+                                 f.r15 } };
+    return true;
+}
+
+size_t rdma_ro_cpu_read(void *opaque, uint64_t addr, void *buf, size_t len)
 {
     RdmaRoLoad *load = opaque;
 
-    return read_virtual(load->cpu, cpu_env(load->cpu)->regs[R_ESP], buf, len);
+    return read_virtual(load->cpu, addr, buf, len);
 }

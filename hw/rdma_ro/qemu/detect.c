@@ -1,62 +1,38 @@
 /*
  * rdma-ro: showing the guest's loads to the stale-read detector
  *
- * The detector asks us to "watch" pages of RAM that the device writes to. TCG
- * then sends each guest load from such a page to rdma_ro_observe_load(), on the
- * vCPU's thread and without the BQL.
+ * TCG sends each guest load from a watched page to rdma_ro_observe_load(), on
+ * the vCPU's thread. The detector may answer with a "demand": the guest waits
+ * for something, and the devices should land it.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include "qemu/osdep.h"
-#include "exec/cputlb.h"
 #include "exec/load-observer.h"
 #include "exec/memory.h"
 #include "hw/core/cpu.h"
-#include "qemu/lockable.h"
+#include "qemu/main-loop.h"
 #include "rdma_ro.h"
 #include "system/cpu-timers.h"
+#include "system/cpus.h"
+#include "system/runstate.h"
 #include "system/tcg.h"
 
-/*
- * Pages past 1 TiB are not watched. The array has a byte for each page, but the
- * host allocates only the parts of it that are written.
- */
-#define MAX_PAGES (1UL << (40 - RDMA_RO_PAGE_SHIFT))
+/* One for the guest. Its lock is taken after the BQL. */
+static RdmaRoDetector *detector;
+static QemuMutex detector_lock;
+/* Those that use it. The BQL protects this. */
+static GSList *devices;
 
-/* Shared by all devices. The lock protects this and each device's detector. */
-static struct {
-    QemuMutex lock;
-    GSList *devices;
-    /* The lock's holder has begun to watch a page, and kicked the vCPUs. */
-    bool kicked;
-    /* How many detectors watch each page. TLB fills read it unlocked. */
-    uint8_t *watchers;
-} watch;
-
-/* The vCPUs that have a TLB flush queued. The BQL protects this. */
-static GHashTable *flushing;
-
-static void rdma_ro_lock(void *opaque)
+static void rdma_ro_lock(void)
 {
-    qemu_mutex_lock(&watch.lock);
+    qemu_mutex_lock(&detector_lock);
 }
 
-/*
- * A vCPU can load from a newly watched page unobserved until it has flushed its
- * TLB. So wait until each one has left its translation block. None can run
- * guest code again before its flush, for which it needs the BQL that we hold.
- * This is so however long the host deschedules a vCPU's thread.
- */
-static void rdma_ro_unlock(void *opaque)
+static void rdma_ro_unlock(void)
 {
-    bool kicked = watch.kicked;
-
-    watch.kicked = false;
-    qemu_mutex_unlock(&watch.lock);
-    if (kicked) {
-        cpus_await_kicked();
-    }
+    qemu_mutex_unlock(&detector_lock);
 }
 
 /* From a DMA address to a ram_addr_t, by which TCG reports loads. */
@@ -73,72 +49,169 @@ static bool rdma_ro_translate(void *opaque, uint64_t bus_addr, uint64_t *addr)
         return false;
     }
     *addr = memory_region_get_ram_addr(mr) + offset;
-    return *addr >> RDMA_RO_PAGE_SHIFT < MAX_PAGES;
+    return rdma_ro_can_watch(*addr);
 }
 
-static void rdma_ro_flush_tlb(CPUState *cpu, run_on_cpu_data data)
+/* Returns whether the guest has got what it asked for. */
+static bool rdma_ro_serve(RdmaRoState *s, const RdmaRoDemand *demand)
 {
-    g_hash_table_remove(flushing, cpu);
-    tlb_flush(cpu);
+    bool landed = false;
+
+    if (rdma_ro_enter(s)) {
+        landed = rdma_ro_core_serve(s->core, demand, rdma_ro_now());
+        rdma_ro_leave(s);
+    }
+    return landed;
 }
 
-static void rdma_ro_watch(void *opaque, uint64_t page, bool on)
+/* The current vCPU has found a queue empty, and has time for the backend. */
+void rdma_ro_poll(RdmaRoState *s)
 {
-    uint8_t watchers = watch.watchers[page] + (on ? 1 : -1);
-    CPUState *cpu;
+    if (s->detecting && current_cpu) {
+        RdmaRoLoad load = { .cpu = current_cpu };
+        RdmaRoDemand demand = { .kind = RDMA_RO_DEMAND_WAIT,
+                                .thread = rdma_ro_cpu_thread(&load) };
 
-    qatomic_set(&watch.watchers[page], watchers);
-    if (on && watchers == 1) {
-        watch.kicked = true;
-        for (cpu = first_cpu; cpu; cpu = CPU_NEXT(cpu)) {
-            /* A vCPU that is being unplugged would never run the flush. */
-            if (!cpu->unplug && g_hash_table_add(flushing, cpu)) {
-                async_run_on_cpu(cpu, rdma_ro_flush_tlb, RUN_ON_CPU_NULL);
-            }
+        rdma_ro_serve(s, &demand);
+    }
+    rdma_ro_net_pump(s);
+}
+
+/* A vCPU that goes on waiting does the device's work, as it does in a poll. */
+static void rdma_ro_serve_load(RdmaRoState *s, const RdmaRoDemand *demand)
+{
+    bool waits;
+
+    s->guest_polls = true;
+    waits = !rdma_ro_serve(s, demand) && demand->kind != RDMA_RO_DEMAND_LOOK;
+    if (waits) {
+        rdma_ro_net_pump(s);
+    }
+    if (waits && rdma_ro_enter(s)) {
+        rdma_ro_core_run(s->core, rdma_ro_now());
+        rdma_ro_leave(s);
+    }
+    s->guest_polls = false;
+}
+
+/* By index, and with a reference, since an interrupt can unplug a device. */
+static void rdma_ro_for_each(void (*fn)(RdmaRoState *, const RdmaRoDemand *),
+                             const RdmaRoDemand *demand)
+{
+    RdmaRoState *s;
+
+    for (unsigned i = 0; (s = g_slist_nth_data(devices, i)); i++) {
+        if (!demand->adapter || demand->adapter == s) {
+            object_ref(s);
+            fn(s, demand);
+            object_unref(s);
         }
     }
 }
 
-static bool rdma_ro_is_watched(ram_addr_t addr)
+/*
+ * An atomic instruction that crosses a page boundary loads in two parts. A
+ * write that landed between them would be lost when the instruction stores.
+ */
+static bool rdma_ro_may_land(CPUState *cpu, vaddr va, size_t size)
 {
-    uint64_t page = addr >> RDMA_RO_PAGE_SHIFT;
+    static vaddr last_end; /* only one vCPU runs at a time here */
+    bool is_second_part;
 
-    return page < MAX_PAGES && qatomic_read(&watch.watchers[page]);
+    if (!cpu_in_exclusive_context(cpu)) {
+        return true;
+    }
+    is_second_part = va % RDMA_RO_PAGE_SIZE == 0 && va == last_end;
+    last_end = va + size;
+    return !is_second_part;
 }
 
 static bool rdma_ro_observe_load(CPUState *cpu, vaddr va, ram_addr_t addr,
                                  const uint8_t *ram, uint8_t *value,
                                  size_t size, uintptr_t host_pc)
 {
-    RdmaRoLoad load = { cpu, host_pc };
-    const uint8_t *page = ram - addr % RDMA_RO_PAGE_SIZE;
+    RdmaRoLoad load = { cpu, host_pc, va };
+    const RdmaRoLoaded loaded = { &load, addr, va,
+                                  value, size, ram - addr % RDMA_RO_PAGE_SIZE };
+    bool may_land = rdma_ro_may_land(cpu, va, size);
+    RdmaRoDemand demand;
 
-    rdma_ro_lock(NULL);
+    rdma_ro_lock();
     rdma_ro_load_untorn(value, ram, size);
-    for (GSList *item = watch.devices; item; item = item->next) {
-        RdmaRoState *s = item->data;
+    demand = rdma_ro_detector_loaded(detector, &loaded);
+    rdma_ro_unlock();
 
-        rdma_ro_core_loaded(s->core, &load, addr, va, value, size, page);
+    if (demand.kind != RDMA_RO_DEMAND_NONE) {
+        BQL_LOCK_GUARD();
+        if (may_land) {
+            rdma_ro_for_each(rdma_ro_serve_load, &demand);
+        }
+        rdma_ro_lock();
+        rdma_ro_load_untorn(value, ram, size);
+        rdma_ro_detector_judge(detector, &loaded);
+        rdma_ro_unlock();
     }
-    rdma_ro_unlock(NULL);
     return rdma_ro_is_watched(addr);
 }
 
-static const LoadObserver rdma_ro_load_observer = {
-    .watches = rdma_ro_is_watched,
-    .load = rdma_ro_observe_load,
-};
+static void rdma_ro_serve_halt(RdmaRoState *s, const RdmaRoDemand *demand)
+{
+    if (s->poster == current_cpu) {
+        s->poster = NULL;
+        rdma_ro_serve(s, demand);
+    }
+}
 
-static const RdmaRoDetectorOps rdma_ro_detector_ops = {
-    .lock = rdma_ro_lock,
-    .unlock = rdma_ro_unlock,
-    .now = rdma_ro_now,
-    .translate = rdma_ro_translate,
-    .watch = rdma_ro_watch,
-    .site = rdma_ro_cpu_site,
-    .registers = rdma_ro_cpu_registers,
-    .stack = rdma_ro_cpu_stack,
-};
+static void rdma_ro_cpu_halted(Notifier *notifier, void *cpu)
+{
+    const RdmaRoDemand demand = { .kind = RDMA_RO_DEMAND_HALT };
+
+    if (runstate_is_running()) {
+        rdma_ro_for_each(rdma_ro_serve_halt, &demand);
+    }
+}
+
+static void rdma_ro_frame_received(Notifier *notifier, void *nc)
+{
+    for (GSList *item = devices; item; item = item->next) {
+        RdmaRoState *s = item->data;
+
+        if (nc != qemu_get_queue(s->nic)) {
+            rdma_ro_core_note_word(s->core);
+        }
+    }
+}
+
+static void rdma_ro_create_detector(void)
+{
+    static const RdmaRoDetectorOps ops = {
+        .lock = rdma_ro_lock,
+        .unlock = rdma_ro_unlock,
+        .now = rdma_ro_now,
+        .watch = rdma_ro_watch,
+        .await_watches = rdma_ro_await_watches,
+        .translate = rdma_ro_translate,
+        .site = rdma_ro_cpu_site,
+        .thread = rdma_ro_cpu_thread,
+        .has_faulted = rdma_ro_cpu_has_faulted,
+        .registers = rdma_ro_cpu_registers,
+        .user_registers = rdma_ro_cpu_user_registers,
+        .read = rdma_ro_cpu_read,
+    };
+    static const LoadObserver observer = {
+        .watches = rdma_ro_is_watched,
+        .load = rdma_ro_observe_load,
+    };
+    static Notifier halted = { .notify = rdma_ro_cpu_halted };
+    static Notifier received = { .notify = rdma_ro_frame_received };
+
+    qemu_mutex_init(&detector_lock);
+    rdma_ro_init_watch();
+    detector = rdma_ro_detector_new(&ops);
+    cpus_add_idle_notifier(&halted);
+    qemu_add_receive_notifier(&received);
+    qatomic_store_release(&load_observer, &observer);
+}
 
 /* With icount, the clock cannot be read in the middle of a load. */
 bool rdma_ro_can_detect(void)
@@ -152,24 +225,15 @@ void rdma_ro_start_detector(RdmaRoState *s)
     if (!s->detecting) {
         return;
     }
-    if (!watch.watchers) {
-        qemu_mutex_init(&watch.lock);
-        watch.watchers = g_malloc0(MAX_PAGES);
-        flushing = g_hash_table_new(NULL, NULL);
-        qatomic_store_release(&load_observer, &rdma_ro_load_observer);
+    if (!detector) {
+        rdma_ro_create_detector();
     }
-    rdma_ro_core_start_detector(s->core, &rdma_ro_detector_ops, s);
-
-    QEMU_LOCK_GUARD(&watch.lock);
-    watch.devices = g_slist_prepend(watch.devices, s);
+    rdma_ro_core_attach(s->core, detector, s);
+    devices = g_slist_prepend(devices, s);
 }
 
 void rdma_ro_stop_detector(RdmaRoState *s)
 {
-    if (s->detecting) {
-        QEMU_LOCK_GUARD(&watch.lock);
-        watch.devices = g_slist_remove(watch.devices, s);
-        rdma_ro_core_stop_detector(s->core);
-        s->detecting = false;
-    }
+    devices = g_slist_remove(devices, s);
+    s->detecting = false;
 }

@@ -15,7 +15,7 @@ static void rdma_ro_net_sent(NetClientState *nc, ssize_t len)
     /* Frames leave in order, so the link has room once the last is gone. */
     if (--s->frames_queued == 0 && s->core) {
         rdma_ro_core_link_drained(s->core);
-        if (!s->in_idle_doorbell) {
+        if (!s->guest_polls) {
             rdma_ro_schedule_run(s);
         }
     }
@@ -24,9 +24,13 @@ static void rdma_ro_net_sent(NetClientState *nc, ssize_t len)
 /* Has the backend do its pending I/O now, rather than in the main loop. */
 void rdma_ro_net_pump(RdmaRoState *s)
 {
-    NetClientState *peer = qemu_get_queue(s->nic)->peer;
+    NetClientState *peer;
 
-    if (!s->nic->peer_deleted && peer && peer->info->pump) {
+    if (!s->core || s->in_core || s->nic->peer_deleted) {
+        return;
+    }
+    peer = qemu_get_queue(s->nic)->peer;
+    if (peer && peer->info->pump) {
         peer->info->pump(peer);
     }
 }

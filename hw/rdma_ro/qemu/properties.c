@@ -56,19 +56,24 @@ static void rdma_ro_get_counters(Object *obj, Visitor *v, const char *name,
     visit_end_struct(v, NULL);
 }
 
-/* The core gives lines of JSON: a summary, and then one for each finding. */
+/* The core gives lines of JSON: a summary, and then one for each verdict. */
 static QObject *rdma_ro_parse_findings(RdmaRoState *s)
 {
     g_autofree char *text = rdma_ro_core_findings(s->core);
     char *rest = text;
     QObject *report = qobject_from_json(qemu_strsep(&rest, "\n"), &error_abort);
     QList *findings = qlist_new();
+    QList *doubts = qlist_new();
 
     while (rest) {
-        qlist_append_obj(findings, qobject_from_json(qemu_strsep(&rest, "\n"),
-                                                     &error_abort));
+        QObject *verdict =
+            qobject_from_json(qemu_strsep(&rest, "\n"), &error_abort);
+        bool is_doubt = qdict_haskey(qobject_to(QDict, verdict), "doubt");
+
+        qlist_append_obj(is_doubt ? doubts : findings, verdict);
     }
     qdict_put(qobject_to(QDict, report), "findings", findings);
+    qdict_put(qobject_to(QDict, report), "doubts", doubts);
     return report;
 }
 

@@ -36,14 +36,16 @@ struct RdmaRoState {
     RdmaRoCore *core;
     /* True between rdma_ro_enter() and rdma_ro_leave(). */
     bool in_core;
-    /* True while handling the doorbell by which a vCPU says that it polls. */
-    bool in_idle_doorbell;
+    /* True while the core runs on the thread of a vCPU that only polls. */
+    bool guest_polls;
     /* The core is to be reset by the next rdma_ro_leave(). */
     bool reset_pending;
     /* One bit for each MSI-X vector that is raised but not yet sent. */
     uint32_t raised_vectors;
     /* True if the stale-read detector runs; "detect" may have said auto. */
     bool detecting;
+    /* The vCPU that rang a send doorbell last, until it halts. */
+    CPUState *poster;
 
     /* These run the core: the timer at its next deadline, the BH at once. */
     QEMUTimer *timer;
@@ -78,15 +80,19 @@ struct RdmaRoState {
 
 /* cpu.c */
 
-/* A guest load in progress. The next three functions take one as @load. */
+/* A guest load in progress. The functions here take one as @load. */
 typedef struct RdmaRoLoad {
     CPUState *cpu;
     uintptr_t host_pc; /* the return address into the translated code */
+    vaddr addr;
 } RdmaRoLoad;
 
 RdmaRoSite rdma_ro_cpu_site(void *load);
-void rdma_ro_cpu_registers(void *load, uint64_t registers[16]);
-size_t rdma_ro_cpu_stack(void *load, uint8_t *buf, size_t len);
+uint64_t rdma_ro_cpu_thread(void *load);
+bool rdma_ro_cpu_has_faulted(void *load);
+void rdma_ro_cpu_registers(void *load, RdmaRoRegisters *regs);
+bool rdma_ro_cpu_user_registers(void *load, RdmaRoRegisters *regs);
+size_t rdma_ro_cpu_read(void *load, uint64_t addr, void *buf, size_t len);
 
 /* dma.c */
 void rdma_ro_load_untorn(uint8_t *to, const uint8_t *from, size_t len);
@@ -117,16 +123,24 @@ uint32_t rdma_ro_config_read(PCIDevice *pci, uint32_t addr, int len);
 void rdma_ro_config_write(PCIDevice *pci, uint32_t addr, uint32_t value,
                           int len);
 
-/* detect.c */
-bool rdma_ro_can_detect(void);
-void rdma_ro_start_detector(RdmaRoState *s);
-void rdma_ro_stop_detector(RdmaRoState *s);
-
 /* net.c */
 void rdma_ro_init_net(RdmaRoState *s);
 void rdma_ro_uninit_net(RdmaRoState *s);
 void rdma_ro_net_pump(RdmaRoState *s);
 bool rdma_ro_net_send(void *opaque, const uint8_t *frame, size_t len);
+
+/* watch.c */
+void rdma_ro_init_watch(void);
+bool rdma_ro_can_watch(ram_addr_t addr);
+void rdma_ro_watch(uint64_t page, bool on);
+void rdma_ro_await_watches(void);
+bool rdma_ro_is_watched(ram_addr_t addr);
+
+/* detect.c */
+bool rdma_ro_can_detect(void);
+void rdma_ro_start_detector(RdmaRoState *s);
+void rdma_ro_stop_detector(RdmaRoState *s);
+void rdma_ro_poll(RdmaRoState *s);
 
 /* settings.c */
 void rdma_ro_add_settings(ObjectClass *klass);

@@ -12,8 +12,8 @@
 #include "system/runstate.h"
 
 /*
- * While the guest polls, work that is due waits this long for its next idle
- * doorbell, before the main loop does it instead.
+ * While the guest polls, work that is due waits this long for its next poll,
+ * before the main loop does it instead.
  */
 #define POLL_GRACE_NS (100 * SCALE_US)
 
@@ -76,7 +76,7 @@ static void rdma_ro_end_call(RdmaRoState *s)
     s->in_core = false;
 
     deadline = rdma_ro_core_next_deadline(s->core);
-    if (deadline == 0 && s->in_idle_doorbell) {
+    if (deadline == 0 && s->guest_polls) {
         deadline = rdma_ro_now() + POLL_GRACE_NS;
     }
     if (deadline == 0 || s->frames_deferred) {
@@ -89,12 +89,12 @@ static void rdma_ro_end_call(RdmaRoState *s)
 /*
  * Like rdma_ro_leave(), for callbacks from the net layer. Sending an interrupt
  * can unplug the device, which would free the NIC under our caller. So
- * interrupts are left to the BH, or to the idle doorbell that is being handled.
+ * interrupts are left to the BH, or to the poll that is being handled.
  */
 void rdma_ro_leave_defer_irqs(RdmaRoState *s)
 {
     rdma_ro_end_call(s);
-    if (s->raised_vectors && !s->in_idle_doorbell) {
+    if (s->raised_vectors && !s->guest_polls) {
         rdma_ro_schedule_run(s);
     }
 }

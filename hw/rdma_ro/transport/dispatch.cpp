@@ -93,7 +93,9 @@ void run_turns(Adapter& adapter, unsigned turns) {
         } else if (!adapter.port.has_looped_frames()) {
             return;
         }
+        adapter.pcie.set_loopback(true);
         adapter.port.take_looped_frames([&](Bytes frame) { receive_frame(adapter, frame); });
+        adapter.pcie.set_loopback(false);
     }
 }
 

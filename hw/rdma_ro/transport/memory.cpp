@@ -13,9 +13,9 @@ pcie::Part part_of(pcie::Part whole, size_t whole_size, size_t offset, size_t si
 
 } // namespace
 
-bool read_extent(pcie::Engine& pcie, const Extent& extent, Buffer into) {
+bool read_extent(pcie::Engine& pcie, const Extent& extent, Buffer into, pcie::ReadFor user) {
     return extent.for_each_page(into.size(), [&](uint64_t address, size_t offset, size_t size) {
-        return pcie.read(address, into.subspan(offset, size));
+        return pcie.read(address, into.subspan(offset, size), user);
     });
 }
 
@@ -66,7 +66,7 @@ bool ScatterList::allows(uint32_t access) const {
 
 bool ScatterList::read(uint64_t offset, Buffer into) const {
     return for_each_extent(offset, into.size(), 0, [&](const auto& extent, size_t at, size_t size) {
-        return read_extent(adapter_.pcie, extent, into.subspan(at, size));
+        return read_extent(adapter_.pcie, extent, into.subspan(at, size), pcie::ReadFor::post);
     });
 }
 

@@ -8,7 +8,8 @@ namespace rdma_ro::transport {
 
 using Sges = std::span<const rdma_ro_sge>;
 
-bool read_extent(pcie::Engine& pcie, const objects::Extent& extent, Buffer into);
+bool read_extent(pcie::Engine& pcie, const objects::Extent& extent, Buffer into,
+                 pcie::ReadFor user);
 void write_extent(pcie::Engine& pcie, const objects::Extent& extent, Bytes bytes,
                   const pcie::MessageTiming& timing, pcie::Part part);
 

@@ -30,6 +30,10 @@ bool Receiver::next_is_shorter_than(size_t size) {
     return next != nullptr && !next->malformed && buffer_of(*next).size() < size;
 }
 
+void Receiver::fetch_ahead() {
+    queue().fetch_ahead(adapter_.pcie);
+}
+
 bool Receiver::claim() {
     if (request_) {
         return true;

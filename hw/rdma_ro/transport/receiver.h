@@ -14,6 +14,8 @@ public:
     // Whether the next WQE's buffer is too small. The WQE stays in its queue. False if none is
     // posted.
     bool next_is_shorter_than(size_t size);
+    // Reads posted WQEs now, so that a WRITE with immediate need not read behind its own payload.
+    void fetch_ahead();
     // Takes the next WQE from its queue, unless one is already claimed. False if none is posted.
     bool claim();
     // Writes payload into the claimed WQE's buffer.

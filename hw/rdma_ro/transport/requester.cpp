@@ -68,10 +68,10 @@ bool Requester::draining() const {
             (!state_.requests.empty() && state_.requests.front().started));
 }
 
-// A DMA read would land blocking writes early (see pcie::MessageTiming), so it waits for them. It
-// waits no longer than max_silence, since new blocking writes may keep arriving.
+// A DMA read would land the held writes early, so the engine may want it put off. It waits no
+// longer than max_silence, since new writes may keep arriving.
 bool Requester::must_wait_to_read() {
-    const Time blocked_until = adapter_.pcie.blocked_until();
+    const Time blocked_until = adapter_.pcie.posts_wait_until();
     if (state_.read_wait_until == 0) {
         state_.read_wait_until = now() + max_silence;
     }
@@ -157,6 +157,9 @@ bool Requester::may_start(const OutstandingRequest& request) {
 
 void Requester::start(OutstandingRequest& request) {
     request.started = true;
+    if (request.has(RDMA_RO_SEND_FENCE)) {
+        adapter_.pcie.issue_buffered();
+    }
     request.first_psn = request.end_psn = state_.unsent_psn;
     if (request.is_local()) {
         request.status = execute_locally(request);

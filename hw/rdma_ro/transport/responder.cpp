@@ -250,6 +250,7 @@ Responder::Outcome Responder::begin_message(const wire::Header& header) {
         return Outcome::done;
     }
     ++counters().rx_write_requests;
+    receiver_.fetch_ahead();
     return check_access(header, RDMA_RO_ACCESS_REMOTE_WRITE);
 }
 

@@ -111,7 +111,7 @@ bool ResponseSender::read(const Response& response, uint32_t offset, Buffer into
     const auto extent = adapter_.keys.resolve(qp_.user(), response.key, response.address + offset,
                                               into.size(), RDMA_RO_ACCESS_REMOTE_READ);
     return extent && (qp_.attributes.access & RDMA_RO_ACCESS_REMOTE_READ) != 0 &&
-           read_extent(adapter_.pcie, *extent, into);
+           read_extent(adapter_.pcie, *extent, into, pcie::ReadFor::responder);
 }
 
 // Read requests for the lines of one READ may pass each other (PCIe 2.4.1, B3).
@@ -124,7 +124,8 @@ bool ResponseSender::fetch_lines(Response& response, Stage stage) {
         const size_t size =
             std::min(response.fetched.size() - offset, line_size - address % line_size);
         if ((mix(response.line_choice, offset) % 2 == 0) == (stage == Stage::some_lines) &&
-            !adapter_.pcie.read(address, Buffer(response.fetched).subspan(offset, size))) {
+            !adapter_.pcie.read(address, Buffer(response.fetched).subspan(offset, size),
+                                pcie::ReadFor::responder)) {
             return false;
         }
         offset += size;

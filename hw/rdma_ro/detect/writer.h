@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <map>
+
+#include "detect/example.h"
+
+namespace rdma_ro::detect {
+
+// What the detector knows of one adapter. Serials of two adapters cannot be compared.
+struct Writer {
+    // A write that is held, or that has landed while an earlier one still is.
+    struct Tracked {
+        uint64_t serial;
+        uint64_t address; // in RAM
+        Message message;
+        bool has_landed_early = false;
+    };
+
+    void* owner = nullptr; // see Demand::adapter
+    std::deque<Tracked> tracked;
+    Timeline timeline;
+    // Examples whose copy of the timeline has writes that are still held.
+    std::deque<std::weak_ptr<Example>> open_examples;
+
+    uint64_t next_serial = 0;
+    uint64_t word_before = 0;   // another NIC has had a frame since the writes before this serial
+    uint64_t strict_landed = 0; // the serial of the last strict write that has landed
+    // By address space, the newest write that has landed early and been read. The kernel's entry,
+    // 0, covers the loads of every process, since the kernel works on their behalf.
+    std::map<uint64_t, Write> overtaker_read;
+
+    void note_overtaker_read(uint64_t address_space, const Write& write) {
+        for (const uint64_t reader : {address_space, uint64_t{0}}) {
+            Write& newest = overtaker_read[reader];
+            newest = newest.serial <= write.serial ? write : newest;
+        }
+    }
+
+    // What has told this process that a held write has landed, if anything has.
+    const Write* overtaker_of(const Write& held, uint64_t address_space) const {
+        const auto read = overtaker_read.find(address_space);
+        return read != overtaker_read.end() &&
+                       (read->second.serial > held.serial || read->second.message == held.message)
+                   ? &read->second
+                   : nullptr;
+    }
+
+    Told told_of(const Write& held, uint64_t address_space) const {
+        if (overtaker_of(held, address_space) != nullptr) {
+            return Told::overtaker;
+        }
+        return held.serial < word_before || overtaker_of(held, 0) != nullptr ? Told::word
+                                                                             : Told::nothing;
+    }
+};
+
+} // namespace rdma_ro::detect

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pcie/on_demand.h"
+
+namespace rdma_ro::pcie {
+namespace {
+
+constexpr Time longest_post_delay = 10 * millisecond;
+// How long one thread's completion waits for another thread to finish reading.
+constexpr Time longest_turn = 100 * millisecond;
+// In loopback, how long a sender's completion waits for the receiver to look: several time slices
+// of a guest with one CPU, on a busy host.
+constexpr Time longest_wait_for_reader = 40 * millisecond;
+// A thread that looks for its completion later than this has not kept the receiver from running.
+constexpr Time prompt_look = 5 * millisecond;
+// With more WRITEs than this under way, the sender is streaming, and waits for no reader.
+constexpr unsigned most_awaited_writes = 16;
+
+// So many waits in a row may be wasted. After that a correct program runs at full speed.
+constexpr unsigned waste_per_pattern = 2;
+constexpr unsigned waste_per_thread = 8;
+constexpr size_t max_waste_records = 4096;
+
+} // namespace
+
+void OnDemand::note_payload(const Write& write, Part part, bool looped) {
+    const Message& message = write.message;
+    const bool fresh = held_.empty();
+    if (fresh) {
+        arriving_.clear();
+        reader_.reset();
+        loopback_ = {};
+    }
+    if (part.last) {
+        arriving_.erase(message.flow);
+    } else if (part.first || fresh) {
+        arriving_[message.flow] = message.number;
+    }
+    if (part.first && !is_readers_turn()) {
+        reader_.reset();
+    }
+    if (looped && part.last) {
+        loopback_.ends_with_write = message.kind == Message::Kind::write;
+        if (loopback_.ends_with_write) {
+            loopback_.last_write = write;
+            ++loopback_.writes;
+        }
+    }
+}
+
+// A thread has got what it asked for, such as a flag, and data that came before is still held. If
+// the program has a bug, that thread is now about to read the data.
+bool OnDemand::is_readers_turn() const {
+    return reader_ && reader_->answer && !reader_->done && !held_.empty() &&
+           (held_.oldest().serial <= reader_->answer->serial ||
+            held_.oldest().message == reader_->answer->message);
+}
+
+void OnDemand::note_post(const MessageFlow& flow) {
+    if (!posts_wait_until_ && held_.has_issued() &&
+        (is_readers_turn() || next_post_waits(environment_, flow))) {
+        posts_wait_until_ = environment_.now + longest_post_delay;
+    }
+}
+
+// In a reader's turn, only that thread's waiting counts. Others may be waiting all the time.
+void OnDemand::note_wait(const Demand& demand) {
+    const bool by_reader = reader_ && reader_->thread == demand.thread;
+    if (posts_wait_until_ &&
+        (by_reader || demand.kind == RDMA_RO_DEMAND_HALT || !is_readers_turn())) {
+        posts_wait_until_ = 0;
+    }
+    if (by_reader && demand.kind == RDMA_RO_DEMAND_WAIT) {
+        reader_->done = reader_->answer.has_value();
+    }
+}
+
+// A thread that gets the payload that it asks for has not waited, and is about to read.
+bool OnDemand::serve(const Demand& demand) {
+    const auto writes = demand.kind == RDMA_RO_DEMAND_ASK
+                            ? held_.writes_to(demand.address, demand.length)
+                            : std::vector<HeldWrites::Position>();
+    if (demand.kind == RDMA_RO_DEMAND_LOOK) {
+        if (!is_readers_turn()) {
+            reader_ = {demand.thread, environment_.now};
+        }
+    } else if (writes.empty() || writes.back()->write.kind != Write::Kind::payload) {
+        note_wait(demand);
+    }
+    if (writes.empty()) {
+        return false;
+    }
+    const HeldWrites::Entry& newest = *writes.back();
+    if (newest.write.kind != Write::Kind::payload) {
+        if (withholds(newest.hold, demand.thread)) {
+            return false;
+        }
+    } else if (is_ready(writes)) {
+        reader_ = {demand.thread, environment_.now, newest.write};
+        if (loopback_.last_write) {
+            wasted_waits_.erase(loopback_pattern());
+        }
+    } else {
+        reader_ = {demand.thread, environment_.now};
+        return false;
+    }
+    held_.land_asked(writes, demand.address, demand.length);
+    return true;
+}
+
+// A message must have arrived whole. Or a program that polls its first byte could read the rest
+// before the adapter has it, and no write would be there to judge the read by.
+//
+// A write that settles waits until none has followed it to the same bytes for a hold time. Or a
+// spinning CPU would land each before the next came, and they could never swap (rule 2).
+bool OnDemand::is_ready(const std::vector<HeldWrites::Position>& writes) const {
+    const Time now = environment_.now, hold = environment_.hold_time();
+    const bool may_settle = now < writes.front()->hold.since + 10 * hold;
+    return std::ranges::none_of(writes, [&](HeldWrites::Position entry) {
+        const auto arriving = arriving_.find(entry->write.message.flow);
+        return (arriving != arriving_.end() && arriving->second == entry->write.message.number) ||
+               (may_settle && entry->hold.settles && now < entry->hold.since + hold);
+    });
+}
+
+// A completion is a strict write, so it lands all the data. That would hide the bug of another
+// thread, which polls the data itself.
+bool OnDemand::withholds(const Hold& completion, uint64_t thread) {
+    if (!reader_) {
+        return waits_for_a_reader(completion, thread);
+    }
+    if (reader_->thread == thread || (reader_->answer && !is_readers_turn())) {
+        return false;
+    }
+    wasted_waits_.erase(thread);
+    unsigned& wasted = wasted_waits(~reader_->thread);
+    if (wasted < waste_per_thread && environment_.now < reader_->since + longest_turn) {
+        return true;
+    }
+    wasted += wasted < waste_per_thread ? 1 : 0;
+    return false;
+}
+
+// In loopback, a sender that posts and at once polls for its completion gets there before the
+// receiver has run. It may be that nobody polls the data at all, which only waiting can show.
+bool OnDemand::waits_for_a_reader(const Hold& completion, uint64_t thread) {
+    if (!completion.send_completion || !loopback_.last_write ||
+        loopback_.last_write->serial < held_.oldest().serial) {
+        return false;
+    }
+    const Time now = environment_.now;
+    if (loopback_.writes > most_awaited_writes) {
+        wasted_waits(thread) = waste_per_thread;
+    }
+    if (!loopback_.wait_until) {
+        if (now > completion.since + prompt_look || wasted_waits(thread) >= waste_per_thread ||
+            wasted_waits(loopback_pattern()) >= waste_per_pattern) {
+            return false;
+        }
+        loopback_.wait_until = now + longest_wait_for_reader;
+    }
+    if (now < *loopback_.wait_until) {
+        return true;
+    }
+    loopback_.wait_until.reset();
+    ++wasted_waits(thread);
+    ++wasted_waits(loopback_pattern());
+    return false;
+}
+
+// A program that changes its way of sending may have begun to poll the data, and gets a new chance.
+uint64_t OnDemand::loopback_pattern() const {
+    const Write& write = loopback_.last_write.value();
+    return mix(write.message.flow, (write.relaxed ? 1 : 0) | (loopback_.ends_with_write ? 2 : 0) |
+                                       (loopback_.writes > 1 ? 4 : 0));
+}
+
+unsigned& OnDemand::wasted_waits(uint64_t key) {
+    if (wasted_waits_.size() == max_waste_records) {
+        wasted_waits_.clear();
+    }
+    return wasted_waits_[key];
+}
+
+} // namespace rdma_ro::pcie

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#pragma once
+
+#include <optional>
+
+#include "pcie/held_writes.h"
+#include "pcie/policy.h"
+
+namespace rdma_ro::pcie {
+
+// Landing on demand: the guest is shown only what it waits for. This class decides when to answer
+// the guest, and HeldWrites what must land then. docs/ordering.md has the policy in full.
+//
+// An ask is normally answered at once. The exceptions all have one purpose: the program's own
+// doings must not land the data before it has had the chance to read it too early.
+class OnDemand {
+public:
+    OnDemand(Environment& environment, HeldWrites& held) : environment_(environment), held_(held) {}
+
+    // Call it before the write is held.
+    void note_payload(const Write& write, Part part, bool looped);
+    // True if the guest has asked, and the bytes have landed.
+    bool serve(const Demand& demand);
+
+    // To fetch a posted WQE is a read, which lands all held writes (rule 6). So a post may be put
+    // off until the guest next waits.
+    void note_post(const MessageFlow& flow);
+    Time posts_wait_until() const { return posts_may_go() ? 0 : posts_wait_until_.value_or(0); }
+    // Whether posts were put off, and need wait no longer.
+    bool posts_may_go() const {
+        return posts_wait_until_ && (*posts_wait_until_ <= environment_.now || !held_.has_issued());
+    }
+    void forget_posts() { posts_wait_until_.reset(); }
+
+private:
+    // The thread that has last looked at held payload.
+    struct Reader {
+        uint64_t thread;
+        Time since;
+        std::optional<Write> answer; // what it has asked for and got
+        bool done = false;           // it has gone on to wait for something else
+    };
+
+    // The messages that this adapter has sent to itself since nothing was held.
+    struct Loopback {
+        std::optional<Write> last_write; // of an RDMA WRITE
+        unsigned writes = 0;
+        bool ends_with_write = false;
+        std::optional<Time> wait_until; // see waits_for_a_reader()
+    };
+
+    bool is_readers_turn() const;
+    void note_wait(const Demand& demand);
+    bool is_ready(const std::vector<HeldWrites::Position>& writes) const;
+    bool withholds(const Hold& completion, uint64_t thread);
+    bool waits_for_a_reader(const Hold& completion, uint64_t thread);
+    uint64_t loopback_pattern() const;
+    unsigned& wasted_waits(uint64_t key);
+
+    Environment& environment_;
+    HeldWrites& held_;
+    std::unordered_map<uint64_t, uint64_t> arriving_; // by flow, the message that lacks its end
+    std::optional<Reader> reader_;
+    Loopback loopback_;
+    std::optional<Time> posts_wait_until_;
+    // How often a completion was withheld for nothing: by thread, and by loopback_pattern().
+    std::unordered_map<uint64_t, unsigned> wasted_waits_;
+};
+
+} // namespace rdma_ro::pcie
