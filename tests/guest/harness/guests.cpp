@@ -95,12 +95,18 @@ Guests& Guests::expecting_stale_reads() {
     return *this;
 }
 
+Guests& Guests::expecting_doubts() {
+    expects_doubts_ = true;
+    return *this;
+}
+
 Guests& Guests::expecting_kernel_reports() {
     expects_kernel_reports_ = true;
     return *this;
 }
 
-Step Guests::run(const Job& job) {
+Step Guests::run(Job job) {
+    job.fails_on_doubt = !std::exchange(expects_doubts_, false);
     usable_ = false;
     Step step{.outcome = testbed_.run(job)};
     usable_ = step.outcome.left_guests_usable() && !step.outcome.timed_out;
@@ -120,7 +126,7 @@ Step Guests::run(const Job& job) {
         ADD_FAILURE() << "a guest's kernel warned\n" << step.transcript;
     }
     if (!std::exchange(expects_stale_reads_, false) && step.outcome.found_stale_read()) {
-        ADD_FAILURE() << "the detector found a stale read\n" << step.transcript;
+        ADD_FAILURE() << "the detector found a stale read, or is in doubt\n" << step.transcript;
     }
     return step;
 }

@@ -8,8 +8,8 @@
 //     }
 //
 // Consecutive tests that ask for the same machine get the same guests, so leave them as you
-// found them. A guest kernel warning, or a finding of the detector, fails the test in which it
-// appears. Each test starts from seed 1, or from seed N in round N of --gtest_repeat.
+// found them. A guest kernel warning, or a finding or doubt of the detector, fails the test in
+// which it appears. Each test starts from seed 1, or from seed N in round N of --gtest_repeat.
 #pragma once
 
 #include "environment.h"
@@ -48,7 +48,7 @@ public:
     // Two shell lines, as --server and --client. Both must end by themselves.
     Step run(const std::string& server_line, const std::string& client_line);
 
-    Step run(const Job& job);
+    Step run(Job job);
 
     // The same line on both sides. The client's also names the server, on the ordinary NIC, so
     // that only RDMA traffic crosses the device.
@@ -58,7 +58,8 @@ public:
     Step run_on_both(const std::filesystem::path& program, const std::string& arguments);
 
     // For the next step alone.
-    Guests& expecting_stale_reads();
+    Guests& expecting_stale_reads(); // and doubts
+    Guests& expecting_doubts();
     Guests& expecting_kernel_reports();
 
     // The next test gets new guests.
@@ -89,6 +90,7 @@ private:
     Topology topology_;
     bool usable_ = true;
     bool expects_stale_reads_ = false;
+    bool expects_doubts_ = false;
     bool expects_kernel_reports_ = false;
     std::map<std::pair<std::string, OutputStream>, std::string> written_;
     Testbed testbed_;
