@@ -49,12 +49,14 @@ soak-litmus: guest-tests
 	build/rdma-ro litmus --only forbidden --tries 2000 --timeout 0 --cpus 1
 	build/rdma-ro litmus --only forbidden --tries 2000 --timeout 0 --cpus 2
 
-# Correct programs, with a new seed in each round. A finding fails the test.
+# Correct programs, with a new seed in each round. A finding or a doubt fails the test.
 correct := OutsidePrograms.Ib*Bw:OutsidePrograms.Ib*Lat:*.Perftest*:*.Rping:Rsockets.*:Libfabric.*
-correct := $(correct):OpenMpi.*:Polling.*:Examples.EachFixHolds:Storage.Nvme:Storage.Nfs
+correct := $(correct):OpenMpi.*:Idioms.*:*FixedShapes.*:Examples.EachFixHolds:Storage.Nvme:Storage.Nfs
 soak-detector: guest-tests
-	build/tests/guest/guest-tests --gtest_brief=1 --gtest_repeat=20 --gtest_filter='$(correct)'
-	build/tests/guest/guest-tests --gtest_also_run_disabled_tests --gtest_filter='*ReplayGives*'
+	build/tests/guest/guest-tests --gtest_brief=1 --gtest_repeat=20 --gtest_also_run_disabled_tests \
+		--gtest_filter='$(correct)'
+	build/tests/guest/guest-tests --gtest_also_run_disabled_tests \
+		--gtest_filter='*ReplayGives*:*BrokenShapes.*:*BusyHost.*'
 
 soak-faults: guest-tests
 	RDMA_RO_TEST_ROUNDS=50 build/tests/guest/guest-tests --gtest_filter='Faults.*'

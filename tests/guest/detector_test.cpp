@@ -1,42 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The detector on real programs. The harness fails every other test in which it finds anything.
-#include "broken_examples.h"
 #include "harness/command.h"
+#include "harness/findings.h"
 #include "harness/text.h"
-
-#include <sstream>
 
 namespace rdma_ro::test {
 namespace {
 
-namespace fs = std::filesystem;
-
-std::string line_of(const fs::path& file, int number) {
-    std::istringstream lines(read_file(file));
-    std::string line;
-    while (number-- > 0) {
-        std::getline(lines, line);
-    }
-    return line;
-}
-
-// Whether the only finding is at a line of that file that holds the text.
-testing::AssertionResult found_at(const StepSide& side, const fs::path& file,
-                                  std::string_view text) {
-    if (side.findings().size() != 1) {
-        return testing::AssertionFailure() << side.findings().size() << " findings";
-    }
-    const StackFrame& site = side.findings().front().site();
-    if (fs::path(site.file).filename() != file.filename()) {
-        return testing::AssertionFailure() << "found at " << site.place();
-    }
-    return contains(line_of(file, site.line), text);
-}
-
 TEST(Detector, FindsEachExampleThatReadsStaleDataAtItsLine) {
     for (const std::string name :
          {"last_byte", "flag_after_data", "sender_completion", "overwrite"}) {
-        const Step step = run_until_damage(name);
+        const Step step =
+            two_guests().expecting_stale_reads().run_on_both(example_program(name), "broken");
         EXPECT_TRUE(found_at(step.server, source_path("userspace/examples/" + name + ".cpp"),
                              "= payload[i];"))
             << step.transcript;
@@ -75,9 +50,10 @@ TEST(Detector, FindsTheLineWhileAnotherProgramWrites) {
 TEST(Detector, FindsTheKernelsCopyOutOfAProgramsBuffer) {
     const Step step =
         two_guests().expecting_stale_reads().run_on_both(guest_program("readers"), "kernel");
-    EXPECT_TRUE(std::ranges::any_of(step.server.findings(), [](const Finding& finding) {
-        return finding.site().object == "kernel" && finding.site().function.starts_with("copy_");
-    })) << step.transcript;
+    ASSERT_TRUE(
+        found_at(step.server, source_path("tests/guest/programs/readers.cpp"), "// stale: kernel"))
+        << step.transcript;
+    EXPECT_EQ(step.server.findings().front().frames.front().object, "kernel");
 }
 
 TEST(Detector, FindsAKernelModuleAtItsLine) {
@@ -96,14 +72,46 @@ TEST(Detector, LetsTheCpuRestoreItsStateFromAWatchedPage) {
     EXPECT_GT(step.server.counter("held_writes"), 0U);
 }
 
-TEST(Polling, IsNoFindingInAnyOfItsStyles) {
-    for (const char* style : {"flag", "lines", "checksum"}) {
-        const Step step = two_guests().run_on_both(guest_program("readers"), style);
-        EXPECT_TRUE(step.succeeded());
-        EXPECT_TRUE(step.server.output.starts_with("0 of ")) << step.transcript;
-        EXPECT_GT(step.server.counter("overtakes"), 0U);
-        EXPECT_FALSE(step.server.device.value().timeline.empty()) << "the detector ran";
+class Idioms : public testing::TestWithParam<std::string> {
+protected:
+    static Guests& guests() {
+        Guests& guests = two_guests();
+        guests.share(guest_program("idioms"));
+        // To read again at another site looks the same whether or not the first value was used.
+        return GetParam() == "fast_path" ? guests.expecting_doubts() : guests;
     }
+
+    static void expect_silence(const Step& step) {
+        EXPECT_TRUE(step.succeeded());
+        EXPECT_TRUE(was_put_to_the_test(step.server));
+        for (const Finding& doubt : step.server.doubts()) {
+            EXPECT_EQ(doubt.doubt, "read-again") << step.transcript;
+        }
+    }
+};
+
+TEST_P(Idioms, AreSilentBetweenGuests) {
+    expect_silence(guests().run_on_both("./idioms " + GetParam()));
+}
+
+TEST_P(Idioms, AreSilentInLoopback) {
+    expect_silence(guests().run("./idioms --loopback " + GetParam(), "true"));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Idioms,
+                         testing::Values("flag", "header_footer", "lines", "event_loop",
+                                         "compare_and_swap", "sleep", "checksum", "fast_path",
+                                         "sampler", "strlen", "fork", "sentinel"),
+                         [](const auto& each) { return each.param; });
+
+TEST(Detector, FindsASpinnerWhoseStopValueWasOverwritten) {
+    const Step step = two_guests().expecting_stale_reads().run_on_both(guest_program("idioms"),
+                                                                       "broken_sentinel");
+    EXPECT_TRUE(step.succeeded());
+    EXPECT_TRUE(contains(step.server.output, "the stop value was lost"));
+    EXPECT_TRUE(found_at(step.server, source_path("tests/guest/programs/idioms/discarding.cpp"),
+                         "// stale: sentinel"))
+        << step.transcript;
 }
 
 } // namespace

@@ -11,11 +11,6 @@
 namespace rdma_ro::test {
 namespace {
 
-uint64_t from_environment(const char* name, uint64_t usual) {
-    const char* text = getenv(name);
-    return text != nullptr ? std::stoul(text) : usual;
-}
-
 // Recording the stack of each allocation (U) is slow, so only the kmalloc caches do that.
 const Machine machine{.memory_mib = 1024, .kernel_arguments = "slub_debug=FZP;FZPU,kmalloc-*"};
 

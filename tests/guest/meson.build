@@ -12,8 +12,8 @@ if get_option('side') == 'host'
 
   guest_harness = declare_dependency(
     link_with: static_library('guest-harness',
-      'harness/command.cpp', 'harness/environment.cpp', 'harness/guests.cpp',
-      'harness/storage.cpp',
+      'harness/command.cpp', 'harness/environment.cpp', 'harness/findings.cpp',
+      'harness/guests.cpp', 'harness/storage.cpp',
       cpp_args: '-DRDMA_RO_COMMAND="@0@"'.format(command.full_path()),
       dependencies: [gtest, testbed_dep],
       override_options: quick_build,
@@ -35,6 +35,7 @@ if get_option('side') == 'host'
     'middleware_test.cpp',
     'python_test.cpp',
     'detector_test.cpp',
+    'shapes_test.cpp',
     'examples_test.cpp',
     'adapter_test.cpp',
     'driver_test.cpp',

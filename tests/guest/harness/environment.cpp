@@ -29,4 +29,9 @@ fs::path kernel_tree() {
     return tree != nullptr && *tree != 0 ? fs::absolute(tree) : fs::path();
 }
 
+uint64_t from_environment(const char* name, uint64_t usual) {
+    const char* text = getenv(name);
+    return text != nullptr ? std::stoul(text) : usual;
+}
+
 } // namespace rdma_ro::test

@@ -18,4 +18,7 @@ std::string accelerator();
 // The tree that RDMA_RO_TEST_KERNEL names for --kernel. Empty for Debian's kernel.
 std::filesystem::path kernel_tree();
 
+// The number in that variable, with which a soak makes a test longer or shorter.
+uint64_t from_environment(const char* name, uint64_t usual);
+
 } // namespace rdma_ro::test

@@ -1,17 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A broken kernel user: on loading, it sends to itself and polls the last byte of each message. */
-#include <linux/delay.h>
+/* A broken kernel user: on loading, it sends itself a message and polls its last byte. */
 #include <linux/module.h>
 #include <rdma/ib_cache.h>
 #include <rdma/ib_verbs.h>
 
 #define SIZE 1024
-#define MESSAGES 60
-#define LEAST_STALE_MESSAGES 8
-#define MOST_CONNECTIONS 1000
-
-static unsigned int stale_messages;
-module_param(stale_messages, uint, 0444);
+#define VALUE 1
 
 static int connect_to_itself(struct ib_qp *qp)
 {
@@ -46,13 +40,13 @@ static int connect_to_itself(struct ib_qp *qp)
 					    IB_QP_MAX_QP_RD_ATOMIC);
 }
 
-static noinline void take_message(const u8 *buffer, u8 value)
+static noinline void take_message(const u8 *buffer)
 {
-	while (READ_ONCE(buffer[SIZE - 1]) != value)
+	while (READ_ONCE(buffer[SIZE - 1]) != VALUE)
 		cpu_relax();
 	/* This orders the CPU's two loads. It does nothing to order the device's writes. */
 	dma_rmb();
-	stale_messages += READ_ONCE(buffer[SIZE / 2]) != value; /* stale: module */
+	READ_ONCE(buffer[SIZE / 2]); /* stale: module */
 }
 
 static int exchange(struct ib_qp *qp, u8 *memory, dma_addr_t address)
@@ -64,15 +58,15 @@ static int exchange(struct ib_qp *qp, u8 *memory, dma_addr_t address)
 	int err = connect_to_itself(qp);
 	struct ib_wc wc;
 
-	for (u8 value = 1; !err && value <= MESSAGES; value++) {
-		memset(memory, value, SIZE);
-		err = ib_post_recv(qp, &receive, NULL) ?: ib_post_send(qp, &send, NULL);
-		if (!err)
-			take_message(memory + SIZE, value);
-		while (!err && !ib_poll_cq(qp->recv_cq, 1, &wc))
-			cpu_relax();
-	}
-	return err;
+	memset(memory, VALUE, SIZE);
+	err = err ?: ib_post_recv(qp, &receive, NULL) ?: ib_post_send(qp, &send, NULL);
+	if (err)
+		return err;
+
+	take_message(memory + SIZE);
+	while (!ib_poll_cq(qp->recv_cq, 1, &wc))
+		cpu_relax();
+	return 0;
 }
 
 static int run(struct ib_pd *pd, struct ib_cq *cq)
@@ -80,10 +74,7 @@ static int run(struct ib_pd *pd, struct ib_cq *cq)
 	struct ib_qp_init_attr init = {
 		.send_cq = cq,
 		.recv_cq = cq,
-		.cap = { .max_send_wr = MESSAGES,
-			 .max_recv_wr = 1,
-			 .max_send_sge = 1,
-			 .max_recv_sge = 1 },
+		.cap = { .max_send_wr = 1, .max_recv_wr = 1, .max_send_sge = 1, .max_recv_sge = 1 },
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
@@ -102,18 +93,6 @@ static int run(struct ib_pd *pd, struct ib_cq *cq)
 	return err;
 }
 
-/* A read is stale only while the write is held, and a busy host can make it come too late. */
-static int run_until_stale(struct ib_pd *pd, struct ib_cq *cq)
-{
-	for (int i = 0; i < MOST_CONNECTIONS; i++) {
-		int err = run(pd, cq);
-
-		if (err || stale_messages >= LEAST_STALE_MESSAGES)
-			return err;
-	}
-	return -ETIMEDOUT;
-}
-
 static int add_device(struct ib_device *device)
 {
 	struct ib_cq_init_attr cq_attr = { .cqe = 4 };
@@ -126,7 +105,7 @@ static int add_device(struct ib_device *device)
 	cq = ib_create_cq(device, NULL, NULL, NULL, &cq_attr);
 	err = PTR_ERR_OR_ZERO(cq);
 	if (!err) {
-		err = run_until_stale(pd, cq);
+		err = run(pd, cq);
 		ib_destroy_cq(cq);
 	}
 	ib_dealloc_pd(pd);

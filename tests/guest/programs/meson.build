@@ -21,6 +21,16 @@ executable('mpi-test', 'mpi_test.cpp',
 )
 executable('restore-state', 'restore_state.cpp', dependencies: verbs_common)
 executable('readers', 'readers.cpp', dependencies: verbs_common, override_options: ['debug=true'])
+executable('shapes',
+  'shapes/main.cpp', 'shapes/plan.cpp', 'shapes/receiver.cpp', 'shapes/sender.cpp',
+  # Lines are enough, and the host fetches the whole file for each finding.
+  dependencies: verbs_common, cpp_args: '-g1',
+)
+executable('idioms',
+  'idioms/discarding.cpp', 'idioms/mailbox.cpp', 'idioms/main.cpp', 'idioms/waiting.cpp',
+  dependencies: verbs_common, override_options: ['debug=true'],
+)
+executable('landed-reads', 'landed_reads.cpp', dependencies: verbs_common)
 
 # Debian's riostream is stripped. This is the same source, with its line numbers.
 executable('riostream',
