@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The connection manager and the libraries above verbs, unmodified, between two guests.
-#include "harness/guests.h"
+#include "harness/findings.h"
 #include "harness/text.h"
 
 namespace rdma_ro::test {
@@ -14,6 +14,7 @@ Step expect_traffic(const std::string& server_line, const std::string& client_li
     EXPECT_TRUE(step.succeeded());
     EXPECT_GE(step.outcome.counter(counter), count) << step.transcript;
     EXPECT_EQ(step.outcome.counter("guest_errors"), 0U);
+    expect_steady_pace(step, client_line);
     return step;
 }
 
@@ -127,15 +128,10 @@ TEST(Ucx, Perftest) {
     expect("-d rdma_ro0:1 -x rc_verbs -t am_lat", "rx_send_requests");
 }
 
-// The options choose UCX, which Open MPI by itself uses only for adapters that it knows.
 TEST(OpenMpi, CollectivesAndOneSidedCalls) {
     two_guests().share(guest_program("mpi-test"));
-    const Step step = expect_traffic(
-        "busybox nc -l -p 514 -e bash",
-        "mpirun --allow-run-as-root --leave-session-attached --host client,server "
-        "--prtemca plm_ssh_agent $PWD/scripts/remote-shell --mca pml ucx --mca osc ucx "
-        "--mca opal_common_ucx_devices any -x UCX_TLS=rc_v,self ./mpi-test",
-        "rx_roce_bytes", 10 * 8 * 40'001);
+    const Step step = expect_traffic("scripts/mpi-job serve", "scripts/mpi-job run ./mpi-test",
+                                     "rx_roce_bytes", 10 * 8 * 40'001);
     EXPECT_TRUE(contains(step.client.output, "rank 0 of 2 on client found every result right"));
     EXPECT_TRUE(contains(step.client.output, "rank 1 of 2 on server found every result right"));
 }

@@ -2,7 +2,7 @@
 // Debian's own RDMA programs, unmodified, between two guests.
 //
 // perftest measures the CPU's frequency, and without -F it fails if a busy host spoils that.
-#include "harness/guests.h"
+#include "harness/findings.h"
 #include "harness/text.h"
 
 namespace rdma_ro::test {
@@ -17,6 +17,7 @@ void expect_requests(const std::string& line, const std::string& counter, uint64
     EXPECT_GE(step.client.counter("tx_roce_packets"), count);
     EXPECT_EQ(step.outcome.counter("rx_icrc_errors"), 0U);
     EXPECT_EQ(step.outcome.counter("guest_errors"), 0U);
+    expect_steady_pace(step, line);
 }
 
 TEST(OutsidePrograms, Ping) {
@@ -87,6 +88,7 @@ TEST(OutsidePrograms, PerftestSwitches) {
             line + (line.starts_with("ib_atomic") ? " -F -n 100" : " -F -n 100 -s 100"));
         EXPECT_TRUE(step.succeeded()) << line;
         EXPECT_GE(step.server.counter("rx_roce_packets"), 100U) << line;
+        expect_steady_pace(step, line);
     }
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "storage.h"
 
+#include "findings.h"
+
 #include <regex>
 
 namespace rdma_ro::test {
@@ -49,6 +51,7 @@ Step Pair::transfer(const std::string& event_names, const std::string& command) 
         EXPECT_EQ(step.outcome.counter(fault), 0U) << fault << "\n" << step.transcript;
     }
     EXPECT_EQ(events(host(step), "swiotlb_bounced") > 0, bounces_);
+    expect_steady_pace(step, command);
     return step;
 }
 
