@@ -59,6 +59,13 @@ TEST(Litmus, ShowsNoForbiddenCell) {
     EXPECT_GT(step.server.counter("overtakes"), 0U);
 }
 
+// The detector brings its own policy: writes land when the program asks for them.
+TEST(Litmus, ShowsTheSameCellsWithTheDetector) {
+    expect_all_cells(two_guests().expecting_stale_reads(), Verdict::forbidden,
+                     "--only forbidden --tries 10");
+    expect_every_allowed_cell(two_guests().expecting_stale_reads());
+}
+
 // This one needs a quiet host, so only "make soak-litmus" runs it.
 TEST(Litmus, DISABLED_ShowsEveryAllowedCellAtTheDefaultHoldTime) {
     expect_every_allowed_cell(default_guests());

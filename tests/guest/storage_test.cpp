@@ -84,6 +84,27 @@ TEST(Storage, ABrokenRootComplexBreaksNvmeUnlessRelaxedOrderingIsOff) {
     expect_counted(broken.client, {"overtakes"});
 }
 
+// The completion of a response's SEND overtakes the response, which the kernel then reads.
+TEST(Storage, ABrokenRootComplexIsReportedWhereNvmeReadsAResponse) {
+    Pair pair;
+    pair.on_target("scripts/nvme-target start");
+    pair.on_host("scripts/nvme-host connect {server}");
+    pair.guests().set_property(client_node, "broken-root-complex", true);
+
+    // A command whose response is misread never ends, so nothing waits for it.
+    pair.guests().expecting_stale_reads().expecting_kernel_reports();
+    const Step step =
+        pair.try_on_host("count=/sys/class/infiniband/rdma_ro0/ports/1/hw_counters/"
+                         "rx_send_requests; start=$(<$count);"
+                         "dd if=/dev/remote of=/dev/null bs=4k count=8 iflag=direct &>/dev/null &"
+                         "until (( $(<$count) > start )); do sleep .1; done; sleep .5");
+    pair.guests().discard();
+    EXPECT_TRUE(std::ranges::any_of(step.client.findings(), [](const Finding& finding) {
+        return finding.load.address_space == 0 &&
+               finding.frames.front().function.starts_with("nvme_");
+    })) << step.transcript;
+}
+
 TEST(StorageWithSoftRoce, NvmeHost) {
     check_nvme(Pair({.rxe = "server"}));
 }
