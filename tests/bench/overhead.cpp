@@ -79,29 +79,67 @@ void run_rstream(Guests& guests, int iterations) {
     ASSERT_TRUE(guests.run(line, line + " -s {server}").succeeded());
 }
 
-TEST(Detector, TimeOfRstream) {
-    const auto measure = [](bool detect, const char* profile) {
-        Guests& guests = two_guests({.profile = profile, .detect = detect});
-        run_rstream(guests, 200);
-        return Samples::of(3, [&] { return seconds_for([&] { run_rstream(guests, 1000); }); });
+// Each boot gets one run to warm up.
+void compare_times(Machine machine, double target, auto seconds_in) {
+    const auto measure = [&](bool detect) {
+        machine.detect = detect;
+        Guests& guests = two_guests(machine);
+        seconds_in(guests);
+        return Samples::of(3, [&] { return seconds_in(guests); });
     };
+    const Samples without = measure(false);
+    print_cost_of_detector("s", without, measure(true), Bound::at_most, target);
+}
+
+TEST(Detector, TimeOfRstream) {
     for (const char* profile : {"relaxed", "force-ro"}) {
-        const Samples without = measure(false, profile), with = measure(true, profile);
-        without.print(fmt::format("{}, without the detector", profile), "s");
-        with.print("with it", "s");
-        print_ratio("with against without", with, without, Bound::at_most, 2);
+        fmt::print("  under {}:\n", profile);
+        compare_times({.profile = profile}, 1.3, [](Guests& guests) {
+            return seconds_for([&] { run_rstream(guests, 1000); });
+        });
     }
 }
 
+TEST(Detector, TimeOfMpi) {
+    compare_times({}, 1.3, [](Guests& guests) {
+        guests.share(guest_program("mpi-test"));
+        return seconds_for([&] {
+            EXPECT_TRUE(
+                guests.run("scripts/mpi-job serve", "scripts/mpi-job run ./mpi-test").succeeded());
+        });
+    });
+}
+
+TEST(Detector, TimeToReadWhatHasLanded) {
+    compare_times({}, 1.2, [](Guests& guests) {
+        const Step step = guests.run_on_both(guest_program("landed-reads"), "");
+        EXPECT_TRUE(step.succeeded());
+        return std::stod(step.server.output);
+    });
+}
+
 // The guests are small, so that the first run touches most of what they ever will.
-TEST(Detector, MemoryOverALongRun) {
-    Guests& guests = two_guests({.profile = "force-ro", .memory_mib = 256});
-    int done = 0;
-    for (const int total : {1000, 2000, 4000, 8000}) {
-        run_rstream(guests, total - std::exchange(done, total));
-        Samples({sum_over_qemus("status", "RssAnon:") / 1024})
+void print_growth(const char* profile, int first_messages, auto send) {
+    Guests& guests = two_guests({.profile = profile, .memory_mib = 256});
+    std::vector<Samples> sizes;
+    for (int done = 0, total = first_messages; sizes.size() < 4; total *= 2) {
+        send(guests, total - std::exchange(done, total));
+        sizes.emplace_back(std::vector{sum_over_qemus("status", "RssAnon:") / 1024})
             .print(fmt::format("both QEMUs after {} messages", total), "MiB");
     }
+    print_ratio("the last against the second", sizes.back(), sizes[1], Bound::at_most, 1.05);
+}
+
+TEST(Detector, MemoryOverALongRun) {
+    print_growth("force-ro", 1000, run_rstream);
+}
+
+// Nothing asks for these writes.
+TEST(Detector, MemoryWhenNothingIsRead) {
+    print_growth("relaxed", 10'000, [](Guests& guests, int messages) {
+        EXPECT_TRUE(
+            guests.run_on_both(fmt::format("ib_write_bw -F -x 1 -n {}", messages)).succeeded());
+    });
 }
 
 } // namespace

@@ -50,6 +50,13 @@ inline void print_ratio(std::string_view name, const Samples& one, const Samples
                bound == Bound::at_least ? "at least" : "at most", target, met ? "" : "  MISSED");
 }
 
+inline void print_cost_of_detector(std::string_view unit, const Samples& without,
+                                   const Samples& with, Bound bound, double target) {
+    without.print("without the detector", unit);
+    with.print("with it", unit);
+    print_ratio("with against without", with, without, bound, target);
+}
+
 double seconds_for(auto work) {
     const auto start = std::chrono::steady_clock::now();
     work();

@@ -15,8 +15,10 @@ constexpr size_t warm_up = 5, measured = 5; // seconds
 
 struct Adapter {
     std::string name, address;
+    bool detect = false;
 };
 const Adapter device{"rdma_ro0", "192.0.2.1"};
+const Adapter device_with_detector{device.name, device.address, true};
 const Adapter soft_roce{"rxe0", "198.51.100.1"};
 
 Step require(Step step) {
@@ -35,10 +37,10 @@ const std::string add_soft_roce =
 
 enum class Place { two_guests, loopback };
 
-Guests& guests_at(Place place) {
+Guests& guests_at(Place place, bool detect = false) {
     const bool alone = place == Place::loopback;
     Guests& guests =
-        alone ? one_guest({.cpus = 2, .detect = false}) : two_guests({.detect = false});
+        alone ? one_guest({.cpus = 2, .detect = detect}) : two_guests({.detect = detect});
     require(alone ? guests.run(add_soft_roce) : guests.run(add_soft_roce, add_soft_roce));
     return guests;
 }
@@ -55,7 +57,7 @@ std::vector<double> perftest(Place place, const Adapter& adapter, const std::str
                               "sleep 1; done; kill $!; cat /tmp/out",
                               limit);
     }
-    Guests& guests = guests_at(place);
+    Guests& guests = guests_at(place, adapter.detect);
     const std::string stop = "; kill $(</tmp/server) 2>/dev/null; sleep .5";
     const std::string start = server + "echo $server >/tmp/server";
     const Step step = require(place == Place::loopback ? guests.run(start + ";" + client + stop)
@@ -126,6 +128,14 @@ TEST_P(Bandwidth, Of64KiB) {
         strict.print("under the strict profile", "MiB/s");
         print_ratio("relaxed against strict", ours, strict, Bound::at_least, 0.7);
     }
+}
+
+TEST_P(Bandwidth, WithTheDetector) {
+    const auto& [place, operation] = GetParam();
+    const std::string program = "ib_" + operation + "_bw";
+    const Samples without = bandwidth(place, device, program);
+    print_cost_of_detector("MiB/s", without, bandwidth(place, device_with_detector, program),
+                           Bound::at_least, 0.7);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Bandwidth,
