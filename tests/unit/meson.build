@@ -22,7 +22,7 @@ unit_tests = files(
   'checker_test.cpp',
   'congestion_test.cpp',
   'delivery_test.cpp',
-  'detector_test.cpp',
+  'detector/report_test.cpp',
   'engine_test.cpp',
   'footprint_test.cpp',
   'fuzz_test.cpp',
@@ -41,7 +41,7 @@ unit_tests = files(
 )
 
 checked = sanitize + ['-D_GLIBCXX_ASSERTIONS', '-g1']
-checked_core = static_library('checked-core', core_sources, sim_sources,
+checked_core = static_library('checked-core', core_sources, sim_sources, 'sim/report.cpp',
   include_directories: sim_include,
   cpp_args: checked,
   override_options: ['optimization=1', 'debug=false'],

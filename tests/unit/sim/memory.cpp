@@ -24,6 +24,13 @@ Buffer Memory::at(uint64_t address, size_t size) {
     return Buffer(*pages_[index]).subspan(address % spacing, size);
 }
 
+std::optional<uint64_t> Memory::ram_offset(uint64_t address) {
+    if (at(address, 1).empty()) {
+        return std::nullopt;
+    }
+    return (address - base) / spacing * page_size + address % page_size;
+}
+
 Pages::Pages(Memory& memory, size_t size)
     : memory_(&memory), pages_(blocks_spanned(0, size, page_size)) {
     std::ranges::generate(pages_, [&] { return memory.allocate_page(); });

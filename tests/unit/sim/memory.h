@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/types.h"
@@ -17,6 +18,8 @@ public:
     uint64_t allocate_page();
     // Empty unless the range lies inside one page.
     Buffer at(uint64_t address, size_t size);
+    // The detector's name for a byte. RAM has no holes, so it differs from the bus address.
+    std::optional<uint64_t> ram_offset(uint64_t address);
 
 private:
     std::vector<std::unique_ptr<std::array<uint8_t, page_size>>> pages_;

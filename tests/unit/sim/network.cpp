@@ -7,7 +7,15 @@
 namespace rdma_ro::sim {
 
 Node& Network::add_node(const Settings& settings) {
-    return nodes_.emplace_back(*this, static_cast<uint8_t>(nodes_.size() + 1), settings);
+    return add_node_on(memories_.emplace_back(), settings);
+}
+
+Node& Network::add_node_beside(const Node& first, const Settings& settings) {
+    return add_node_on(first.memory, settings);
+}
+
+Node& Network::add_node_on(Memory& memory, const Settings& settings) {
+    return nodes_.emplace_back(*this, memory, static_cast<uint8_t>(nodes_.size() + 1), settings);
 }
 
 bool Network::carry(Node& from, Bytes frame) {

@@ -14,6 +14,8 @@ public:
     static constexpr Time latency = 5 * microsecond;
 
     Node& add_node(const Settings& settings = default_settings);
+    // Another adapter in the same machine.
+    Node& add_node_beside(const Node& first, const Settings& settings = default_settings);
     Time now() const { return now_; }
 
     // False if the time is up first.
@@ -43,10 +45,12 @@ private:
         Data frame;
     };
 
+    Node& add_node_on(Memory& memory, const Settings& settings);
     bool step(Time end);
     void deliver(const Flight& flight);
 
     Time now_ = millisecond;
+    std::deque<Memory> memories_;
     std::deque<Node> nodes_;
     std::multimap<Time, Flight> flights_;
     std::map<const Node*, size_t> under_way_;

@@ -44,9 +44,9 @@ migration::Archive loading_from(Bytes stream) {
             }};
 }
 
-Node::Node(Network& network, uint8_t id, const Settings& settings)
-    : device(*this, checked(settings), {0x52, 0x54, 0, 0, 0, id}), network_(network), id_(id),
-      settings_(settings) {
+Node::Node(Network& network, Memory& ram, uint8_t id, const Settings& settings)
+    : memory(ram), device(*this, checked(settings), {0x52, 0x54, 0, 0, 0, id}), network_(network),
+      id_(id), settings_(settings) {
     start();
 }
 
@@ -91,20 +91,44 @@ void Node::change_settings(const Settings& settings) {
 Data Node::save() {
     Data stream;
     device.flush(pcie::FlushCause::stop);
+    interrupt_reads();
     transfer(device, saving_to(stream));
     return stream;
 }
 
 void Node::load(Bytes stream) {
+    if (attachment_) {
+        device.die(); // the detector points into the held writes
+    }
     std::destroy_at(&device);
     std::construct_at(&device, *this, settings_, mac());
     device.set_bus_control(bus_);
+    device.set_watched(attachment_ != nullptr);
     restore(stream);
 }
 
 void Node::restore(Bytes stream) {
+    interrupt_reads();
     transfer(device, loading_from(stream));
     network_.check_invariants(*this);
+}
+
+void Node::interrupt_reads() {
+    if (attachment_) {
+        attachment_->interrupt_reads();
+    }
+}
+
+void Node::attach(detect::Detector& detector) {
+    device.set_watched(true);
+    attachment_ = std::make_unique<detect::Attachment>(
+        detector, [this](uint64_t address) { return memory.ram_offset(address); }, this);
+}
+
+bool Node::serve(const Demand& demand) {
+    const bool landed = device.serve(demand, now());
+    network_.check_invariants(*this);
+    return landed;
 }
 
 Time Node::now() const {
@@ -136,6 +160,7 @@ void Node::ring(uint32_t doorbell, uint32_t object, uint32_t index, uint32_t pag
 }
 
 void Node::receive(Bytes frame) {
+    before_receive();
     device.receive_frame(frame, now());
     network_.check_invariants(*this);
 }
