@@ -261,7 +261,15 @@ void HeldWrites::land_piece(const Piece& piece) {
 bool HeldWrites::overtakes_program(const Write& write) const {
     const auto oldest = std::ranges::find_if(
         queue_, [](const Entry& entry) { return !entry.write.is_background(); });
-    return !write.is_background() && oldest != queue_.end() && oldest->write.serial <= write.serial;
+    if (write.is_background() || oldest == queue_.end() || oldest->write.serial > write.serial) {
+        return false;
+    }
+    if (oldest->write.serial < write.serial) {
+        return true;
+    }
+    const size_t granule = granule_of(*oldest, write.address - oldest->write.address);
+    return !std::all_of(oldest->landed.begin(),
+                        oldest->landed.begin() + static_cast<ptrdiff_t>(granule), std::identity());
 }
 
 void HeldWrites::land(const Write& write, Bytes bytes, bool overtakes, bool asked) {
