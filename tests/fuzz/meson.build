@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-fuzz_sources = files('detector.cpp', 'scene.cpp', 'targets.cpp', 'watched_guest.cpp')
+fuzz_sources = files('detector.cpp', 'ledger.cpp', 'scene.cpp', 'targets.cpp', 'watched_guest.cpp')
 fuzz_targets = ['commands', 'work_requests', 'frames', 'migration_stream', 'detector']
 
 # The unit tests replay seeded inputs. The fuzzers themselves need clang: see "make fuzz".

@@ -51,7 +51,8 @@ TEST(Engine, CountsTlpsByMaxPayloadSize) {
 
 TEST(Engine, HeldBytesAndHeldWritesAreBounded) {
     for (const size_t length : {size_t{8}, page_size}) {
-        const size_t bound = std::min(HeldWrites::max_bytes, HeldWrites::max_writes * length);
+        const size_t bound =
+            std::min(HeldWrites::timed_limits.bytes, HeldWrites::timed_limits.writes * length);
         BareEngine bare;
         size_t most_held = 0;
         for (size_t issued = length; issued <= 3 * bound; issued += length) {
@@ -149,25 +150,25 @@ TEST(Workloads, KeepEveryRule) {
     std::set<uint8_t> opcodes;
     for (uint64_t seed = 1; seed <= 200; ++seed) {
         SCOPED_TRACE(testing::Message() << "seed " << seed);
-        Report report;
-        ASSERT_NO_THROW(report = run_workload(random_plan(seed)));
-        for (const checker::Record& record : report.records) {
+        Aftermath aftermath;
+        ASSERT_NO_THROW(aftermath = run_workload(random_plan(seed)));
+        for (const checker::Record& record : aftermath.records) {
             for (const checker::Violation& violation : checker::check(record)) {
                 FAIL() << "rule " << violation.rule << ": " << violation.text;
             }
             reach.add(record);
         }
-        add(sums, report.counters);
-        opcodes.merge(report.completed_opcodes);
+        add(sums, aftermath.counters);
+        opcodes.merge(aftermath.completed_opcodes);
     }
     expect_rare_branches_ran(sums, reach);
     EXPECT_EQ(opcodes.size(), size_t{RDMA_RO_OP_BIND});
     EXPECT_EQ(sums.guest_errors, 0U);
 }
 
-std::set<int> rules_broken(const Report& report) {
+std::set<int> rules_broken(const Aftermath& aftermath) {
     std::set<int> rules;
-    for (const checker::Record& record : report.records) {
+    for (const checker::Record& record : aftermath.records) {
         for (const checker::Violation& violation : checker::check(record)) {
             rules.insert(violation.rule);
         }
@@ -182,9 +183,9 @@ TEST(Workloads, BreakRule1AloneOnABrokenRootComplexAndNothingWithRoDisabled) {
         plan.relaxed_ordering = true;
         EXPECT_EQ(rules_broken(run_workload(plan)), std::set{1});
         plan.relaxed_ordering = false;
-        const Report report = run_workload(plan);
-        EXPECT_EQ(rules_broken(report), std::set<int>{});
-        EXPECT_GT(report.counters.held_writes, 0U);
+        const Aftermath aftermath = run_workload(plan);
+        EXPECT_EQ(rules_broken(aftermath), std::set<int>{});
+        EXPECT_GT(aftermath.counters.held_writes, 0U);
     }
 }
 
@@ -195,10 +196,10 @@ TEST(Workloads, TripNoRetryTimerAtAnyHoldTime) {
         for (plan.settings.seed = 1; plan.settings.seed <= 8; ++plan.settings.seed) {
             SCOPED_TRACE(testing::Message() << hold_us << " us, seed " << plan.settings.seed);
             plan.loopback = plan.settings.seed % 4 == 0;
-            const Report report = run_workload(plan);
-            EXPECT_EQ(report.counters.local_ack_timeout_err, 0U);
-            EXPECT_GT(report.counters.held_writes, 0U);
-            EXPECT_EQ(rules_broken(report), std::set<int>{});
+            const Aftermath aftermath = run_workload(plan);
+            EXPECT_EQ(aftermath.counters.local_ack_timeout_err, 0U);
+            EXPECT_GT(aftermath.counters.held_writes, 0U);
+            EXPECT_EQ(rules_broken(aftermath), std::set<int>{});
         }
     }
 }
@@ -206,8 +207,8 @@ TEST(Workloads, TripNoRetryTimerAtAnyHoldTime) {
 std::string text_of(uint64_t seed) {
     Plan plan{.lossy = true, .faults = true};
     plan.settings.seed = seed;
-    const Report report = run_workload(plan);
-    return to_text(report.records.at(0)) + to_text(report.records.at(1));
+    const Aftermath aftermath = run_workload(plan);
+    return to_text(aftermath.records.at(0)) + to_text(aftermath.records.at(1));
 }
 
 TEST(Workloads, TheSameSeedGivesTheSameRecord) {

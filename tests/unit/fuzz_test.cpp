@@ -2,6 +2,8 @@
 // A short, seeded run of each fuzz target. "make fuzz" runs them under libFuzzer.
 #include <gtest/gtest.h>
 
+#include <nlohmann/json.hpp>
+
 #include "fuzz/detector.h"
 #include "fuzz/targets.h"
 #include "fuzz/watched_guest.h"
@@ -57,31 +59,81 @@ TEST(Fuzz, Detector) {
         EXPECT_NO_THROW(play_detector(seeded_input(seed), tally)) << "seed " << seed;
     }
     EXPECT_GT(tally.stale_loads, 1000U);
-    EXPECT_GT(tally.held_findings, 20U);
-    EXPECT_GT(tally.overwritten_findings, 20U);
-    EXPECT_GT(tally.findings_with_overtaker, 0U);
+    EXPECT_GT(tally.asks_answered, 100U);
+    EXPECT_GT(tally.waits, 0U);
     EXPECT_GT(tally.lost_writes, 0U);
     EXPECT_GT(tally.cleanups, 0U);
+    for (const char* verdict :
+         {"told by overtaker", "told by word", "told by completion", "read-again", "few-bytes",
+          "unchanged", "untold", "polls", "saved"}) {
+        EXPECT_GT(tally.verdicts[verdict], 0U) << verdict;
+    }
 }
 
-TEST(Fuzz, TheDetectorKeepsNothingAboutLostWrites) {
-    DetectorTally tally;
-    WatchedGuest guest(0, tally);
-    const std::array<uint8_t, 8> bytes{1};
-    const Message message{.number = 1, .qpn = 2, .kind = Message::Kind::write};
-    const Write data{0, 0, bytes.size(), Write::Kind::payload, true, message};
-    const Write flag{1, 64, bytes.size(), Write::Kind::payload, true, message};
-    guest.issued(data);
-    guest.holding(data, bytes);
-    guest.issued(flag);
-    guest.landing(flag, bytes, true);
-    guest.write(flag.address, bytes);
-    guest.landed(flag, true);
-    for (uint64_t process = 1; process <= 100; ++process) {
-        guest.load({.site = {process}}, flag.address, bytes.size());
+// A flag has overtaken its data, and many processes have read it.
+struct FuzzedGuest : testing::Test {
+    FuzzedGuest() {
+        for (const uint64_t address : {data, flag}) {
+            engine.write_payload(address, sim::Data(8, 1), {1, RDMA_RO_ACCESS_RELAXED},
+                                 {.message = {0, 1 + address, 2}}, {true, true});
+        }
+        for (uint64_t process = 1; process <= 100; ++process) {
+            guest.load({.site = {process}}, flag, 8);
+            guest.load({.site = {process}}, flag, 8);
+        }
     }
-    guest.lost(data);
+
+    static constexpr uint64_t data = 0, flag = 64;
+    DetectorTally tally;
+    WatchedGuest guest{0, {}, tally};
+    pcie::Engine& engine = guest.adapter(0).engine;
+};
+
+TEST_F(FuzzedGuest, TheDetectorKeepsNothingAboutLostWrites) {
+    engine.lose_held_writes();
+    EXPECT_EQ(tally.asks_answered, 1U);
+    EXPECT_EQ(tally.lost_writes, 1U);
     EXPECT_NO_THROW(guest.clean_up_and_stop());
+}
+
+TEST_F(FuzzedGuest, AVerdictOnAWriteThatWasNeverHeldIsADefect) {
+    const sim::Data bytes(8, 2);
+    Write made_up{.serial = 2, .address = 128, .length = 8, .kind = Write::Kind::payload};
+    made_up.message = {0, 1 + flag, 2};
+    made_up.target.key = 1;
+    guest.adapter(0).attachment->holding(made_up, bytes, never);
+    guest.load({.site = {1, 4}}, made_up.address, 8);
+    EXPECT_THROW(guest.stop(), Defect);
+}
+
+TEST(FuzzLedger, NoticesEachUntruthInAVerdict) {
+    Ledger ledger(page_size);
+    ledger.note_write({1, 0}, 0, sim::Data{1, 2, 3, 4});
+    ledger.note_write({1, 1}, 0, sim::Data{5, 6});
+    ledger.note_landing({1, 1}, 0, 2);
+    ledger.note_load({7, 8, 0x1002, 2, {0, 0}});
+    ledger.note_landing({1, 0}, 0, 4);
+    ledger.note_load({7, 8, 0x1002, 2, {0, 0}});
+    ledger.note_load({7, 8, 0x1000, 0, {1, 2}});
+    const auto held = R"({"kind": "held", "told_by": "overtaker", "count": 1,
+        "load": {"registers": [0], "address_space": 7, "pc": 8, "address": 4098,
+                 "loaded": "0000", "expected": "0304"},
+        "write": {"key": 1, "serial": 0, "qpn": 2}, "overtaker": {"serial": 1}})"_json;
+    const auto patched = [](nlohmann::json verdict, const char* patch) {
+        verdict.merge_patch(nlohmann::json::parse(patch));
+        return verdict;
+    };
+    const auto reversed = patched(held, R"({"kind": "overwritten",
+        "load": {"registers": [2], "address": 4096, "loaded": "0102", "expected": "0506"}})");
+    EXPECT_STREQ(ledger.fault_in(held), nullptr);
+    EXPECT_STREQ(ledger.fault_in(reversed), nullptr);
+    for (const char* patch : {R"({"load": {"registers": [1]}})", R"({"load": {"pc": 9}})",
+                              R"({"load": {"address": 4099}})", R"({"load": {"loaded": "0001"}})",
+                              R"({"load": {"expected": "0305"}})", R"({"write": {"key": 2}})",
+                              R"({"overtaker": {"serial": 0}})", R"({"count": 0})"}) {
+        EXPECT_STRNE(ledger.fault_in(patched(held, patch)), nullptr) << patch;
+        EXPECT_STRNE(ledger.fault_in(patched(reversed, patch)), nullptr) << patch;
+    }
 }
 
 } // namespace

@@ -52,7 +52,7 @@ public:
         }
     }
 
-    Report run() {
+    Aftermath run() {
         live();
         if (plan_.faults) {
             reset_under_traffic();
@@ -60,14 +60,14 @@ public:
         }
         for (Connection& connection : connections_) {
             connection.finish();
-            report_.completed_opcodes.merge(connection.completed_opcodes);
+            aftermath_.completed_opcodes.merge(connection.completed_opcodes);
         }
         network_.settle();
         for (size_t i = 0; i < nodes_.size(); ++i) {
-            report_.records.push_back(recorders_[i].record());
-            add(report_.counters, nodes_[i]->counters());
+            aftermath_.records.push_back(recorders_[i].record());
+            add(aftermath_.counters, nodes_[i]->counters());
         }
-        return std::move(report_);
+        return std::move(aftermath_);
     }
 
 private:
@@ -157,7 +157,7 @@ private:
     std::deque<Recorder> recorders_;
     std::deque<Arena> arenas_;
     std::deque<Connection> connections_;
-    Report report_;
+    Aftermath aftermath_;
 };
 
 } // namespace
@@ -182,7 +182,7 @@ void add(Counters& sums, const Counters& counters){
 #undef RDMA_RO_ADD
 }
 
-Report run_workload(const Plan& plan) {
+Aftermath run_workload(const Plan& plan) {
     return Workload(plan).run();
 }
 

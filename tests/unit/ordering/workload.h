@@ -21,7 +21,7 @@ struct Plan {
 // Any profile, granule, hold time and link, and any option that keeps the rules.
 Plan random_plan(uint64_t seed);
 
-struct Report {
+struct Aftermath {
     std::vector<checker::Record> records; // one for each adapter
     Counters counters;                    // their sums
     std::set<uint8_t> completed_opcodes;
@@ -30,6 +30,6 @@ struct Report {
 void add(Counters& sums, const Counters& counters);
 
 // Throws if a request fails.
-Report run_workload(const Plan& plan);
+Aftermath run_workload(const Plan& plan);
 
 } // namespace rdma_ro::sim
