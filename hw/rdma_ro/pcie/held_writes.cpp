@@ -15,14 +15,20 @@ constexpr uint64_t after_all = std::numeric_limits<uint64_t>::max();
 
 } // namespace
 
+// A strict write never tears a word, not even with granule=4 (rule 8).
+size_t HeldWrites::granule_size(const Entry& entry) const {
+    return std::max<size_t>(environment_.settings.granule,
+                            entry.write.relaxed ? 0 : sizeof(uint64_t));
+}
+
 size_t HeldWrites::granule_of(const Entry& entry, size_t offset) const {
-    const size_t size = environment_.settings.granule;
+    const size_t size = granule_size(entry);
     return (entry.write.address % size + offset) / size;
 }
 
 // Where a granule begins in the write. For the one after the last, that is the write's length.
 size_t HeldWrites::offset_of(const Entry& entry, size_t granule) const {
-    const size_t size = environment_.settings.granule;
+    const size_t size = granule_size(entry);
     return granule == 0 ? 0
                         : std::min(granule * size - entry.write.address % size, entry.bytes.size());
 }

@@ -101,6 +101,7 @@ private:
     bool bars_strict(const Entry& entry) const {
         return !entry.write.relaxed || !environment_.settings.broken_root_complex;
     }
+    size_t granule_size(const Entry& entry) const;
     size_t granule_of(const Entry& entry, size_t offset) const;
     size_t offset_of(const Entry& entry, size_t granule) const;
     void issue_through(uint64_t serial);
