@@ -135,6 +135,7 @@ void Engine::write_control(uint64_t address, Bytes bytes, bool send_completion) 
     count_tlps(address, bytes.size(), false);
     make_room(bytes.size());
     if (environment_.on_demand() && !held_.empty()) {
+        buffers_request_ |= !send_completion; // it may be the store of an ATOMIC WRITE
         hold_on_demand(write, bytes,
                        {.buffered = held_.has_buffered(), .send_completion = send_completion});
     } else {

@@ -95,7 +95,7 @@ private:
     HeldWrites held_;
     OnDemand on_demand_;
     bool loopback_ = false;
-    bool buffers_request_ = false; // a buffered write may be that of a SEND or a WRITE
+    bool buffers_request_ = false; // a buffered write may be that of a request
     Time blocked_until_ = 0;
     uint64_t next_serial_ = 0;
 };
