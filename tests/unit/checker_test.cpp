@@ -16,6 +16,8 @@ constexpr uint64_t atomic_word = 0x3000;
 constexpr uint64_t atomic_write_word = 0x3008;
 constexpr uint64_t ring = 0x4000;
 
+constexpr Configured on_demand{.on_demand = true, .loopback = true};
+
 struct Checker : testing::Test {
     Checker() {
         note(Target{relaxed_page, page_size, true});
@@ -30,6 +32,15 @@ struct Checker : testing::Test {
         const Write write{serial++, address, length, kind, relaxed};
         note(Issued{write});
         return write;
+    }
+    Write buffer(uint64_t address, bool relaxed) {
+        const Write write{serial++, address, 64, payload, relaxed};
+        note(Buffered{write});
+        return write;
+    }
+    void issue_and_land(const Write& buffered) {
+        note(Issued{buffered});
+        land(buffered);
     }
     Write relaxed_write() { return issue(relaxed_page, true); }
     Write strict_write() { return issue(strict_page, false); }
@@ -183,6 +194,88 @@ TEST_F(Checker, TheDevicesAccountMustMatchTheBus) {
     land(relaxed_write(), true);
     land(in_steps); // twice
     EXPECT_EQ(broken(), Rules(5, false_report));
+}
+
+TEST_F(Checker, OnDemandEachPartOfAWriteLandsOnce) {
+    note(on_demand);
+    const Write write = issue(relaxed_page, true, 192);
+    land(write.part(128, 64), true);
+    land(write.part(0, 64));
+    EXPECT_EQ(broken(), Rules{9});
+    land(write.part(64, 64));
+    EXPECT_EQ(broken(), Rules{});
+
+    const Write other = issue(relaxed_page, true, 192);
+    land(other.part(64, 64));         // it overtook
+    land(other.part(0, 128));         // in part twice
+    land(other.part(128, 128), true); // beyond its end
+    note(Configured{});
+    land(other.part(0, 64)); // under the timed policy
+    EXPECT_EQ(broken(), (Rules{false_report, false_report, false_report, false_report, 9}));
+}
+
+TEST_F(Checker, ThePartThatIsLeftOfAWriteIsStillHeld) {
+    note(on_demand);
+    const Write write = issue(relaxed_page, true, 128);
+    land(write.part(0, 64));
+    land(strict_write(), true);
+    note(Fetched{ring, 64});
+    land(write.part(64, 64));
+    EXPECT_EQ(broken(), (Rules{1, 6}));
+}
+
+TEST_F(Checker, PartsAreCutOnlyWhereTheyMayBe) {
+    const auto land_in_two = [&](const Write& write, size_t cut) {
+        land(write.part(0, cut));
+        land(write.part(cut, write.length - cut));
+    };
+    note(on_demand);
+    land_in_two(strict_write(), 8);
+    land_in_two(issue(relaxed_page, true, 128), 64);
+    EXPECT_EQ(broken(), Rules{});
+    land_in_two(relaxed_write(), 32);
+    EXPECT_EQ(broken(), Rules(2, 8));
+
+    note(Configured{.granule = 4, .relaxed_atomics = true, .on_demand = true});
+    land_in_two(relaxed_write(), 4);
+    land_in_two(strict_write(), 4);
+    land_in_two(issue(atomic_word, true, 8), 4);
+    const Write falling = strict_write();
+    land(falling.part(32, 32), true);
+    land(falling.part(0, 32));
+    EXPECT_EQ(broken(), Rules(7, 8));
+}
+
+TEST_F(Checker, OnDemandAHoldEndsWithThePatienceWhichTheBufferCountsTowards) {
+    note(on_demand);
+    const Write first = buffer(relaxed_page, true);
+    const Write second = buffer(relaxed_page, true);
+    now = on_demand.patience;
+    issue_and_land(first);
+    EXPECT_EQ(broken(), Rules{9});
+    ++now;
+    issue_and_land(second);
+    EXPECT_EQ(broken(), Rules{10});
+}
+
+TEST_F(Checker, ABufferedWriteKeepsItsPlace) {
+    note(on_demand);
+    const Write write = buffer(strict_page, false);
+    note(Fetched{ring, 64});
+    EXPECT_EQ(broken(), Rules{9});
+    note(Fetched{atomic_word, 8});
+    note(Answered{});
+    land(write); // not issued
+    land(relaxed_write());
+    EXPECT_EQ(broken(), (Rules{12, 6, false_report, 7, 9}));
+}
+
+TEST_F(Checker, OnlyLoopbackOnDemandIsBuffered) {
+    for (const Configured& config : {Configured{.on_demand = true}, Configured{.loopback = true}}) {
+        note(config);
+        issue_and_land(buffer(strict_page, false));
+    }
+    EXPECT_EQ(broken(), Rules(2, false_report));
 }
 
 TEST_F(Checker, AViolationNamesItsEvent) {

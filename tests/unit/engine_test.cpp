@@ -66,6 +66,41 @@ TEST(Engine, HeldBytesAndHeldWritesAreBounded) {
     }
 }
 
+TEST(Engine, OnDemandOnlyTheLeastThatTheRulesAllowLands) {
+    constexpr pcie::MessageTiming programs{.message = {.qpn = 2}};
+    BareEngine bare;
+    bare.environment.watched = true;
+    bare.write(0, 256, true, programs);
+    bare.write(256, 256, false, programs);
+    bare.write(512, 256, true, programs);
+    bare.ask(130);
+    EXPECT_EQ(bare.stores, Order{128});
+    EXPECT_EQ(bare.bytes_stored, 64U);
+    EXPECT_EQ(bare.counters().program_overtakes, 1U);
+    bare.ask(256 + 70);
+    EXPECT_EQ(bare.stores, (Order{128, 0, 192, 256}));
+    EXPECT_EQ(bare.bytes_stored, 256U + 128);
+    bare.wait();
+    EXPECT_EQ(bare.stores, (Order{128, 0, 192, 256, 384, 512}));
+    EXPECT_EQ(bare.environment.now, bare.environment.patience());
+}
+
+TEST(Engine, OnDemandHeldBytesAreBoundedInAllAndInEachPage) {
+    for (const auto& [stride, bound] : {std::pair{size_t{0}, HeldWrites::page_limits.bytes},
+                                        {page_size, HeldWrites::on_demand_limits.bytes}}) {
+        BareEngine bare;
+        bare.environment.watched = true;
+        const size_t writes = bound / page_size + 10;
+        for (size_t n = 0; n < writes; ++n) {
+            bare.write(n * stride, page_size, true, {.message = {.qpn = 2}});
+        }
+        EXPECT_EQ(bare.bytes_stored, 10 * page_size);
+        EXPECT_EQ(bare.stores.back(), 9 * stride);
+        bare.wait();
+        EXPECT_EQ(bare.bytes_stored, writes * page_size);
+    }
+}
+
 void expect_counted(uint64_t Counters::* counter, const std::function<void(BareEngine&)>& cause) {
     BareEngine bare;
     cause(bare);
@@ -97,31 +132,57 @@ TEST(Engine, CountsEachFlushThatLandsSomethingUnderItsCause) {
 // How often the records reach what a checker could otherwise pass by never meeting it.
 struct Reach {
     void add(const checker::Record& record) {
-        std::map<uint64_t, Time> issued_at;
-        checker::Configured config;
+        config = {};
+        held.clear();
+        buffered = 0;
         for (const checker::Event& event : record) {
-            if (const auto* changed = std::get_if<checker::Configured>(&event.fact)) {
-                config = *changed;
-                bus_master_clear += config.bus_master ? 0 : 1;
-            } else if (const auto* issued = std::get_if<checker::Issued>(&event.fact)) {
-                issued_at[issued->write.serial] = event.time;
-            } else if (const auto* landed = std::get_if<checker::Landed>(&event.fact)) {
-                add(landed->write, event.time - issued_at.at(landed->write.serial), config);
-            }
+            std::visit([&](const auto& fact) { add(fact, event.time); }, event.fact);
         }
     }
 
-    void add(const Write& write, Time held_for, const checker::Configured& config) {
-        longest_holds += held_for == 10 * config.hold_time ? 1 : 0;
+    void add(const auto& /*fact*/, Time /*time*/) {}
+
+    void add(const checker::Configured& changed, Time /*time*/) {
+        config = changed;
+        bus_master_clear += config.bus_master ? 0 : 1;
+    }
+
+    void add(const checker::Buffered& fact, Time time) {
+        held[fact.write.serial] = {fact.write.length, time};
+        ++buffered;
+    }
+
+    void add(const checker::Issued& fact, Time time) {
+        buffered -= held.try_emplace(fact.write.serial, fact.write.length, time).second ? 0 : 1;
+    }
+
+    void add(const checker::Fetched& /*fact*/, Time /*time*/) {
+        reads_past_buffer += buffered > 0 ? 1 : 0;
+    }
+
+    void add(const checker::Landed& fact, Time time) {
+        const Write& write = fact.write;
+        const auto [length, since] = held.at(write.serial);
+        const Time longest = config.on_demand ? config.patience : 10 * config.hold_time;
+        longest_holds += time - since == longest ? 1 : 0;
         ro_landed_after_disabling += write.relaxed && !config.relaxed_ordering ? 1 : 0;
-        if (held_for > 0 && !write.relaxed) {
+        (write.relaxed ? relaxed_parts : strict_parts) += write.length < length ? 1 : 0;
+        if (time > since && !write.relaxed) {
             strict_kinds_held.insert(write.kind);
         }
     }
 
+    // Of the record that is being added.
+    checker::Configured config;
+    std::map<uint64_t, std::pair<uint32_t, Time>> held;
+    unsigned buffered = 0;
+
     unsigned bus_master_clear = 0;
     unsigned longest_holds = 0;
     unsigned ro_landed_after_disabling = 0;
+    unsigned relaxed_parts = 0;
+    unsigned strict_parts = 0;
+    unsigned reads_past_buffer = 0;
     std::set<Write::Kind> strict_kinds_held;
 };
 
@@ -141,17 +202,22 @@ void expect_rare_branches_ran(const Counters& c, const Reach& reach) {
                                                  reach.longest_holds,
                                                  reach.ro_landed_after_disabling};
     EXPECT_GT(std::min(counts), 0U) << testing::PrintToString(std::vector(counts));
-    EXPECT_EQ(reach.strict_kinds_held.size(), 3U);
 }
 
-TEST(Workloads, KeepEveryRule) {
+// The parameter says whether writes land on demand.
+struct Workloads : testing::TestWithParam<bool> {};
+
+INSTANTIATE_TEST_SUITE_P(Policy, Workloads, testing::Bool(),
+                         [](const auto& test) { return test.param ? "OnDemand" : "Timed"; });
+
+TEST_P(Workloads, KeepEveryRule) {
     Counters sums;
     Reach reach;
     std::set<uint8_t> opcodes;
     for (uint64_t seed = 1; seed <= 200; ++seed) {
         SCOPED_TRACE(testing::Message() << "seed " << seed);
         Aftermath aftermath;
-        ASSERT_NO_THROW(aftermath = run_workload(random_plan(seed)));
+        ASSERT_NO_THROW(aftermath = run_workload(random_plan(seed, GetParam())));
         for (const checker::Record& record : aftermath.records) {
             for (const checker::Violation& violation : checker::check(record)) {
                 FAIL() << "rule " << violation.rule << ": " << violation.text;
@@ -162,6 +228,12 @@ TEST(Workloads, KeepEveryRule) {
         opcodes.merge(aftermath.completed_opcodes);
     }
     expect_rare_branches_ran(sums, reach);
+    // On demand an interrupt is never held.
+    EXPECT_EQ(reach.strict_kinds_held.size(), GetParam() ? 2U : 3U);
+    for (const unsigned count :
+         {reach.relaxed_parts, reach.strict_parts, reach.reads_past_buffer}) {
+        EXPECT_EQ(count > 100, GetParam()) << count;
+    }
     EXPECT_EQ(opcodes.size(), size_t{RDMA_RO_OP_BIND});
     EXPECT_EQ(sums.guest_errors, 0U);
 }
@@ -176,10 +248,11 @@ std::set<int> rules_broken(const Aftermath& aftermath) {
     return rules;
 }
 
-TEST(Workloads, BreakRule1AloneOnABrokenRootComplexAndNothingWithRoDisabled) {
-    Plan plan;
+TEST_P(Workloads, BreakRule1AloneOnABrokenRootComplexAndNothingWithRoDisabled) {
+    Plan plan{.on_demand = GetParam()};
     plan.settings.broken_root_complex = true;
     for (plan.settings.seed = 1; plan.settings.seed <= 5; ++plan.settings.seed) {
+        plan.loopback = plan.settings.seed == 5;
         plan.relaxed_ordering = true;
         EXPECT_EQ(rules_broken(run_workload(plan)), std::set{1});
         plan.relaxed_ordering = false;
@@ -189,8 +262,8 @@ TEST(Workloads, BreakRule1AloneOnABrokenRootComplexAndNothingWithRoDisabled) {
     }
 }
 
-TEST(Workloads, TripNoRetryTimerAtAnyHoldTime) {
-    Plan plan{.impatient = true};
+TEST_P(Workloads, TripNoRetryTimerAtAnyHoldTime) {
+    Plan plan{.on_demand = GetParam(), .impatient = true};
     for (const uint32_t hold_us : {1, 1000, 20'000, 1000'000}) {
         plan.settings.hold_us = hold_us;
         for (plan.settings.seed = 1; plan.settings.seed <= 8; ++plan.settings.seed) {
@@ -204,18 +277,18 @@ TEST(Workloads, TripNoRetryTimerAtAnyHoldTime) {
     }
 }
 
-std::string text_of(uint64_t seed) {
-    Plan plan{.lossy = true, .faults = true};
+std::string text_of(uint64_t seed, bool on_demand) {
+    Plan plan{.on_demand = on_demand, .lossy = true, .faults = true};
     plan.settings.seed = seed;
     const Aftermath aftermath = run_workload(plan);
     return to_text(aftermath.records.at(0)) + to_text(aftermath.records.at(1));
 }
 
-TEST(Workloads, TheSameSeedGivesTheSameRecord) {
-    const std::string text = text_of(1);
+TEST_P(Workloads, TheSameSeedGivesTheSameRecord) {
+    const std::string text = text_of(1, GetParam());
     EXPECT_NE(text.find(" overtook\n"), std::string::npos);
-    EXPECT_TRUE(text == text_of(1));
-    EXPECT_FALSE(text == text_of(2));
+    EXPECT_TRUE(text == text_of(1, GetParam()));
+    EXPECT_FALSE(text == text_of(2, GetParam()));
 }
 
 TEST(Engine, CountsAnOvertakeAsTheProgramsOnlyIfBothWritesAre) {

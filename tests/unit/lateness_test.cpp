@@ -260,7 +260,7 @@ bool loses_data(uint64_t seed, Precaution precaution) {
     settings.flush_before_ack = precaution == Precaution::flush_before_ack;
     Ends pair(settings);
     const Region scratch(pair.client_node, 8);
-    Recorder recorder(pair.server_node, settings);
+    Recorder recorder(pair.server_node, {settings});
     recorder.note(checker::Target{pair.remote.bus_address(0), length, true});
 
     EXPECT_EQ(pair.run(pair.write()).status, RDMA_RO_WC_SUCCESS);

@@ -16,8 +16,8 @@ struct Violation {
     std::string text; // names the event, and what is wrong with it
 };
 
-// Rule 7 is judged as rule 1, since a record knows no queue pairs. Rules 2, 11 and 13 only allow,
-// and rules 4 and 14 are not about the bus.
+// Once writes are issued, rule 7 is judged as rule 1, since a record knows no queue pairs. Rules 2,
+// 11 and 13 only allow, and rules 4 and 14 are not about the bus.
 std::vector<Violation> check(const Record& record);
 
 } // namespace rdma_ro::checker

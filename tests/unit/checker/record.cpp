@@ -14,6 +14,10 @@ std::string describe(const Write& write) {
                        kinds.at(static_cast<size_t>(write.kind)), write.address, write.length);
 }
 
+std::string describe(const Buffered& buffered) {
+    return "buffered " + describe(buffered.write);
+}
+
 std::string describe(const Issued& issued) {
     return "issued " + describe(issued.write);
 }
@@ -41,9 +45,10 @@ std::string describe(const Fetched& fetched) {
 std::string describe(const Configured& c) {
     return fmt::format(
         "configured hold={} granule={} max-payload={} relaxed-ordering={} "
-        "bus-master={} may-reorder={} all-keys-relaxed={} relaxed-atomics={} dead={}",
+        "bus-master={} may-reorder={} all-keys-relaxed={} relaxed-atomics={} dead={} "
+        "on-demand={} patience={} loopback={}",
         c.hold_time, c.granule, c.max_payload, c.relaxed_ordering, c.bus_master, c.may_reorder,
-        c.all_keys_relaxed, c.relaxed_atomics, c.dead);
+        c.all_keys_relaxed, c.relaxed_atomics, c.dead, c.on_demand, c.patience, c.loopback);
 }
 
 std::string describe(const Target& target) {

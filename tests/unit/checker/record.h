@@ -11,11 +11,14 @@
 namespace rdma_ro::checker {
 
 // What the device says of itself.
+struct Buffered {
+    Write write; // the adapter has its data, and will issue it later
+};
 struct Issued {
     Write write;
 };
 struct Landed {
-    Write write;
+    Write write; // or a part of one, with its serial
     bool overtook;
 };
 struct Lost {
@@ -47,6 +50,9 @@ struct Configured {
     bool all_keys_relaxed = false;
     bool relaxed_atomics = false;
     bool dead = false;
+    bool on_demand = false;
+    Time patience = 250 * millisecond;
+    bool loopback = false; // the adapter sends to itself
 };
 
 // Where one packet's bytes go, within one scatter entry and one page. Targets do not overlap.
@@ -64,8 +70,8 @@ struct Answered {};
 // The function has been reset, or the record ends.
 struct Stopped {};
 
-using Fact = std::variant<Issued, Landed, Lost, Stored, Interrupted, Fetched, Configured, Target,
-                          Answered, Stopped>;
+using Fact = std::variant<Buffered, Issued, Landed, Lost, Stored, Interrupted, Fetched, Configured,
+                          Target, Answered, Stopped>;
 
 struct Event {
     Time time;

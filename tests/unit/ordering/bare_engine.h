@@ -17,6 +17,10 @@ public:
     void write(uint64_t address, size_t length, bool relaxed_key);
     void write(uint64_t address, size_t length, bool relaxed_key,
                const pcie::MessageTiming& timing);
+    // On demand. A CPU waits for that byte.
+    void ask(uint64_t address) {
+        engine.on_demand().serve({RDMA_RO_DEMAND_ASK, 1, nullptr, address, 1});
+    }
     // Lets time pass until nothing is held.
     void wait();
     const Counters& counters() const { return environment.counters; }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
-#include "checker/record.h"
-#include "sim/node.h"
+#include "ordering/workload.h"
+#include "sim/chance.h"
 
 namespace rdma_ro::sim {
 
@@ -10,7 +10,7 @@ namespace rdma_ro::sim {
 // the function goes through it.
 class Recorder : private Observer {
 public:
-    Recorder(Node& node, const Settings& settings);
+    Recorder(Node& node, const Plan& plan);
     Recorder(const Recorder&) = delete;
     Recorder& operator=(const Recorder&) = delete;
 
@@ -21,12 +21,15 @@ public:
     // Leaves the device started again, with nothing in it.
     void reset();
     void die();
+    // What any CPU might demand. Most asks are for some bytes of a recent write.
+    void demand(Chance& chance);
 
     const BusControl& bus_control() const { return bus_; }
     const checker::Record& record() const { return record_; }
 
 private:
-    void issued(const Write& write) override { note(checker::Issued{write}); }
+    void issued(const Write& write) override;
+    void holding(const Write& write, Bytes bytes, Time due) override;
     void landed(const Write& write, bool overtook) override {
         note(checker::Landed{write, overtook});
     }
@@ -34,10 +37,12 @@ private:
     void note_configuration();
 
     Node& node_;
-    Settings settings_;
+    Plan plan_;
     BusControl bus_{.bus_master = true};
     bool dead_ = false;
     checker::Record record_;
+    std::vector<Write> ever_held_;
+    uint64_t next_to_issue_ = 0;
 };
 
 } // namespace rdma_ro::sim

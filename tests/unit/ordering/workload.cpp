@@ -48,7 +48,7 @@ public:
         }
         for (int adapters = plan.loopback ? 1 : 2; adapters > 0; --adapters) {
             nodes_.push_back(&network_.add_node(plan_.settings));
-            change_bus_control(recorders_.emplace_back(*nodes_.back(), plan.settings));
+            change_bus_control(recorders_.emplace_back(*nodes_.back(), plan));
         }
     }
 
@@ -99,10 +99,21 @@ private:
         FrameFeed frames(arenas_.back());
         for (unsigned n = 0; n < steps_per_life; ++n) {
             step(frames);
-            const Time hold = plan_.settings.hold_us * microsecond;
-            network_.run_for(
-                chance_.below(chance_.pick<Time>({1, 4 * Network::latency, hold, 4 * hold})));
+            pause();
+            for (uint64_t demands = plan_.on_demand ? chance_.below(8) : 0; demands > 0;
+                 --demands) {
+                any_recorder().demand(chance_);
+                if (chance_.one_in(4)) {
+                    pause();
+                }
+            }
         }
+    }
+
+    void pause() {
+        const Time hold = plan_.settings.hold_us * microsecond;
+        network_.run_for(
+            chance_.below(chance_.pick<Time>({1, 4 * Network::latency, hold, 4 * hold})));
     }
 
     void step(FrameFeed& frames) {
@@ -162,15 +173,17 @@ private:
 
 } // namespace
 
-Plan random_plan(uint64_t seed) {
+Plan random_plan(uint64_t seed, bool on_demand) {
     Chance chance(~seed);
     return {.settings = {.profile = chance.pick({RDMA_RO_PROFILE_RELAXED, RDMA_RO_PROFILE_RELAXED,
                                                  RDMA_RO_PROFILE_FORCE_RO, RDMA_RO_PROFILE_STRICT}),
                          .seed = seed,
                          .hold_us = chance.pick({1U, 30U, 1000U, 20'000U}),
+                         .patience_ms = chance.pick({1U, 20U, 250U}),
                          .granule = 4U << chance.below(6),
                          .relaxed_atomics = chance.one_in(4),
                          .flush_before_ack = chance.one_in(8)},
+            .on_demand = on_demand,
             .loopback = chance.one_in(3),
             .lossy = chance.one_in(3),
             .faults = chance.one_in(2)};

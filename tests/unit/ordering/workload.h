@@ -11,6 +11,7 @@ namespace rdma_ro::sim {
 // The frame of a random workload. The seed in the settings decides all the rest.
 struct Plan {
     Settings settings = default_settings;
+    bool on_demand = false; // if so, CPUs make demands at random
     bool loopback = false;
     bool lossy = false;
     bool relaxed_ordering = true; // if so, it is switched off and on
@@ -18,8 +19,8 @@ struct Plan {
     bool impatient = false;       // the shortest timeout, and no retry
 };
 
-// Any profile, granule, hold time and link, and any option that keeps the rules.
-Plan random_plan(uint64_t seed);
+// Any profile, granule, hold time, patience and link, and any option that keeps the rules.
+Plan random_plan(uint64_t seed, bool on_demand);
 
 struct Aftermath {
     std::vector<checker::Record> records; // one for each adapter
