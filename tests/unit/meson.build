@@ -25,6 +25,7 @@ unit_tests = files(
   'detector/report_test.cpp',
   'engine_test.cpp',
   'footprint_test.cpp',
+  'forwarding_test.cpp',
   'fuzz_test.cpp',
   'invariants_test.cpp',
   'keys_test.cpp',
