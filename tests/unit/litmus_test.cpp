@@ -15,11 +15,14 @@ using Adjust = std::function<void(Setup&)>;
 
 void expect_shown(const Case& test, const Adjust& adjust) {
     for (uint64_t seed = 1; seed <= 10; ++seed) {
-        Setup setup = test.setup(seed);
-        adjust(setup);
-        const Tally tally = try_until_seen(*test.scenario, setup, 200);
-        EXPECT_EQ(tally.seen, 1U) << test.name() << ", seed " << seed;
-        EXPECT_EQ(tally.ran, tally.tries) << test.name() << ", seed " << seed;
+        for (Setup& setup : test.setups(seed)) {
+            SCOPED_TRACE(testing::Message() << test.name() << ", seed " << seed
+                                            << (setup.loopback ? ", in loopback" : ""));
+            adjust(setup);
+            const Tally tally = try_until_seen(*test.scenario, setup, tries_to_show(setup));
+            EXPECT_EQ(tally.seen, 1U);
+            EXPECT_EQ(tally.ran, tally.tries);
+        }
     }
 }
 
@@ -69,6 +72,16 @@ TEST(Litmus, EveryAllowedCellIsShown) {
 TEST(Litmus, NoForbiddenCellIsShown) {
     for (const Case& test : cases_that_are(Verdict::forbidden)) {
         expect_verdict(test, defaults);
+    }
+}
+
+// Otherwise the cells would show only what happens when patience runs out.
+TEST(Litmus, OnDemandThePollsAreAnswered) {
+    for (const RowName row :
+         {RowName("data-flag"), RowName("acked-loopback"), RowName("read-landing")}) {
+        for (const Case& test : cases_of(cells_of(*row.get()))) {
+            EXPECT_EQ(try_everywhere(test, 50).asks_answered > 0, test.on_demand) << test.name();
+        }
     }
 }
 

@@ -36,6 +36,7 @@ void add_tries(Tally& tally, const Scenario& scenario, const Setup& setup, uint6
         tally.ran += outcome.ran ? 1 : 0;
         tally.seen += outcome.seen ? 1 : 0;
     }
+    tally.asks_answered += trial.asks_answered;
     tally.held_writes += trial.client_node.counters().held_writes;
     tally.held_writes += setup.loopback ? 0 : trial.server_node.counters().held_writes;
 }
@@ -43,16 +44,25 @@ void add_tries(Tally& tally, const Scenario& scenario, const Setup& setup, uint6
 } // namespace
 
 std::string Case::name() const {
-    return fmt::format("{} {}{}{} [{}]", cell.row->number, cell.row->name,
+    return fmt::format("{} {}{}{} [{}] {}", cell.row->number, cell.row->name,
                        scenario->alternative.empty() ? "" : ", ", scenario->alternative,
-                       cell.column->name);
+                       cell.column->name, on_demand ? "on demand" : "timed");
 }
 
 Setup Case::setup(uint64_t seed) const {
     return {.settings = seeded(seed),
             .first_relaxed = cell.column->first_relaxed,
             .second_relaxed = cell.column->second_relaxed,
-            .loopback = scenario->adapters == Adapters::one};
+            .loopback = scenario->adapters == Adapters::one,
+            .on_demand = on_demand};
+}
+
+std::vector<Setup> Case::setups(uint64_t seed) const {
+    std::vector<Setup> setups{setup(seed)};
+    if (scenario->adapters == Adapters::any) {
+        setups.emplace_back(setup(seed)).loopback = true;
+    }
+    return setups;
 }
 
 std::vector<Case> cases_of(const std::vector<litmus_table::Cell>& cells) {
@@ -60,7 +70,8 @@ std::vector<Case> cases_of(const std::vector<litmus_table::Cell>& cells) {
     for (const litmus_table::Cell& cell : cells) {
         for (const Scenario& scenario : scenarios()) {
             if (scenario.row.get() == cell.row) {
-                cases.push_back({cell, &scenario});
+                cases.push_back({cell, &scenario, false});
+                cases.push_back({cell, &scenario, true});
             }
         }
     }

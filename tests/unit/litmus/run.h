@@ -12,12 +12,16 @@ namespace rdma_ro::litmus {
 struct Case {
     litmus_table::Cell cell;
     const Scenario* scenario;
+    bool on_demand;
 
     std::string name() const;
     // Default settings and the column's keys, between two adapters if the scenario allows.
     Setup setup(uint64_t seed) const;
+    // The same in loopback too, if the scenario allows both.
+    std::vector<Setup> setups(uint64_t seed) const;
 };
 
+// Under both policies.
 std::vector<Case> cases_of(const std::vector<litmus_table::Cell>& cells);
 // All cases of the table that have this verdict.
 std::vector<Case> cases_that_are(litmus_table::Verdict verdict);
@@ -27,7 +31,14 @@ struct Tally {
     uint64_t ran = 0;  // tries that reached the point of observation, and ended without an error
     uint64_t seen = 0; // tries that made the row's observation
     uint64_t held_writes = 0;
+    uint64_t asks_answered = 0;
 };
+
+// Within so many tries an allowed cell must be seen. Under the timed policy that takes longer in
+// loopback, where each post lands the writes of the one before.
+inline uint64_t tries_to_show(const Setup& setup) {
+    return setup.loopback && !setup.on_demand ? 2000 : 200;
+}
 
 // Repeats the scenario on one connection, until the observation is seen.
 Tally try_until_seen(const Scenario& scenario, const Setup& setup, uint64_t max_tries);

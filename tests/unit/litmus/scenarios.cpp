@@ -44,11 +44,13 @@ void write_until_issued(Trial& t, const Work& work) {
 }
 
 void watch_new_before_old(Trial& t, const Page& page, Area later, Area earlier) {
+    t.poll(page, later);
     t.watch([&page, later] { return page.has_new(later); },
             [&page, earlier] { return page.has_old(earlier); });
 }
 
 void watch_completion_before(Trial& t, const Cq& cq, Area area) {
+    t.poll(cq);
     t.watch([&cq] { return cq.peek().has_value(); }, [&t, area] { return t.remote.has_old(area); });
 }
 
@@ -101,12 +103,13 @@ template <bool waits>
 void overwrite(Trial& t) {
     t.post_receive(result, strict);
     if (waits) {
-        t.run(signalled(t.write(flag, first, 1)));
+        t.client.post(signalled(t.write(flag, first, 1)));
+        t.complete(t.client.sends);
         t.post({t.write(flag, second, 2), t.send(word)});
     } else {
         t.post({t.write(flag, first, 1), t.write(flag, second, 2), t.send(word)});
     }
-    t.server.receives.wait(t.network);
+    t.complete(t.server.receives);
     t.look_now(!t.remote.holds(flag, 2));
 }
 
@@ -117,6 +120,7 @@ void data_completion(Trial& t) {
     Work notice = t.write(flag, second);
     notice.opcode = opcode;
     notice.remote = opcode == RDMA_RO_OP_SEND ? rdma_ro_sge{} : notice.remote;
+    t.poll(t.server.receives);
     t.watch([&t] { return t.server.receives.peek().has_value(); },
             [&t, area] { return t.remote.has_old(area) || t.remote.has_old(flag); });
     t.post({t.write(area, first), notice});
@@ -131,6 +135,7 @@ void poll_receive(Trial& t) {
 
 void data_before_completion(Trial& t) {
     t.post_receive(data, first);
+    t.poll(t.remote, flag);
     t.watch([&t] { return t.remote.has_new(flag); }, [&t] { return !t.server.receives.peek(); });
     t.post({t.send(data.length), t.write(flag, second)});
 }
@@ -148,6 +153,7 @@ void torn_completion(Trial& t) {
     Cq& cq = t.server.receives;
     cq.ring.write(cq.ring.offset(cq.ring.index), Data(sizeof(rdma_ro_cqe), stale));
     t.post_receive(flag, first);
+    t.poll(cq);
     t.watch([&cq] { return cq.peek().has_value(); },
             [&cq] { return has_stale_word(cq.peek().value()); });
     t.post({t.send(word)});
@@ -193,7 +199,7 @@ void invalidation(Trial& t) {
     t.server.post(
         {.opcode = RDMA_RO_OP_BIND,
          .map = {{range.address, range.length, window, RDMA_RO_ACCESS_REMOTE_WRITE, range.key}}});
-    t.server.sends.wait(t.network);
+    t.complete(t.server.sends);
     Work work = t.write(one_packet, first);
     work.remote.key = window;
     watch_completion_before(t, by_peer ? t.server.receives : t.server.sends, one_packet);
@@ -214,7 +220,7 @@ void acked(Trial& t) {
 
 void read_after_write(Trial& t) {
     t.post({t.write(data, first), signalled(t.read(data, data, second))});
-    t.client.sends.wait(t.network);
+    t.complete(t.client.sends);
     t.look_now(t.local.has_old(data));
 }
 
@@ -244,7 +250,7 @@ template <Spacing spacing>
 void write_after_read(Trial& t) {
     t.remote.fill(data, 1);
     post_behind_read(t, spacing, signalled(t.read(data, data, first)), t.write(data, second, 2));
-    t.client.sends.wait(t.network);
+    t.complete(t.client.sends);
     t.look_now(!t.local.holds(data, 1));
 }
 
@@ -254,7 +260,7 @@ void send_after_read(Trial& t) {
     t.post_receive(spare, second);
     post_behind_read(t, spacing, t.read(data, data, first),
                      {RDMA_RO_OP_SEND, {t.local.sge(data, second)}});
-    t.server.receives.wait(t.network);
+    t.complete(t.server.receives);
     t.look_now(t.remote.has_old(spare));
 }
 
@@ -291,9 +297,9 @@ void read_while_publishing(Trial& t, const std::vector<Work>& reads, bool betwee
     if (between_fetches) {
         t.server_node.before_read = [&](uint64_t, size_t) { publish(); };
     }
+    t.poll(t.client.sends);
     t.post(reads);
-    while (!t.network.run_until([&] { return t.client.sends.peek().has_value(); },
-                                400 * microsecond)) {
+    while (!t.spin([&] { return t.client.sends.peek().has_value(); }, 400 * microsecond)) {
         publish();
     }
     t.server_node.before_read = [](uint64_t, size_t) {};
@@ -327,6 +333,7 @@ void flush(Trial& t) {
 void data_atomic_write(Trial& t) {
     store_by_words(t);
     const Area area{data.offset, t.chance.pick<size_t>({word, 160})};
+    t.poll(t.remote, flag);
     t.watch([&t] { return t.remote.has_new(flag); },
             [&t, area] { return t.remote.has_old(flag) || t.remote.has_old(area); });
     t.post({t.write(area, first),
@@ -358,10 +365,11 @@ void early_reuse(Trial& t) {
 void reply_first(Trial& t) {
     t.post_receive(flag, first);
     t.client.post_receive(0, {t.local.sge(flag, first)});
+    t.poll(t.client.receives);
     t.watch([&t] { return t.client.receives.peek().has_value(); },
             [&t] { return !t.client.sends.peek(); });
     t.client.post(signalled(t.send(word)));
-    t.server.receives.wait(t.network);
+    t.complete(t.server.receives);
     t.server.post({RDMA_RO_OP_SEND, {t.remote.sge(flag, first)}});
 }
 

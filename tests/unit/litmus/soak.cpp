@@ -8,28 +8,31 @@ namespace rdma_ro::litmus {
 namespace {
 
 constexpr uint64_t seeds = 10;
-constexpr uint64_t allowed_tries = 200;
 constexpr uint64_t forbidden_tries = 100'000;
 
 bool is_shown(const Case& test) {
     uint64_t most_tries = 0;
     uint64_t seen = 0;
+    uint64_t runs = 0;
     for (uint64_t seed = 1; seed <= seeds; ++seed) {
-        const Tally tally = try_until_seen(*test.scenario, test.setup(seed), allowed_tries);
-        most_tries = std::max(most_tries, tally.tries);
-        seen += tally.seen;
+        for (const Setup& setup : test.setups(seed)) {
+            const Tally tally = try_until_seen(*test.scenario, setup, tries_to_show(setup));
+            most_tries = std::max(most_tries, tally.tries);
+            seen += tally.seen;
+            ++runs;
+        }
     }
-    fmt::print("{:4} A {:38} seen on {} of {} seeds, within {} tries\n",
-               seen == seeds ? "ok" : "FAIL", test.name(), seen, seeds, most_tries);
-    return seen == seeds;
+    fmt::print("{:4} A {:48} seen in {} of {} runs, within {} tries\n",
+               seen == runs ? "ok" : "FAIL", test.name(), seen, runs, most_tries);
+    return seen == runs;
 }
 
 bool is_never_shown(const Case& test) {
     const Tally tally = try_everywhere(test, forbidden_tries);
     const bool good = tally.seen == 0 && tally.ran == forbidden_tries && tally.held_writes > 0;
-    fmt::print("{:4} F {:38} seen {} times; {} of {} tries ran, and held {} writes\n",
+    fmt::print("{:4} F {:48} seen {} times; {} of {} tries ran, held {} writes, answered {} asks\n",
                good ? "ok" : "FAIL", test.name(), tally.seen, tally.ran, tally.tries,
-               tally.held_writes);
+               tally.held_writes, tally.asks_answered);
     return good;
 }
 

@@ -8,6 +8,8 @@ namespace rdma_ro::litmus {
 namespace {
 
 constexpr Area whole_page{0, page_size};
+// By then each delay is over, but patience has not run out.
+constexpr Time longest_try = 200 * millisecond;
 
 Area source_of(uint8_t value, size_t length = page_size / 2) {
     return {(value - 1) * page_size / 2, length};
@@ -41,12 +43,13 @@ bool Page::has_old(Area area) const {
 
 Trial::Trial(const Setup& setup)
     : Pair(setup.settings, {.depth = 8, .send_stride = 512, .mtu = setup.mtu}, setup.loopback),
-      chance(setup.settings.seed), local(client_node, setup), remote(server_node, setup),
-      source_(client_node, setup) {
+      on_demand(setup.on_demand), chance(setup.settings.seed), local(client_node, setup),
+      remote(server_node, setup), source_(client_node, setup) {
     source_.fill(source_of(1), 1);
     source_.fill(source_of(2), 2);
     for (Node* node : {&client_node, &server_node}) {
         node->device.set_bus_control(setup.bus);
+        node->device.set_watched(on_demand);
         node->after_store = [this](uint64_t, Bytes) { look(); };
     }
 }
@@ -55,7 +58,12 @@ Outcome Trial::attempt(void (*scenario)(Trial&)) {
     local.fill(whole_page, 0);
     remote.fill(whole_page, 0);
     outcome_ = {};
+    polled_.clear();
+    has_bystander_ = on_demand && chance.one_in(4);
     scenario(*this);
+    if (on_demand) {
+        spin([] { return false; }, longest_try);
+    }
     network.settle();
     const bool never_landed = trigger_ && observation_();
     trigger_ = nullptr;
@@ -100,11 +108,66 @@ void Trial::post(const std::vector<Work>& list) {
 
 // Nothing, part of a round trip, a few round trips, or most of a hold.
 void Trial::pause() {
-    network.run_for(chance.pick<Time>({0, 7, 50, 700}) * microsecond);
+    spin([] { return false; }, chance.pick<Time>({0, 7, 50, 700}) * microsecond);
+}
+
+void Trial::poll(const Page& page, Area area) {
+    if (on_demand) {
+        const Region& region = page.region(Key::first);
+        polled_.push_back(
+            {region.node, region.bus_address(area.offset + chance.below(2) * (area.length - 1))});
+    }
+}
+
+void Trial::poll(const Cq& cq) {
+    if (on_demand) {
+        polled_.push_back({cq.node, cq.ring.bus_address(cq.ring.offset(cq.ring.index) +
+                                                        offsetof(rdma_ro_cqe, mark))});
+    }
+}
+
+void Trial::ask(const Polled& polled, uint64_t thread) {
+    const Demand demand{RDMA_RO_DEMAND_ASK, thread, nullptr, polled.address, 1};
+    asks_answered += polled.node->device.serve(demand, network.now()) ? 1 : 0;
+}
+
+void Trial::ask_for_all() {
+    if (has_bystander_) {
+        const Region& region = (chance.one_in(2) ? local : remote).region(Key::first);
+        ask({region.node, region.bus_address(64 * chance.below(page_size / 64))}, 2);
+    }
+    for (const Polled& polled : polled_) {
+        ask(polled, 1);
+    }
+}
+
+// The CPUs ask after each step of the network. An ask may be put off, so they also do in between.
+bool Trial::spin(const Condition& done, Time limit) {
+    const auto ask_and_look = [&] {
+        ask_for_all();
+        return done();
+    };
+    const Time end = network.now() + limit;
+    for (Time turn = on_demand ? 250 * microsecond : limit;; turn *= 2) {
+        if (network.run_until(ask_and_look, std::min(turn, end - network.now()))) {
+            return true;
+        }
+        if (network.now() == end) {
+            return false;
+        }
+    }
+}
+
+void Trial::complete(Cq& cq) {
+    poll(cq);
+    wait_until([&] { return cq.peek().has_value(); });
+    if (cq.poll().value().status != RDMA_RO_WC_SUCCESS) {
+        throw std::runtime_error("a litmus row's request failed");
+    }
 }
 
 void Trial::wait_until(const Condition& condition) {
-    if (!network.run_until(condition)) {
+    if (!spin(condition, 10'000 * millisecond)) {
         throw std::runtime_error("a litmus row waited in vain");
     }
 }

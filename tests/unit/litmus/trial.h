@@ -15,6 +15,7 @@ struct Setup {
     bool first_relaxed = true;
     bool second_relaxed = true;
     bool loopback = false;
+    bool on_demand = false;
     uint16_t mtu = 4096;
 };
 
@@ -68,24 +69,43 @@ public:
     // Posts at the client. The seed chooses one doorbell for all, or one each with pauses between.
     void post(const std::vector<Work>& list);
     void pause();
+    // Runs the network. False if the time is up first.
+    bool spin(const Condition& done, Time limit);
     void wait_until(const Condition& condition);
+    void complete(Cq& cq);
     Qp& other_client();
+
+    // A CPU polls this for the rest of the try, and so asks for it whenever the network runs. Of an
+    // area it polls the first byte or the last.
+    void poll(const Page& page, Area area);
+    void poll(const Cq& cq);
 
     // Acts as a CPU that checks memory after every DMA store: whenever the trigger is true, it
     // tests for the observation. Once all writes have landed, the observation must be false.
     void watch(Condition trigger, Condition observation);
     void look_now(bool observation);
 
+    const bool on_demand;
+    uint64_t asks_answered = 0;
     Chance chance;
     Page local;  // at the client
     Page remote; // at the server
 
 private:
+    struct Polled {
+        Node* node;
+        uint64_t address;
+    };
+
+    void ask(const Polled& polled, uint64_t thread);
+    void ask_for_all();
     void look();
     bool take_completions();
 
     Page source_;
     std::vector<Qp> others_;
+    std::vector<Polled> polled_;
+    bool has_bystander_ = false; // another thread, which asks for anything
     Condition trigger_;
     Condition observation_;
     Outcome outcome_{};
