@@ -52,7 +52,7 @@ TEST(Options, RefuseBadValuesByName) {
         {{"demo", "--append", std::string(2000, 'x')}, "--append"},
         {{"demo", "--set", "granule"}, "PROPERTY=VALUE"},
         {{"demo", "--set", "netdev=other"}, "netdev"},
-        {{"litmus", "--rows", "1,33"}, "--rows"},
+        {{"litmus", "--rows", "1,99"}, "--rows"},
         {{"litmus", "--tries", "1; reboot"}, "--tries"},
         {{"run", "--seeds", "0", "--", "true"}, "--seeds"},
         {{"run", "--install", "hello,-o", "--", "true"}, "'-o' is not the name"},

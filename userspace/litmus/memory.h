@@ -34,8 +34,10 @@ constexpr Area source{8192, 2048};
 constexpr Area second_source{10240, 512};
 constexpr Area counters{10752, 512 + word};
 constexpr Area constant{12288, 2048};
+// The client WRITEs its own to the server's. It takes more packets than rdma-ro sends in one go.
+constexpr Area long_message{16384, 256 << 10};
 
-constexpr Area all{0, 16384};
+constexpr Area all{0, long_message.offset + long_message.size};
 
 } // namespace area
 

@@ -10,7 +10,7 @@ namespace {
 using namespace area;
 using verbs::Request;
 
-// Parts of one message: rows 1 to 3.
+// Parts of one message: rows 1 to 3, and 33.
 
 // The READs under test are unsignalled, because a completion would land their held data. This posts
 // a signalled READ after the observation, whose completion frees their send queue entries.
@@ -40,6 +40,21 @@ bool last_byte(Fixture& fixture) {
 
 void write_message(Fixture& fixture) {
     fixture.post(fixture.write(message, Key::first));
+}
+
+bool first_word_then_last(Fixture& fixture) {
+    fixture.start_client();
+    fixture.await(long_message.front(word));
+    return fixture.is_stale(long_message.back(word));
+}
+
+// Only its ends change, so the rest may land during the next try.
+void write_long_message(Fixture& fixture) {
+    fixture.memory.fill(long_message.front(word), fixture.pattern());
+    fixture.memory.fill(long_message.back(word), fixture.pattern());
+    fixture.post({.opcode = IBV_WR_RDMA_WRITE,
+                  .local = {fixture.local(long_message, Key::strict)},
+                  .remote = fixture.remote(long_message, Key::first)});
 }
 
 // The smallest Max_Payload_Size.
@@ -279,6 +294,7 @@ constexpr Scenario scenarios[] = {
     {"flush", flag_then_data, write_data_and_flush, one_pair, flush},
     {"data-atomic-write", whole_flag_then_data, write_data_and_atomic_flag, one_pair, atomic_write},
     {"locked-instruction", locked_instruction, send_word},
+    {"first-byte", first_word_then_last, write_long_message},
 };
 
 } // namespace

@@ -76,6 +76,7 @@ inline constexpr Row rows[] = {
     {30, "early-reuse-inline", "FF"},
     {31, "reply-first", "AA", StrictProfile::allows},
     {32, "locked-instruction", "FF"},
+    {33, "first-byte", "AA", StrictProfile::allows},
 };
 
 inline constexpr unsigned last_row = std::ranges::max(rows, {}, &Row::number).number;

@@ -93,7 +93,7 @@ TEST(LitmusManual, AnyEditOfTheTableIsNoticed) {
         {"| 4 | data-flag |", "| 40 | data-flag |"},              // a number
         {"| ro,s | s,ro |", "| s,ro | ro,s |"},                   // the columns
         {"| F | A | | |\n", "| F | A | | |\n| 99 | new | | |\n"}, // one row more
-        {"| 32 | locked", "\n| 32 | locked"},                     // the end is missing
+        {"| 33 | first", "\n| 33 | first"},                       // the end is missing
         {"| # | Name |", "| Name |"},                             // no table
     };
     for (const auto& [before, after] : edits) {

@@ -73,6 +73,15 @@ void last_byte_read(Trial& t) {
     t.post({t.read(data, data, first)});
 }
 
+// The timed policy lands a strict packet all at once, so there the CPU must look between its words.
+void first_byte(Trial& t) {
+    if (!t.on_demand) {
+        store_by_words(t);
+    }
+    watch_new_before_old(t, t.remote, {data.offset, 1}, data);
+    t.post({t.write(data, first)});
+}
+
 void in_tlp(Trial& t) {
     store_by_words(t);
     watch_new_before_old(t, t.remote, {64, 64}, {0, 64});
@@ -417,6 +426,7 @@ constexpr Scenario all_scenarios[] = {
     {"early-reuse", early_reuse<RDMA_RO_OP_WRITE, false>, "WRITE"},
     {"early-reuse-inline", early_reuse<RDMA_RO_OP_SEND, true>},
     {"reply-first", reply_first},
+    {"first-byte", first_byte},
 };
 
 } // namespace
