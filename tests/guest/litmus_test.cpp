@@ -14,7 +14,7 @@ namespace {
 
 using namespace litmus_table;
 
-// The detector is off, because the program reads stale data on purpose.
+// Without the detector, writes land when the seed's delays are over.
 Guests& default_guests() {
     return two_guests({.detect = false});
 }
@@ -24,6 +24,11 @@ Guests& default_guests() {
 // 1 ms, on every try. With these guests, a late write is held for up to 200 ms.
 Guests& long_hold_guests() {
     return two_guests({.properties = {"hold-us=20000"}, .detect = false});
+}
+
+// With it, they land on demand. The program reads stale data on purpose.
+Guests& watched_guests() {
+    return two_guests().expecting_stale_reads();
 }
 
 // Checks that the program ran these cells, and observed the allowed ones and no others.
@@ -53,31 +58,13 @@ void expect_every_allowed_cell(Guests& guests) {
     expect_all_cells(guests, Verdict::allowed, "--only allowed --stop-at-first --require-allowed");
 }
 
-TEST(Litmus, ShowsNoForbiddenCell) {
-    const Step step =
-        expect_all_cells(default_guests(), Verdict::forbidden, "--only forbidden --tries 25");
+void expect_no_forbidden_cell(Guests& guests) {
+    const Step step = expect_all_cells(guests, Verdict::forbidden, "--only forbidden --tries 25");
     EXPECT_GT(step.server.counter("overtakes"), 0U);
 }
 
-// The detector brings its own policy: writes land when the program asks for them.
-TEST(Litmus, ShowsTheSameCellsWithTheDetector) {
-    expect_all_cells(two_guests().expecting_stale_reads(), Verdict::forbidden,
-                     "--only forbidden --tries 10");
-    expect_every_allowed_cell(two_guests().expecting_stale_reads());
-}
-
-// This one needs a quiet host, so only "make soak-litmus" runs it.
-TEST(Litmus, DISABLED_ShowsEveryAllowedCellAtTheDefaultHoldTime) {
-    expect_every_allowed_cell(default_guests());
-}
-
-TEST(Litmus, ShowsEveryAllowedCell) {
-    expect_every_allowed_cell(long_hold_guests());
-}
-
 // The properties that are switches, which can all be changed while the guests run.
-TEST(Litmus, PropertiesChangeTheVerdictsAsListed) {
-    Guests& guests = long_hold_guests();
+void expect_verdicts_of_switches(Guests& (*next_guests)()) {
     for (const PropertyRow& changed : property_rows) {
         if (changed.value != "on") {
             continue;
@@ -85,6 +72,7 @@ TEST(Litmus, PropertiesChangeTheVerdictsAsListed) {
         const std::string property(changed.property);
         const Row& row = *changed.row.get();
         SCOPED_TRACE(property);
+        Guests& guests = next_guests();
         guests.set_property(server_node, property, true);
         const Step step =
             guests.run_on_both(fmt::format("rdma-ro-litmus --tries 25 --rows {}", row.number));
@@ -98,6 +86,35 @@ TEST(Litmus, PropertiesChangeTheVerdictsAsListed) {
         EXPECT_EQ(step.server.exit_status, violates ? 3 : 0) << step.transcript;
         EXPECT_EQ(bool(contains(step.server.output, "VIOLATED")), violates);
     }
+}
+
+TEST(Litmus, ShowsNoForbiddenCell) {
+    expect_no_forbidden_cell(default_guests());
+}
+
+// This one needs a quiet host, so only "make soak-litmus" runs it.
+TEST(Litmus, DISABLED_ShowsEveryAllowedCellAtTheDefaultHoldTime) {
+    expect_every_allowed_cell(default_guests());
+}
+
+TEST(Litmus, ShowsEveryAllowedCell) {
+    expect_every_allowed_cell(long_hold_guests());
+}
+
+TEST(Litmus, PropertiesChangeTheVerdictsAsListed) {
+    expect_verdicts_of_switches(long_hold_guests);
+}
+
+TEST(LitmusOnDemand, ShowsNoForbiddenCell) {
+    expect_no_forbidden_cell(watched_guests());
+}
+
+TEST(LitmusOnDemand, ShowsEveryAllowedCell) {
+    expect_every_allowed_cell(watched_guests());
+}
+
+TEST(LitmusOnDemand, PropertiesChangeTheVerdictsAsListed) {
+    expect_verdicts_of_switches(watched_guests);
 }
 
 TEST(Litmus, RunsOnSoftRoceThroughTheCommandAndReplays) {
