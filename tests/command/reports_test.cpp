@@ -121,7 +121,7 @@ TEST(TextReport, CallsItAHazardOnlyIfTheProgramIsRightWithTheKeysThatItAskedFor)
 TEST(TextReport, GivesEachDoubtItsReasonInWords) {
     Finding doubt = doubtful_read();
     for (const char* name :
-         {"read-again", "few-bytes", "unchanged", "untold", "polls", "no-room"}) {
+         {"read-again", "few-bytes", "unchanged", "untold", "polls", "no-room", "saved"}) {
         doubt.doubt = name;
         EXPECT_NE(reason_for(doubt), name);
         EXPECT_TRUE(contains(full_report(doubt, "guest"), std::string(reason_for(doubt))));

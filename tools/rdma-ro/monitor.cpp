@@ -79,10 +79,8 @@ std::optional<DeviceState> Monitor::read_device() {
         detected.at("findings").get_to(state.findings);
         detected.at("timeline").get_to(state.timeline);
         detected.at("overflowed").get_to(state.overflowed);
-        if (detected.contains("tally")) {
-            detected.at("doubts").get_to(state.doubts);
-            state.tally = detected.at("tally").get<Tally>();
-        }
+        detected.at("doubts").get_to(state.doubts);
+        state.tally = detected.at("tally").get<Tally>();
     }
     for (const json& sample : values["rates"]) {
         state.rates.push_back({sample.at("qpn"), sample.at("time"), sample.at("mbps")});

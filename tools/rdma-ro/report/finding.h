@@ -79,7 +79,7 @@ struct Finding {
 // What the detector looked at.
 struct Tally {
     uint64_t messages_held = 0;    // of the program's
-    uint64_t relaxed_messages = 0; // of the program's, held or not
+    uint64_t relaxed_messages = 0; // of those
     uint64_t reads_judged = 0;
     uint64_t asks = 0;
 

@@ -160,7 +160,8 @@ std::string frame_lines(const std::vector<StackFrame>& frames) {
 
 std::string write_lines(std::string_view role, const WriteRecord& write) {
     const std::string line = fmt::format("  {} {}\n", role, describe(write));
-    return write.operation == "control" || write.operation == "frame"
+    return write.operation == "control" || write.operation == "interrupt" ||
+                   write.operation == "frame"
                ? line
                : fmt::format("{}    key {:#x}: {}\n", line, write.key, flags_of(write.access));
 }
@@ -210,11 +211,13 @@ std::string describe(const WriteRecord& write) {
 std::string_view reason_for(const Finding& doubt) {
     static const std::map<std::string, std::string_view> reasons{
         {"read-again", "it got old bytes, but other code read them again after they had landed"},
-        {"few-bytes", "it got a few old bytes after word from another NIC, and may be a poll"},
+        {"few-bytes",
+         "it got a few old bytes after word from another NIC or queue pair, as a poll would"},
         {"unchanged", "it came before the write had landed, but the bytes happened not to change"},
         {"untold", "it got old bytes and never came back, but nothing seen told it to trust them"},
-        {"polls", "it polls this place at other times, but did not come back to this message"},
-        {"no-room", "the detector's table was full before it could decide"}};
+        {"polls", "it polls this place at other times, but did not come back for this message"},
+        {"no-room", "the detector's table was full before it could decide"},
+        {"saved", "the guest was saved or migrated before the detector could decide"}};
     const auto reason = reasons.find(doubt.doubt);
     return reason != reasons.end() ? reason->second : doubt.doubt;
 }
