@@ -157,7 +157,19 @@ TEST(Doubts, OfEarlierSeedsAreKeptOnceWithTheirSeed) {
 }
 
 const GuestOutcome tested =
-    with_tally(exited("server"), {.messages_held = 3, .relaxed_messages = 4, .reads_judged = 50});
+    with_tally(exited("server"), {.messages_held = 3, .relaxed_messages = 2, .reads_judged = 50});
+
+TEST(Verdict, ReorderingWasTestedIfAWriteOvertookOrARelaxedMessageWasHeld) {
+    const auto tests_reordering = [](const GuestOutcome& guest) {
+        Totals totals;
+        totals.add({{guest}});
+        return totals.tested_reordering();
+    };
+    EXPECT_TRUE(tests_reordering(tested));
+    EXPECT_TRUE(tests_reordering(with_counter(exited("guest"), "program_overtakes", 1)));
+    EXPECT_FALSE(tests_reordering(with_tally(exited("guest"), {.messages_held = 3})));
+    EXPECT_FALSE(tests_reordering(exited("guest")));
+}
 
 TEST(LastLine, SumsTheGuestsAndTheSeeds) {
     Outcome outcome{{tested, tested}};
@@ -183,6 +195,13 @@ TEST(LastLine, CountsTheVerdictsAndSaysWhatToDoAboutDoubts) {
                          "reads: suppressed at 1 place, no other stale, in doubt at 1 place ("));
     outcome.guests[0].device->overflowed = true;
     EXPECT_FALSE(contains(summary(outcome), "stale"));
+}
+
+TEST(LastLine, SaysWhyHeldMessagesGaveNoReadToJudge) {
+    const GuestOutcome patient = with_tally(exited("guest"), {2, 2, 0, 0});
+    EXPECT_TRUE(
+        contains(summary({{patient}}), "0 reads, since no read came before its data: none"));
+    EXPECT_FALSE(contains(summary({{with_finding(patient)}}), "since"));
 }
 
 TEST(LastLine, NamesForceRoIfNoKeyWasRelaxed) {

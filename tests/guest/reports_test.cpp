@@ -17,15 +17,15 @@ fs::path folder_with(const fs::path& program, const std::string& name) {
 TEST(Reports, AFindingStopsTheSeedsIsRecordedAsTextReplaysAndCanBeSuppressed) {
     const std::string line = "'./<i>é, \"x\"&' vector";
     const fs::path folder = folder_with(guest_program("readers"), "<i>é, \"x\"&");
-    const CommandResult first = run_command({"run", long_hold, "--seed", "7", "--seeds", "5",
-                                             "--server", line, "--client", line + " {server-oob}"},
+    const CommandResult first = run_command({"run", "--seed", "7", "--seeds", "5", "--server", line,
+                                             "--client", line + " {server-oob}"},
                                             {.folder = folder});
     ASSERT_EQ(first.status, 3) << first.error;
     EXPECT_TRUE(contains(first.error, "seed 7 (1 of 5)"));
     EXPECT_TRUE(contains(first.error, "in load_a_vector\n"));
     const std::string kernel = kernel_tree().empty() ? "" : " --kernel=" + kernel_tree().string();
-    EXPECT_TRUE(contains(first.error, "to repeat: rdma-ro run --profile relaxed --seed 7 " +
-                                          std::string(long_hold) + kernel + " --server"));
+    EXPECT_TRUE(contains(first.error, "to repeat: rdma-ro run --profile relaxed --seed 7" + kernel +
+                                          " --server"));
     EXPECT_EQ(first.record["seeds_run"], 1);
     EXPECT_EQ(first.record["guests"]["server"]["exit_status"], 0);
     const auto site = first.record["guests"]["server"]["findings"].at(0)["site"];
@@ -48,18 +48,50 @@ TEST(Reports, AFindingStopsTheSeedsIsRecordedAsTextReplaysAndCanBeSuppressed) {
     EXPECT_EQ(finding["suppressed"], true);
 }
 
+TEST(Reports, ADoubtIsShownFailsTheRunOnlyOnRequestAndCanBeSuppressed) {
+    const CommandOptions options{.folder = folder_with(guest_program("shapes"), "app")};
+    const CommandResult first =
+        run_command({"run", "--seeds", "2", "--server", "./app tcp tiny broken", "--client",
+                     "./app tcp tiny broken {server-oob}"},
+                    options);
+    ASSERT_EQ(first.status, 0) << first.error;
+    const auto& doubts = first.record.at("guests").at("server").at("doubts");
+    ASSERT_EQ(doubts.size(), 1U) << first.error;
+    EXPECT_EQ(doubts[0].at("doubt"), "few-bytes");
+    const auto& site = doubts[0].at("site");
+    const std::string place = site.at("file").get<std::string>() + ":" + site.at("line").dump();
+    for (const std::string& text :
+         {first.error, read_file(first.out / "junit.xml"), read_file(first.out / "report.html")}) {
+        EXPECT_TRUE(contains(text, "doubtful read at " + place));
+        EXPECT_TRUE(contains(text, "none stale, in doubt at 1 place; --fail-on-doubt"));
+    }
+
+    const CommandResult failed = run_command({"replay", first.out, "--fail-on-doubt"});
+    EXPECT_EQ(failed.status, 3);
+    EXPECT_TRUE(contains(failed.error, "SUMMARY: doubtful read at " + place));
+    EXPECT_TRUE(contains(failed.error, " --fail-on-doubt --server"));
+
+    write_file(options.folder / "known", "file:" + place);
+    const CommandResult known =
+        run_command({"replay", failed.out, "--suppressions", options.folder / "known"});
+    EXPECT_EQ(known.status, 0) << known.error;
+    EXPECT_EQ(known.record.at("fail_on_doubt"), true);
+    EXPECT_TRUE(contains(known.error, "suppressed at 1 place, no other stale, none in doubt"));
+}
+
 TEST(Reports, AReplaySaysThatTheProgramHasChangedAndTheFindingIsGone) {
     const CommandOptions options{.folder = folder_with(example_program("last_byte"), "app")};
     write_file(options.folder / "script", "./app broken $1");
-    const CommandResult first = run_command(
-        {"run", long_hold, "--server", "sh script >log", "--client", "sh script {server-oob}"},
-        options);
+    const CommandResult first =
+        run_command({"run", "--require-reordering", "--server", "sh script >log", "--client",
+                     "sh script {server-oob}"},
+                    options);
     ASSERT_EQ(first.status, 3) << first.error;
     EXPECT_EQ(first.record["programs"].size(), 2U) << "the script and the program, but not the log";
 
     write_file(options.folder / "script", "./app fixed $1");
     const CommandResult again = run_command({"replay", first.out});
-    EXPECT_EQ(again.status, 0);
+    EXPECT_EQ(again.status, 0) << "the fix meets --require-reordering too\n" << again.error;
     EXPECT_TRUE(contains(again.error, "script has changed since the recorded run"));
     EXPECT_FALSE(contains(again.error, "app has changed"));
     EXPECT_TRUE(contains(again.error, "in the server did not come back"));
@@ -116,7 +148,8 @@ TEST(Reports, SeedsShareABootAndAnInputAndReorderingCanBeRequired) {
                               "wait; wc -l </tmp/runs\n"});
     EXPECT_EQ(result.status, 4);
     EXPECT_EQ(result.output, "1\n2\n3\n");
-    EXPECT_GT(result.record["guests"]["guest"]["counters"]["overtakes"], 0);
+    EXPECT_GT(result.record["guests"]["guest"]["counters"]["relaxed_tlps"], 0);
+    EXPECT_TRUE(contains(result.error, "--profile force-ro treats every key as relaxed"));
     EXPECT_TRUE(contains(result.error, "(profile relaxed, seeds 1 to 3)"));
     EXPECT_TRUE(contains(read_file(result.out / "junit.xml"), "nothing was reordered"));
 

@@ -237,7 +237,7 @@ private:
             ->transform(whole_number(1, 1'000'000))
             ->type_name("COUNT");
         app.add_flag("--require-reordering", request_.require_reordering,
-                     "Fail if none of the program's writes was reordered");
+                     "Fail if none of the program's writes could be reordered");
         add_no_rerun(app);
         add_link_options(app);
         auto* server = app.add_option("--server", server_line_, "The server guest's shell line");

@@ -158,12 +158,13 @@ private:
 
     // Commands can succeed without having tested what they were meant to.
     void fail_if_nothing_was_tested() {
+        Totals all_seeds = earlier_seeds_;
+        all_seeds.add(last());
         if (request_.replayed && request_.replayed->read_input && !last().read_input()) {
             status_ = Status::wrong_usage;
             report_.cause = "the recorded run read its standard input, which no record keeps; give "
                             "the replay the same";
-        } else if (request_.require_reordering &&
-                   earlier_seeds_.overtakes + last().counter("program_overtakes") == 0) {
+        } else if (request_.require_reordering && !all_seeds.tested_reordering()) {
             status_ = Status::nothing_reordered;
             report_.cause =
                 "nothing was reordered, and --require-reordering asks that something is";

@@ -180,9 +180,16 @@ std::string what_was_tested(const Outcome& outcome, const Totals& totals,
                                ? fmt::format("; if it uses no relaxed key, {}", force)
                                : "");
     }
+    const bool read_only_landed_data =
+        tally.reads_judged == 0 && tally.messages_held != 0 &&
+        std::ranges::all_of(outcome.guests, [](const GuestOutcome& guest) {
+            return guest.findings().empty() && guest.doubts().empty();
+        });
     std::string text =
-        fmt::format("held {} of the program's messages and judged {}: {}", tally.messages_held,
-                    counted(tally.reads_judged, "read"), verdicts_on_reads(outcome));
+        fmt::format("held {} of the program's messages and judged {}{}: {}", tally.messages_held,
+                    counted(tally.reads_judged, "read"),
+                    read_only_landed_data ? ", since no read came before its data" : "",
+                    verdicts_on_reads(outcome));
     if (tally.relaxed_messages == 0) {
         text +=
             profile == "force-ro"
@@ -278,6 +285,12 @@ void Totals::add(const Outcome& outcome) {
             tally = tally.value_or(Tally{}) += *guest.device->tally;
         }
     }
+}
+
+// With the detector a write overtakes only if the program asks for it, which a correct one need
+// never do. It had its chance if a relaxed message was held.
+bool Totals::tested_reordering() const {
+    return overtakes != 0 || (tally && tally->relaxed_messages != 0);
 }
 
 std::string summary(const Outcome& outcome, Totals earlier) {

@@ -29,6 +29,8 @@ struct Totals {
     std::optional<Tally> tally; // if the detector ran
 
     void add(const Outcome& outcome);
+    // What --require-reordering asks for.
+    bool tested_reordering() const;
 };
 
 // One line on what was tested, by the outcome's seed and those just before it.
