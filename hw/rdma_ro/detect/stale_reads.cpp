@@ -45,8 +45,9 @@ StaleReads::Look StaleReads::revisit(Page& page, const Load& load, const Piece* 
             if (!is_held && !read->was_rewritten) {
                 read->unread &= ~load.range().words();
             }
-        } else if (read->last_start == load.address && load.cpu.has_faulted()) {
-            read->last_start = 0;
+        } else if (read->last_start == load.address && read->excused_start != load.address &&
+                   load.cpu.has_faulted()) {
+            read->excused_start = load.address;
             read->starts.reset(load.address % page_size);
         } else if (!note_repeat(page, *read, load, held)) {
             end(read);

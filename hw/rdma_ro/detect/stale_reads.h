@@ -19,7 +19,9 @@ struct StaleRead {
     Range range;   // from the lowest byte that was loaded to the highest
 
     std::bitset<page_size> starts; // where its loads began
-    uint64_t last_start = 0;       // 0 once that load has been excused for a fault
+    uint64_t last_start = 0;       // 0 once that load has been repeated
+    // A fault excuses one repeat, since a poller may seem to fault every time.
+    uint64_t excused_start = 0;
     // The words that no retry has covered, and those of them that nobody has read since they
     // landed. They are words that the write changes, unless it changes none that were loaded.
     Place place;
