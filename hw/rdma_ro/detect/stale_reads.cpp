@@ -19,7 +19,8 @@ bool is_of(const StaleRead& read, const Site& site, const Piece& piece) {
 
 // Whether a site that loads these bytes again is reading the next message, and not retrying.
 bool has_moved_on(const StaleRead& read, const Load& load, const Piece* held) {
-    if (!read.is_suspect || !read.was_rewritten || read.site->unpolled(load.place()).none()) {
+    if (!read.is_suspect || !read.was_rewritten || read.site->last_retried == read.write.message ||
+        read.site->unpolled(load.place()).none()) {
         return false;
     }
     return held == nullptr || (!held->is_of(read.writer, read.write.serial) &&
@@ -69,9 +70,13 @@ bool StaleReads::note_repeat(Page& page, StaleRead& read, const Load& load, cons
         return false;
     }
     const Words covered = samples ? Words().set() : load.range().whole_lines().words();
+    // A helper that polls for the next message does not retry its read of this one.
+    if (read.changed_bytes > max_poll_bytes && read.site->unpolled(load.place()).any()) {
+        read.was_retried = true;
+        read.site->last_retried = read.write.message;
+    }
     sites_.note_poll(*read.site,
                      {load.place().page, load.place().words | (read.place.words & covered)});
-    read.was_retried |= read.changed_bytes > max_poll_bytes;
     read.last_start = 0;
     // A loop has several loads, and a fast path may have tried before it. The retry is theirs too.
     for (const Position other : page.reads) {
