@@ -16,13 +16,23 @@ ordering_sources = files(
   'ordering/traffic.cpp',
   'ordering/workload.cpp',
 )
+detector_sources = files('detector/program.cpp', 'detector/stage.cpp')
 
 unit_tests = files(
   'capture_test.cpp',
   'checker_test.cpp',
   'congestion_test.cpp',
   'delivery_test.cpp',
+  'detector/doubts_test.cpp',
+  'detector/idioms_test.cpp',
+  'detector/landing_test.cpp',
+  'detector/limits_test.cpp',
+  'detector/loopback_test.cpp',
+  'detector/overwrite_test.cpp',
+  'detector/posts_test.cpp',
+  'detector/readers_test.cpp',
   'detector/report_test.cpp',
+  'detector/shapes_test.cpp',
   'engine_test.cpp',
   'footprint_test.cpp',
   'forwarding_test.cpp',
@@ -51,7 +61,7 @@ checked_core = static_library('checked-core', core_sources, sim_sources, 'sim/re
 
 # The tests themselves are not optimised: with sanitizers, that takes longer than it saves.
 unit_test_program = executable('unit-tests',
-  unit_tests, litmus_sources, ordering_sources, fuzz_sources,
+  unit_tests, detector_sources, litmus_sources, ordering_sources, fuzz_sources,
   include_directories: litmus_include,
   cpp_args: checked + '-DRDMA_RO_UNIT_DATA="@0@/data"'.format(meson.current_source_dir()),
   link_args: sanitize,

@@ -1,29 +1,59 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What a report says about a finding.
-#include <gtest/gtest.h>
-
-#include "sim/cpu.h"
-#include "sim/report.h"
+// What a report says about a finding, and about how much was tested.
+#include "detector/stage.h"
 
 namespace rdma_ro::sim {
 namespace {
 
-TEST(Reports, AFindingHasTheLoadAndWhatOvertookItsData) {
-    Pair pair;
-    Guest guest(pair.network, pair.server_node);
-    Cpu cpu(guest);
-    const Region source(pair.client_node, 1024), target(pair.server_node, 1024);
-    source.write(0, Data(1024, 7));
+struct Reports : testing::Test, Stage {
+    void read_after_last_byte(uint8_t fill) {
+        send(relaxed, 0, size, fill);
+        receiver.poll("poll", relaxed, size - 1, fill, 1);
+        receiver.read("read", relaxed, 0, size);
+        land_all();
+    }
+};
 
-    pair.client.post({RDMA_RO_OP_WRITE, {source.whole()}, target.whole()});
-    cpu.poll("poll", target, 1023, 7, 1);
-    EXPECT_EQ(cpu.load("read", target, 0), 0U);
+TEST_F(Reports, AFindingHasTheLoadAndWhatOvertookItsData) {
+    read_after_last_byte(7);
+    const Report::Entry finding = report().only();
+    EXPECT_EQ(finding.site, "read");
+    EXPECT_EQ(finding.process, 1U);
+    EXPECT_EQ(finding.kind, "held");
+    EXPECT_EQ(finding.told_by, "overtaker");
+    EXPECT_EQ(finding.loaded, "0000000000000000");
+    EXPECT_EQ(finding.expected, "0707070707070707");
+    EXPECT_EQ(finding.overtaker, "write of 64");
+}
 
-    const Report report(guest);
-    EXPECT_EQ(report.summary(), "finding at read");
-    EXPECT_EQ(report.only().loaded, "0000000000000000");
-    EXPECT_EQ(report.only().expected, "0707070707070707");
-    EXPECT_EQ(report.only().overtaker, "write of 64");
+TEST_F(Reports, ASiteIsReportedOnceWithACountOfMessages) {
+    for (uint8_t fill = 1; fill <= 5; ++fill) {
+        read_after_last_byte(fill);
+    }
+    EXPECT_EQ(verdicts(), "finding at read");
+    EXPECT_EQ(report().only().count, 5U);
+}
+
+TEST_F(Reports, TheTallyCountsMessagesAndNotTheirPackets) {
+    deliver({write(relaxed, 0, 3 * page_size, 1), write(strict, flag, 8, 1)});
+    receiver.load("peek", relaxed, 0);
+    receiver.poll("poll", relaxed, flag, word_of(1));
+    receiver.read("read", relaxed, 0, size);
+    const detect::Tally tally = report().tally;
+    EXPECT_EQ(tally.messages_held, 2U);
+    EXPECT_EQ(tally.relaxed_messages, 1U);
+    EXPECT_EQ(tally.reads_judged, 3U) << "the peek, the poll's look and its ask";
+    EXPECT_EQ(tally.asks, 1U);
+}
+
+TEST_F(Reports, ForgettingLeavesNothingOfTheLastRun) {
+    read_after_last_byte(1);
+    server_node.attachment().forget();
+    EXPECT_EQ(verdicts(), "");
+    EXPECT_EQ(report().tally.messages_held, 0U);
+    EXPECT_EQ(guest.watched_pages(), 0U);
+    read_after_last_byte(2);
+    EXPECT_EQ(report().only().count, 1U);
 }
 
 } // namespace

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// In loopback the sender's completion would land the data, so it waits for the receiver. A correct
+// program must soon stop paying for that.
+#include "detector/stage.h"
+
+namespace rdma_ro::sim {
+namespace {
+
+struct LoopbackWaits : testing::Test, Stage {
+    LoopbackWaits() : Stage({.loopback = true}) {}
+
+    // Returns when the last request's completion is held.
+    void complete(Qp& qp, std::vector<Work> list) {
+        list.back() = signalled(list.back());
+        sender.post(qp, list);
+        await_completion();
+    }
+
+    Time wait_of(Cpu& cpu, Qp& qp) {
+        const Time start = network.now();
+        cpu.wait(qp.sends);
+        return network.now() - start;
+    }
+
+    Time wait_after(const std::vector<Work>& list) {
+        complete(client, list);
+        return wait_of(sender, client);
+    }
+
+    // The receiver has polled a message's last word, and has yet to read the rest.
+    void begin_readers_turn(uint8_t fill) {
+        complete(client, {write(relaxed, 0, size, fill)});
+        receiver.poll("poll", relaxed, size - 8, word_of(fill));
+    }
+
+    static constexpr Time for_a_reader = 40 * millisecond;
+    static constexpr Time for_a_turn = 100 * millisecond;
+    const Work unread = write(relaxed, 0, size, 0xee);
+};
+
+TEST_F(LoopbackWaits, APostDoesNotLandTheOneBefore) {
+    send(strict, 0, size, 1);
+    send(strict, size, size, 1);
+    EXPECT_EQ(bytes_landed, 0U);
+}
+
+TEST_F(LoopbackWaits, ACompletionWaitsForAReaderOnlyTwice) {
+    EXPECT_EQ(wait_after({unread}), for_a_reader);
+    EXPECT_EQ(wait_after({unread}), for_a_reader);
+    EXPECT_EQ(wait_after({unread}), 0U);
+}
+
+TEST_F(LoopbackWaits, ANewWayOfSendingGetsANewChance) {
+    wait_after({unread});
+    wait_after({unread});
+    EXPECT_EQ(wait_after({unread, unread}), for_a_reader);
+    EXPECT_EQ(wait_after({write(strict, 0, size, 1)}), for_a_reader);
+}
+
+TEST_F(LoopbackWaits, AReaderThatPollsRenewsTheChances) {
+    wait_after({unread});
+    wait_after({unread});
+    begin_readers_turn(1);
+    wait_of(receiver, client);
+    EXPECT_EQ(wait_after({unread}), for_a_reader);
+}
+
+TEST_F(LoopbackWaits, AThreadWastesEightWaitsInAll) {
+    for (int connection = 1; connection <= 9; ++connection) {
+        Qp& qp = connect();
+        complete(qp, {unread});
+        EXPECT_EQ(wait_of(sender, qp), connection <= 8 ? for_a_reader : 0);
+    }
+}
+
+TEST_F(LoopbackWaits, ASenderThatLooksLateHasGivenTheReaderItsTime) {
+    complete(client, {unread});
+    sender.work(6 * millisecond);
+    EXPECT_EQ(bytes_landed, 0U);
+    EXPECT_EQ(wait_of(sender, client), 0U);
+}
+
+TEST_F(LoopbackWaits, ASenderThatStreamsDoesNotWait) {
+    const Work small = write(relaxed, 0, 8, 1);
+    EXPECT_EQ(wait_after(std::vector(16, small)), for_a_reader);
+    EXPECT_EQ(wait_after(std::vector(17, small)), 0U);
+}
+
+TEST_F(LoopbackWaits, NobodyPollsTheDataOfARead) {
+    EXPECT_EQ(wait_after({{RDMA_RO_OP_READ, {relaxed.sge(0, size)}, scratch.sge(0, size)}}), 0U);
+    EXPECT_EQ(bytes_arrived, size);
+}
+
+TEST_F(LoopbackWaits, AReceiverThatRunsLateStillMeetsItsBug) {
+    complete(client, {write(relaxed, 0, size, 1)});
+    const auto has_completed = [&] { return sender.poll(client.sends).has_value(); };
+    EXPECT_FALSE(sender.spin(has_completed, 30 * millisecond));
+    receiver.poll("poll", relaxed, size - 8, word_of(1));
+    EXPECT_FALSE(sender.spin(has_completed, 30 * millisecond));
+    receiver.read("read", relaxed, 0, size);
+    EXPECT_EQ(verdicts(), "finding at read");
+}
+
+TEST_F(LoopbackWaits, AReadersTurnEndsWhenItWaitsForSomethingElse) {
+    begin_readers_turn(1);
+    EXPECT_FALSE(sender.poll(client.sends));
+    receiver.spin([&] { return receiver.poll(server.receives).has_value(); }, millisecond);
+    EXPECT_EQ(wait_of(sender, client), 0U);
+}
+
+TEST_F(LoopbackWaits, AReaderDoesNotWaitForItself) {
+    begin_readers_turn(1);
+    EXPECT_EQ(wait_of(receiver, client), 0U);
+}
+
+TEST_F(LoopbackWaits, AReaderThatNeverWaitsLosesItsTurnAfterEightTimes) {
+    for (uint8_t turn = 1; turn <= 9; ++turn) {
+        begin_readers_turn(turn);
+        EXPECT_EQ(wait_of(sender, client), turn <= 8 ? for_a_turn : 0);
+    }
+}
+
+} // namespace
+} // namespace rdma_ro::sim
