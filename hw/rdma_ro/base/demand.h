@@ -19,6 +19,8 @@ typedef enum RdmaRoDemandKind {
     RDMA_RO_DEMAND_WAIT,
     /* The CPU that posted last has halted. */
     RDMA_RO_DEMAND_HALT,
+    /* It is about to post, and may then sleep until an interrupt. */
+    RDMA_RO_DEMAND_POST,
 } RdmaRoDemandKind;
 
 typedef struct RdmaRoDemand {

@@ -62,7 +62,7 @@ void race_arming(Adapter& adapter, const CompletionQueue& cq) {
         return;
     }
     transport::issue_late_completions_for(adapter, cq.number);
-    if (cq.has_held_entry(adapter.pcie)) {
+    if (cq.has_held_entry(adapter.pcie) && !adapter.pcie.on_demand().delays_interrupt()) {
         adapter.pcie.flush(pcie::FlushCause::strict_write);
     }
 }

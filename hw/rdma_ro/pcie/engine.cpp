@@ -145,7 +145,13 @@ void Engine::write_control(uint64_t address, Bytes bytes, bool send_completion) 
 
 void Engine::interrupt(unsigned vector) {
     ++environment_.counters.strict_tlps;
-    issue({.address = vector, .kind = Write::Kind::interrupt}, {});
+    const Write write{.address = vector, .kind = Write::Kind::interrupt};
+    if (held_.has_room(0) && on_demand_.delays_interrupt()) {
+        hold_on_demand(write, {}, {.buffered = held_.has_buffered()});
+        review_interrupt_at_ = std::min(review_interrupt_at_, environment_.now + millisecond);
+    } else {
+        issue(write, {});
+    }
 }
 
 void Engine::write_at_once(uint64_t address, Bytes bytes) {
@@ -217,6 +223,7 @@ void Engine::count_flush(FlushCause cause) {
 void Engine::flush(FlushCause cause) {
     if (cause == FlushCause::stop) {
         blocked_until_ = 0; // a snapshot may turn the clock back
+        review_interrupt_at_ = never;
     }
     if (held_.empty()) {
         return;
@@ -232,6 +239,14 @@ void Engine::flush(FlushCause cause) {
 }
 
 void Engine::land_due() {
+    if (review_interrupt_at_ <= environment_.now) {
+        review_interrupt_at_ = never;
+        if (held_.has_interrupt() && on_demand_.delays_interrupt()) {
+            review_interrupt_at_ = environment_.now + millisecond;
+        } else if (held_.has_interrupt()) {
+            flush(FlushCause::strict_write);
+        }
+    }
     if (held_.next_due() <= environment_.now) {
         ++environment_.counters.flushes_by_timer;
         held_.land_due(environment_.now);

@@ -39,7 +39,7 @@ public:
     // The contents of an Ethernet frame. Its descriptor follows at once, so nothing is held.
     void write_frame(uint64_t address, Bytes bytes);
     // Always strict (rule 5). Both may be held behind a blocking write: see MessageTiming. On
-    // demand the first is held behind any payload, and the second never is.
+    // demand the first is held behind any payload, and the second if OnDemand says so.
     void write_control(uint64_t address, Bytes bytes, bool send_completion = false);
     void interrupt(unsigned vector);
     // A strict write that has landed on return.
@@ -72,7 +72,7 @@ public:
     void flush(FlushCause cause);
     // For an adapter that dies. It is the one exception to rule 9.
     void lose_held_writes() { held_.lose_all(); }
-    Time next_deadline() const { return held_.next_due(); }
+    Time next_deadline() const { return std::min(held_.next_due(), review_interrupt_at_); }
     void land_due();
     void check_invariants() const { held_.check_invariants(); }
 
@@ -97,6 +97,7 @@ private:
     bool loopback_ = false;
     bool buffers_request_ = false; // a buffered write may be that of a request
     Time blocked_until_ = 0;
+    Time review_interrupt_at_ = never; // while one may be held on demand
     uint64_t next_serial_ = 0;
 };
 

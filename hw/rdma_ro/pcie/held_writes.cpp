@@ -76,6 +76,9 @@ void HeldWrites::hold(const Write& write, Bytes bytes, const Hold& hold) {
     if (!hold.buffered) {
         issue_buffered();
     }
+    if (write.kind == Write::Kind::interrupt) {
+        last_interrupt_ = write.serial;
+    }
     bytes_ += bytes.size();
     next_due_ = std::min(next_due_, hold.due);
     ++environment_.counters.held_writes;

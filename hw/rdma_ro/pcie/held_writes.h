@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -54,6 +55,9 @@ public:
     const Write& oldest() const { return queue_.front().write; }
     bool has_buffered() const { return first_buffered_ != queue_.end(); }
     bool has_issued() const { return first_buffered_ != queue_.begin(); }
+    bool has_interrupt() const {
+        return !empty() && last_interrupt_ >= std::optional(oldest().serial);
+    }
     bool has_room(size_t bytes) const {
         const Limits& limits = environment_.on_demand() ? on_demand_limits : timed_limits;
         return queue_.size() < limits.writes && bytes_ + bytes <= limits.bytes;
@@ -123,6 +127,7 @@ private:
     std::list<Entry> spare_; // so that holding allocates nothing
     std::vector<Piece> chosen_;
     std::unordered_map<uint64_t, Page> pages_; // by bus page; only on demand
+    std::optional<uint64_t> last_interrupt_; // its serial
     size_t bytes_ = 0;
     Time next_due_ = never;
 };

@@ -79,7 +79,9 @@ bool OnDemand::serve(const Demand& demand) {
     const auto writes = demand.kind == RDMA_RO_DEMAND_ASK
                             ? held_.writes_to(demand.address, demand.length)
                             : std::vector<HeldWrites::Position>();
-    if (demand.kind == RDMA_RO_DEMAND_LOOK) {
+    if (demand.kind == RDMA_RO_DEMAND_POST) {
+        poster_ = demand.thread;
+    } else if (demand.kind == RDMA_RO_DEMAND_LOOK) {
         if (!is_readers_turn()) {
             reader_ = {demand.thread, environment_.now};
         }
@@ -97,6 +99,7 @@ bool OnDemand::serve(const Demand& demand) {
     } else if (is_ready(writes)) {
         reader_ = {demand.thread, environment_.now, newest.write};
         if (loopback_.last_write) {
+            wasted_waits_.erase(poster_);
             wasted_waits_.erase(loopback_pattern());
         }
     } else {
@@ -132,8 +135,24 @@ bool OnDemand::withholds(const Hold& completion, uint64_t thread) {
         return false;
     }
     wasted_waits_.erase(thread);
-    unsigned& wasted = wasted_waits(~reader_->thread);
-    if (wasted < waste_per_thread && environment_.now < reader_->since + longest_turn) {
+    return waits_for_the_reader(*reader_);
+}
+
+// A thread that has only looked may now be asleep, and waiting for this very interrupt. So it gets
+// no more time than one that has yet to look.
+bool OnDemand::delays_interrupt() {
+    if (!environment_.on_demand() || held_.empty()) {
+        return false;
+    }
+    if (reader_ && reader_->answer) {
+        return is_readers_turn() && waits_for_the_reader(*reader_);
+    }
+    return waits_for_a_reader({.since = environment_.now, .send_completion = true}, poster_);
+}
+
+bool OnDemand::waits_for_the_reader(const Reader& reader) {
+    unsigned& wasted = wasted_waits(~reader.thread);
+    if (wasted < waste_per_thread && environment_.now < reader.since + longest_turn) {
         return true;
     }
     wasted += wasted < waste_per_thread ? 1 : 0;

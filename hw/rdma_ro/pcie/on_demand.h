@@ -32,6 +32,9 @@ public:
     }
     void forget_posts() { posts_wait_until_.reset(); }
 
+    // An interrupt lands all held writes too. True if it should be held instead, for now.
+    bool delays_interrupt();
+
 private:
     // The thread that has last looked at held payload.
     struct Reader {
@@ -53,6 +56,7 @@ private:
     void note_wait(const Demand& demand);
     bool is_ready(const std::vector<HeldWrites::Position>& writes) const;
     bool withholds(const Hold& completion, uint64_t thread);
+    bool waits_for_the_reader(const Reader& reader);
     bool waits_for_a_reader(const Hold& completion, uint64_t thread);
     uint64_t loopback_pattern() const;
     unsigned& wasted_waits(uint64_t key);
@@ -61,6 +65,7 @@ private:
     HeldWrites& held_;
     std::unordered_map<uint64_t, uint64_t> arriving_; // by flow, the message that lacks its end
     std::optional<Reader> reader_;
+    uint64_t poster_ = 0; // the thread that has posted last
     Loopback loopback_;
     std::optional<Time> posts_wait_until_;
     // How often a completion was withheld for nothing: by thread, and by loopback_pattern().

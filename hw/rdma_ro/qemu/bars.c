@@ -5,7 +5,6 @@
  */
 
 #include "qemu/osdep.h"
-#include "hw/core/cpu.h"
 #include "hw/pci/msix.h"
 #include "rdma_ro.h"
 #include "trace.h"
@@ -89,7 +88,7 @@ static void rdma_ro_ring_doorbell(RdmaRoState *s, uint64_t offset,
         rdma_ro_poll(s);
         break;
     case RDMA_RO_DB_SEND:
-        s->poster = current_cpu;
+        rdma_ro_note_post(s);
         break;
     }
     if (rdma_ro_enter(s)) {

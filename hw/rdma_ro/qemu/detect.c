@@ -64,17 +64,27 @@ static bool rdma_ro_serve(RdmaRoState *s, const RdmaRoDemand *demand)
     return landed;
 }
 
-/* The current vCPU has found a queue empty, and has time for the backend. */
-void rdma_ro_poll(RdmaRoState *s)
+static void rdma_ro_serve_doorbell(RdmaRoState *s, RdmaRoDemandKind kind)
 {
     if (s->detecting && current_cpu) {
         RdmaRoLoad load = { .cpu = current_cpu };
-        RdmaRoDemand demand = { .kind = RDMA_RO_DEMAND_WAIT,
-                                .thread = rdma_ro_cpu_thread(&load) };
+        RdmaRoDemand demand = { kind, rdma_ro_cpu_thread(&load) };
 
         rdma_ro_serve(s, &demand);
     }
+}
+
+/* The current vCPU has found a queue empty, and has time for the backend. */
+void rdma_ro_poll(RdmaRoState *s)
+{
+    rdma_ro_serve_doorbell(s, RDMA_RO_DEMAND_WAIT);
     rdma_ro_net_pump(s);
+}
+
+void rdma_ro_note_post(RdmaRoState *s)
+{
+    s->poster = current_cpu;
+    rdma_ro_serve_doorbell(s, RDMA_RO_DEMAND_POST);
 }
 
 /* A vCPU that goes on waiting does the device's work, as it does in a poll. */

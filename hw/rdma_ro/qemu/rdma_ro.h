@@ -141,6 +141,7 @@ bool rdma_ro_can_detect(void);
 void rdma_ro_start_detector(RdmaRoState *s);
 void rdma_ro_stop_detector(RdmaRoState *s);
 void rdma_ro_poll(RdmaRoState *s);
+void rdma_ro_note_post(RdmaRoState *s);
 
 /* settings.c */
 void rdma_ro_add_settings(ObjectClass *klass);
