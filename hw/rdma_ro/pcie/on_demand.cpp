@@ -10,8 +10,6 @@ constexpr Time longest_turn = 100 * millisecond;
 // In loopback, how long a sender's completion waits for the receiver to look: several time slices
 // of a guest with one CPU, on a busy host.
 constexpr Time longest_wait_for_reader = 40 * millisecond;
-// A thread that looks for its completion later than this has not kept the receiver from running.
-constexpr Time prompt_look = 5 * millisecond;
 // With more WRITEs than this under way, the sender is streaming, and waits for no reader.
 constexpr unsigned most_awaited_writes = 16;
 
@@ -129,7 +127,7 @@ bool OnDemand::is_ready(const std::vector<HeldWrites::Position>& writes) const {
 // thread, which polls the data itself.
 bool OnDemand::withholds(const Hold& completion, uint64_t thread) {
     if (!reader_) {
-        return waits_for_a_reader(completion, thread);
+        return completion.send_completion && waits_for_a_reader(thread);
     }
     if (reader_->thread == thread || (reader_->answer && !is_readers_turn())) {
         return false;
@@ -147,7 +145,7 @@ bool OnDemand::delays_interrupt() {
     if (reader_ && reader_->answer) {
         return is_readers_turn() && waits_for_the_reader(*reader_);
     }
-    return waits_for_a_reader({.since = environment_.now, .send_completion = true}, poster_);
+    return waits_for_a_reader(poster_);
 }
 
 bool OnDemand::waits_for_the_reader(const Reader& reader) {
@@ -159,11 +157,10 @@ bool OnDemand::waits_for_the_reader(const Reader& reader) {
     return false;
 }
 
-// In loopback, a sender that posts and at once polls for its completion gets there before the
+// In loopback, a sender that posts and then waits for its completion may get there before the
 // receiver has run. It may be that nobody polls the data at all, which only waiting can show.
-bool OnDemand::waits_for_a_reader(const Hold& completion, uint64_t thread) {
-    if (!completion.send_completion || !loopback_.last_write ||
-        loopback_.last_write->serial < held_.oldest().serial) {
+bool OnDemand::waits_for_a_reader(uint64_t thread) {
+    if (!loopback_.last_write || loopback_.last_write->serial < held_.oldest().serial) {
         return false;
     }
     const Time now = environment_.now;
@@ -171,7 +168,7 @@ bool OnDemand::waits_for_a_reader(const Hold& completion, uint64_t thread) {
         wasted_waits(thread) = waste_per_thread;
     }
     if (!loopback_.wait_until) {
-        if (now > completion.since + prompt_look || wasted_waits(thread) >= waste_per_thread ||
+        if (wasted_waits(thread) >= waste_per_thread ||
             wasted_waits(loopback_pattern()) >= waste_per_pattern) {
             return false;
         }

@@ -57,7 +57,7 @@ private:
     bool is_ready(const std::vector<HeldWrites::Position>& writes) const;
     bool withholds(const Hold& completion, uint64_t thread);
     bool waits_for_the_reader(const Reader& reader);
-    bool waits_for_a_reader(const Hold& completion, uint64_t thread);
+    bool waits_for_a_reader(uint64_t thread);
     uint64_t loopback_pattern() const;
     unsigned& wasted_waits(uint64_t key);
 
