@@ -34,9 +34,6 @@ void Detector::landing(Writer& writer, const Write& write, bool early) {
             example->timeline.land(write.serial, now);
         }
     }
-    if (!write.relaxed) {
-        writer.strict_landed = write.serial;
-    }
 
     const auto tracked =
         std::ranges::lower_bound(writer.tracked, write.serial, {}, &Writer::Tracked::serial);
@@ -114,6 +111,7 @@ void Detector::queue_pair_destroyed(const Writer& writer, uint32_t qpn) {
 void Detector::unplugged(Writer& writer) {
     lost_all(writer);
     end_reads(writer, std::nullopt);
+    pages_.for_each([](Page& page) { page.notices.clear(); });
     pages_.unwatch_idle();
 }
 

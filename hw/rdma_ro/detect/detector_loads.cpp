@@ -51,6 +51,11 @@ void Detector::judge(const Load& load) {
 }
 
 RdmaRoDemand Detector::examine(Page& page, const Load& load, bool may_demand) {
+    for (const Notice& notice : page.notices) {
+        if (page.repeats <= 1 && notice.range.overlaps(load.range())) {
+            notice.writer->note_strict_read(load.cpu.thread(), notice.serial);
+        }
+    }
     if (page.is_idle()) {
         pages_.charge_idle_load(load.address, page);
         return {};

@@ -14,7 +14,7 @@ enum class Told : uint8_t {
     nothing,
     word,      // a frame has since come in on another NIC, or another process has read an overtaker
     overtaker, // this process has read a later write, or another part of the same message
-    completion, // a later strict write has landed
+    completion, // this thread has read a later strict write
     spinning,   // it still waits for the newer value when patience has run out
 };
 

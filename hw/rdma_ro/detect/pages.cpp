@@ -7,6 +7,7 @@ namespace rdma_ro::detect {
 namespace {
 
 constexpr size_t max_reversals = 16;
+constexpr size_t max_notices = 8;
 
 // To watch a page again takes a TLB flush. So an idle page stays watched until its slow loads have
 // cost about as much. A CPU that spins loses nothing by them, and pays less.
@@ -59,7 +60,7 @@ std::vector<Piece>::iterator Page::cut_out(std::vector<Piece>::iterator piece, R
     return piece;
 }
 
-void Page::land(const Writer& writer, uint64_t serial, Range range, bool early) {
+void Page::land(Writer& writer, uint64_t serial, Range range, bool early) {
     auto piece = std::ranges::find_if(pieces, [&](const Piece& candidate) {
         return candidate.is_of(&writer, serial) && candidate.range.covers(range);
     });
@@ -67,6 +68,13 @@ void Page::land(const Writer& writer, uint64_t serial, Range range, bool early) 
     piece = cut_out(piece, range);
     drop_reversals(range);
     note_reversal(piece);
+    std::erase_if(notices, [&](const Notice& notice) { return notice.range.overlaps(range); });
+    if (!piece->write.relaxed && !is_bulk) {
+        if (notices.size() == max_notices) {
+            notices.erase(notices.begin());
+        }
+        notices.push_back({&writer, serial, range});
+    }
     if (!early) {
         pieces.erase(piece);
         return;

@@ -50,11 +50,19 @@ struct Reversal {
     unsigned loads = 0;
 };
 
+// A strict write that has landed. Whoever reads it knows that all earlier writes have landed too.
+struct Notice {
+    Writer* writer;
+    uint64_t serial;
+    Range range;
+};
+
 struct StaleRead;
 
 struct Page {
     std::vector<Piece> pieces; // oldest first
     std::vector<Reversal> reversals;
+    std::vector<Notice> notices; // the last few, which do not keep the page watched
     std::vector<std::list<StaleRead>::iterator> reads; // oldest first
 
     bool is_bulk = false;   // its last write was a big one
@@ -67,7 +75,7 @@ struct Page {
     Piece* held_for(const Load& load);
     bool holds(const Writer* writer, uint64_t serial, Range range) const;
     void drop_reversals(Range range);
-    void land(const Writer& writer, uint64_t serial, Range range, bool early);
+    void land(Writer& writer, uint64_t serial, Range range, bool early);
 
 private:
     std::vector<Piece>::iterator cut_out(std::vector<Piece>::iterator piece, Range range);

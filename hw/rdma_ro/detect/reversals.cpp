@@ -7,10 +7,12 @@ namespace {
 constexpr unsigned loads_of_a_spinner = 16;
 
 // A later write may still mend the bytes, and a spinner that skips old values is correct.
-Told told_of(const Reversal& reversal, bool polls, const Machine& machine) {
+Told told_of(const Reversal& reversal, const Load& load, bool polls, const Machine& machine) {
     if (!polls) {
-        return reversal.writer->strict_landed > reversal.newer.serial ? Told::completion
-                                                                      : Told::nothing;
+        const auto read = reversal.writer->strict_read.find(load.cpu.thread());
+        return read != reversal.writer->strict_read.end() && read->second > reversal.newer.serial
+                   ? Told::completion
+                   : Told::nothing;
     }
     return reversal.loads >= loads_of_a_spinner && !reversal.newer_was_read &&
                    machine.now() >= reversal.due
@@ -45,7 +47,7 @@ bool judge_reversal(Reversal& reversal, const Load& load, Sites& sites, const Ma
     if (reversal.site == record.site && reversal.address == load.address && ++reversal.loads == 2) {
         sites.note_poll(record, place);
     }
-    const Told told = told_of(reversal, record.unpolled(place).none(), machine);
+    const Told told = told_of(reversal, load, record.unpolled(place).none(), machine);
     if (told == Told::nothing) {
         return false;
     }

@@ -9,6 +9,8 @@ namespace {
 constexpr size_t max_reads = 32768;
 constexpr size_t max_reads_per_page = 1024;
 
+constexpr unsigned refreshes_of_a_sampler = 2;
+
 constexpr size_t vector_size = 16;
 // How far strlen and its like may load past the end of a string.
 constexpr size_t longest_overshoot = 128;
@@ -42,6 +44,9 @@ StaleReads::Look StaleReads::revisit(Page& page, const Load& load, const Piece* 
             continue;
         }
         const bool is_held = page.holds(read->writer, read->write.serial, load.range());
+        if (!is_held && (read->place.words & load.range().words()).none()) {
+            continue;
+        }
         if (!read->starts.test(load.address % page_size) || read->site->site != load.cpu.site()) {
             if (!is_held && !read->was_rewritten) {
                 read->unread &= ~load.range().words();
@@ -50,42 +55,40 @@ StaleReads::Look StaleReads::revisit(Page& page, const Load& load, const Piece* 
                    load.cpu.has_faulted()) {
             read->excused_start = load.address;
             read->starts.reset(load.address % page_size);
-        } else if (!note_repeat(page, *read, load, held)) {
+        } else if (read->refreshes < refreshes_of_a_sampler && has_moved_on(*read, load, held)) {
             end(read);
             continue;
-        } else if (is_held) {
-            look = Look::again;
+        } else {
+            note_retry(page, *read, load, is_held);
+            look = is_held ? Look::again : look;
         }
         end_if_settled(read);
     }
     return look;
 }
 
-// The site has loaded from the same address again. False if that was no retry.
-bool StaleReads::note_repeat(Page& page, StaleRead& read, const Load& load, const Piece* held) {
-    // A site that has skipped a whole message does not consume messages. It samples a buffer that
-    // changes at any time, and must cope with what it gets.
-    const bool samples = read.refreshes >= 2;
-    if (!samples && has_moved_on(read, load, held)) {
-        return false;
-    }
+void StaleReads::note_retry(Page& page, StaleRead& read, const Load& load, bool is_held) {
+    // If the writer does not wait for a site, that site does not consume messages. It samples a
+    // buffer that changes at any time, and must cope with whatever it gets.
+    const bool samples = read.refreshes >= (is_held ? 1 : refreshes_of_a_sampler);
     const Words covered = samples ? Words().set() : load.range().whole_lines().words();
     // A helper that polls for the next message does not retry its read of this one.
     if (read.changed_bytes > max_poll_bytes && read.site->unpolled(load.place()).any()) {
         read.was_retried = true;
         read.site->last_retried = read.write.message;
     }
-    sites_.note_poll(*read.site,
-                     {load.place().page, load.place().words | (read.place.words & covered)});
+    sites_.note_poll(*read.site, load.place());
     read.last_start = 0;
     // A loop has several loads, and a fast path may have tried before it. The retry is theirs too.
     for (const Position other : page.reads) {
-        if (other->writer == read.writer && other->write.serial == read.write.serial) {
-            other->place.words &= ~covered;
-            other->unread &= ~covered;
+        const Words words = other->place.words & covered;
+        if (other->writer == read.writer && other->write.serial == read.write.serial &&
+            other->site->site.address_space == read.site->site.address_space && words.any()) {
+            sites_.note_poll(*other->site, {other->place.page, words});
+            other->place.words &= ~words;
+            other->unread &= ~words;
         }
     }
-    return true;
 }
 
 void StaleReads::note_clean(const Load& load) {

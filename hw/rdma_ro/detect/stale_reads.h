@@ -69,7 +69,7 @@ public:
 private:
     using Position = std::list<StaleRead>::iterator;
 
-    bool note_repeat(Page& page, StaleRead& read, const Load& load, const Piece* held);
+    void note_retry(Page& page, StaleRead& read, const Load& load, bool is_held);
     StaleRead& open(Page& page, const Load& load, const Piece& held);
     bool is_overshoot(const Load& load, const Piece& held);
     void take_example(StaleRead& read, const Load& load, const Piece& held);

@@ -24,8 +24,9 @@ struct Writer {
     std::deque<std::weak_ptr<Example>> open_examples;
 
     uint64_t next_serial = 0;
-    uint64_t word_before = 0;   // another NIC has had a frame since the writes before this serial
-    uint64_t strict_landed = 0; // the serial of the last strict write that has landed
+    uint64_t word_before = 0; // another NIC has had a frame since the writes before this serial
+    // By thread, the newest strict write that it has read, such as a completion.
+    std::map<uint64_t, uint64_t> strict_read;
     // By address space, the newest write that has landed early and been read. The kernel's entry,
     // 0, covers the loads of every process, since the kernel works on their behalf.
     std::map<uint64_t, Write> overtaker_read;
@@ -35,6 +36,14 @@ struct Writer {
             Write& newest = overtaker_read[reader];
             newest = newest.serial <= write.serial ? write : newest;
         }
+    }
+
+    void note_strict_read(uint64_t thread, uint64_t serial) {
+        constexpr size_t max_threads = 1024;
+        if (strict_read.size() == max_threads) {
+            strict_read.clear();
+        }
+        strict_read[thread] = std::max(strict_read[thread], serial);
     }
 
     // What has told this process that a held write has landed, if anything has.

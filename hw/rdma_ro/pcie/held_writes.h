@@ -127,7 +127,7 @@ private:
     std::list<Entry> spare_; // so that holding allocates nothing
     std::vector<Piece> chosen_;
     std::unordered_map<uint64_t, Page> pages_; // by bus page; only on demand
-    std::optional<uint64_t> last_interrupt_; // its serial
+    std::optional<uint64_t> last_interrupt_;   // its serial
     size_t bytes_ = 0;
     Time next_due_ = never;
 };
