@@ -122,7 +122,7 @@ TEST_F(Record, TellsAReplayWhichFindingDidNotComeBack) {
 
 TEST_F(Record, ListsDoubtsAndTheTally) {
     const GuestOutcome server =
-        with_tally(with_finding(exited("server"), doubtful_read()), {1, 2, 3, 4});
+        with_tally(with_finding(exited("server"), doubtful_read()), {.reads_judged = 3});
     const json guests = write(pair_request(), {{server, exited("client")}}).at("guests");
     EXPECT_EQ(guests.at("server").at("findings"), json::array());
     EXPECT_EQ(guests.at("server").at("doubts").at(0).at("doubt"), "read-again");

@@ -198,10 +198,18 @@ TEST(LastLine, CountsTheVerdictsAndSaysWhatToDoAboutDoubts) {
 }
 
 TEST(LastLine, SaysWhyHeldMessagesGaveNoReadToJudge) {
-    const GuestOutcome patient = with_tally(exited("guest"), {2, 2, 0, 0});
+    const GuestOutcome patient =
+        with_tally(exited("guest"), {.messages_held = 2, .relaxed_messages = 2});
     EXPECT_TRUE(
         contains(summary({{patient}}), "0 reads, since no read came before its data: none"));
     EXPECT_FALSE(contains(summary({{with_finding(patient)}}), "since"));
+}
+
+TEST(LastLine, DoesNotBlameTheKeysIfRelaxedOrderingWasSwitchedOff) {
+    const Outcome outcome{
+        {with_tally(exited("guest"), {.messages_held = 1, .relaxed_key_messages = 1})}};
+    EXPECT_TRUE(contains(summary(outcome), "none of its messages was relaxed"));
+    EXPECT_FALSE(contains(summary(outcome), "force-ro"));
 }
 
 TEST(LastLine, NamesForceRoIfNoKeyWasRelaxed) {

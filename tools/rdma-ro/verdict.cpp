@@ -192,7 +192,7 @@ std::string what_was_tested(const Outcome& outcome, const Totals& totals,
                     verdicts_on_reads(outcome));
     if (tally.relaxed_messages == 0) {
         text +=
-            profile == "force-ro"
+            profile == "force-ro" || tally.relaxed_key_messages != 0
                 ? "; none of its messages was relaxed, so Relaxed Ordering was not tested"
                 : fmt::format("; it used no relaxed key, so Relaxed Ordering was not tested: {}",
                               force);

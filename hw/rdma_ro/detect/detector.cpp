@@ -22,7 +22,8 @@ void Detector::holding(Writer& writer, const Write& write, uint64_t address, Byt
     ++tracked_writes_;
     if (write.starts_message) {
         ++tally_.messages_held;
-        tally_.relaxed_messages += write.relaxed || write.target.relaxed() ? 1 : 0;
+        tally_.relaxed_messages += write.relaxed ? 1 : 0;
+        tally_.relaxed_key_messages += write.target.relaxed() ? 1 : 0;
     }
 }
 

@@ -82,6 +82,7 @@ RdmaRoDemand Detector::examine(Page& page, const Load& load, bool may_demand) {
         ++tally_.reads_judged;
         reads_.add(page, load, *held);
     }
+    tally_.reads_judged += page.repeats == 0 && page.has_reversal(load.range()) ? 1 : 0;
     judge_reversals(page, load, sites_, machine_);
     note_overtakers(page, load);
     return {};

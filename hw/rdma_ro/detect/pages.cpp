@@ -40,6 +40,11 @@ bool Page::holds(const Writer* writer, uint64_t serial, Range range) const {
     });
 }
 
+bool Page::has_reversal(Range range) const {
+    return std::ranges::any_of(
+        reversals, [&](const Reversal& reversal) { return reversal.range.overlaps(range); });
+}
+
 void Page::drop_reversals(Range range) {
     std::erase_if(reversals,
                   [&](const Reversal& reversal) { return reversal.range.overlaps(range); });

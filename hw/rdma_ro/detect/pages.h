@@ -74,6 +74,7 @@ struct Page {
     // The write whose bytes a load should have returned, if it is still held.
     Piece* held_for(const Load& load);
     bool holds(const Writer* writer, uint64_t serial, Range range) const;
+    bool has_reversal(Range range) const;
     void drop_reversals(Range range);
     void land(Writer& writer, uint64_t serial, Range range, bool early);
 

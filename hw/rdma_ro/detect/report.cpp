@@ -103,6 +103,7 @@ std::string to_json(const Verdicts& verdicts, const Tally& tally, const Timeline
                              {"tally",
                               {{"messages_held", tally.messages_held},
                                {"relaxed_messages", tally.relaxed_messages},
+                               {"relaxed_key_messages", tally.relaxed_key_messages},
                                {"reads_judged", tally.reads_judged},
                                {"asks", tally.asks}}}}
                             .dump();

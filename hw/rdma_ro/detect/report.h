@@ -11,7 +11,9 @@ namespace rdma_ro::detect {
 struct Tally {
     uint64_t messages_held = 0;
     uint64_t relaxed_messages = 0; // of those
-    uint64_t reads_judged = 0;     // loads of bytes that were held
+    // Of those too. The two differ under force-ro, and while Enable Relaxed Ordering is clear.
+    uint64_t relaxed_key_messages = 0;
+    uint64_t reads_judged = 0; // loads of bytes that were held, or that an older write had replaced
     uint64_t asks = 0;
 };
 

@@ -46,6 +46,13 @@ TEST_F(Reports, TheTallyCountsMessagesAndNotTheirPackets) {
     EXPECT_EQ(tally.asks, 1U);
 }
 
+TEST_F(Reports, NoMessageCountsAsRelaxedWhileRelaxedOrderingIsSwitchedOff) {
+    server_node.set_bus_control({.bus_master = true, .relaxed_ordering = false});
+    deliver({write(relaxed, 0, size, 1)});
+    EXPECT_EQ(report().tally.relaxed_key_messages, 1U);
+    EXPECT_EQ(report().tally.relaxed_messages, 0U);
+}
+
 TEST_F(Reports, ForgettingLeavesNothingOfTheLastRun) {
     read_after_last_byte(1);
     server_node.attachment().forget();

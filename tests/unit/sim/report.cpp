@@ -46,6 +46,7 @@ Report::Report(const Guest& guest) {
     const json& counts = head.at("tally");
     tally = {.messages_held = counts.at("messages_held"),
              .relaxed_messages = counts.at("relaxed_messages"),
+             .relaxed_key_messages = counts.at("relaxed_key_messages"),
              .reads_judged = counts.at("reads_judged"),
              .asks = counts.at("asks")};
     overflowed = head.at("overflowed");

@@ -91,6 +91,7 @@ const StackFrame& Finding::site() const {
 Tally& Tally::operator+=(const Tally& other) {
     messages_held += other.messages_held;
     relaxed_messages += other.relaxed_messages;
+    relaxed_key_messages += other.relaxed_key_messages;
     reads_judged += other.reads_judged;
     asks += other.asks;
     return *this;
@@ -125,13 +126,14 @@ void drop_covered(std::vector<Finding>& doubts, const std::vector<Finding>& othe
 }
 
 void from_json(const nlohmann::json& json, Tally& tally) {
-    tally = {json.at("messages_held"), json.at("relaxed_messages"), json.at("reads_judged"),
-             json.at("asks")};
+    tally = {json.at("messages_held"), json.at("relaxed_messages"), json.at("relaxed_key_messages"),
+             json.at("reads_judged"), json.at("asks")};
 }
 
 void to_json(Ordered& json, const Tally& tally) {
     json = {{"messages_held", tally.messages_held},
             {"relaxed_messages", tally.relaxed_messages},
+            {"relaxed_key_messages", tally.relaxed_key_messages},
             {"reads_judged", tally.reads_judged},
             {"asks", tally.asks}};
 }

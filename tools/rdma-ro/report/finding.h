@@ -80,6 +80,8 @@ struct Finding {
 struct Tally {
     uint64_t messages_held = 0;    // of the program's
     uint64_t relaxed_messages = 0; // of those
+    // Of those too. The two differ under force-ro, and while Enable Relaxed Ordering is clear.
+    uint64_t relaxed_key_messages = 0;
     uint64_t reads_judged = 0;
     uint64_t asks = 0;
 
