@@ -177,7 +177,8 @@ private:
             slot_ = input_.below(WatchedGuest::slots);
             return;
         case 8:
-            return guest_.serve({input_.pick({RDMA_RO_DEMAND_WAIT, RDMA_RO_DEMAND_HALT})});
+            return guest_.serve(
+                {input_.pick({RDMA_RO_DEMAND_WAIT, RDMA_RO_DEMAND_HALT, RDMA_RO_DEMAND_POST})});
         default:
             // A report is slow, and leaves the detector as it was.
             if (!std::exchange(has_reported_, true)) {

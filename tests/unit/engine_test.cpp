@@ -228,8 +228,7 @@ TEST_P(Workloads, KeepEveryRule) {
         opcodes.merge(aftermath.completed_opcodes);
     }
     expect_rare_branches_ran(sums, reach);
-    // On demand an interrupt is never held.
-    EXPECT_EQ(reach.strict_kinds_held.size(), GetParam() ? 2U : 3U);
+    EXPECT_EQ(reach.strict_kinds_held.size(), 3U);
     for (const unsigned count :
          {reach.relaxed_parts, reach.strict_parts, reach.reads_past_buffer}) {
         EXPECT_EQ(count > 100, GetParam()) << count;

@@ -33,7 +33,8 @@ void Recorder::holding(const Write& write, Bytes /*bytes*/, Time /*due*/) {
 
 void Recorder::demand(Chance& chance) {
     Demand demand{chance.pick({RDMA_RO_DEMAND_ASK, RDMA_RO_DEMAND_ASK, RDMA_RO_DEMAND_ASK,
-                               RDMA_RO_DEMAND_LOOK, RDMA_RO_DEMAND_WAIT, RDMA_RO_DEMAND_HALT}),
+                               RDMA_RO_DEMAND_LOOK, RDMA_RO_DEMAND_WAIT, RDMA_RO_DEMAND_HALT,
+                               RDMA_RO_DEMAND_POST}),
                   chance.below(2)};
     if (!ever_held_.empty()) {
         const size_t age = chance.below(std::min(ever_held_.size(), chance.pick<size_t>({2, 16})));
