@@ -51,6 +51,24 @@ TEST_F(Landing, NothingOfAMessageLandsUntilAllOfItHasArrived) {
     EXPECT_EQ(bytes_landed, 64U);
 }
 
+TEST_F(Landing, ASmallRelaxedWriteWaitsAHoldTimeForOneToSwapWith) {
+    send(relaxed, 0, 8, 1);
+    const Time start = network.now();
+    receiver.poll("poll", relaxed, 0, word_of(1));
+    EXPECT_EQ(network.now() - start, millisecond);
+}
+
+TEST_F(Landing, AStreamOfThemKeepsAPollerWaitingOnlyTenHoldTimes) {
+    send(relaxed, 0, 8, 1);
+    const Time limit = network.now() + 10 * millisecond;
+    while (network.now() < limit) {
+        EXPECT_EQ(look(0), 0U);
+        receiver.work(millisecond / 2);
+        send(relaxed, 0, 8, 1);
+    }
+    EXPECT_EQ(look(0), word_of(1));
+}
+
 TEST_F(Landing, TheFirstLookAtACompletionLandsItAndAllBefore) {
     deliver({write(relaxed, 0, size, 1), notice()});
     await_completion();

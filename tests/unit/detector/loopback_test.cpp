@@ -27,6 +27,17 @@ struct LoopbackWaits : testing::Test, Stage {
         return wait_of(sender, client);
     }
 
+    // The sender sleeps until its completion event.
+    Time sleep_for_event() {
+        const Time start = network.now();
+        sender.halt();
+        EXPECT_TRUE(network.run_until([&] { return client_node.interrupts != interrupts_seen; }));
+        interrupts_seen = client_node.interrupts;
+        EXPECT_TRUE(client_node.has_event(RDMA_RO_EVENT_COMPLETION, client.sends.number));
+        EXPECT_TRUE(sender.poll(client.sends));
+        return network.now() - start;
+    }
+
     // The receiver has polled a message's last word, and has yet to read the rest.
     void begin_readers_turn(uint8_t fill) {
         complete(client, {write(relaxed, 0, size, fill)});
@@ -36,6 +47,7 @@ struct LoopbackWaits : testing::Test, Stage {
     static constexpr Time for_a_reader = 40 * millisecond;
     static constexpr Time for_a_turn = 100 * millisecond;
     const Work unread = write(relaxed, 0, size, 0xee);
+    std::array<unsigned, RDMA_RO_VECTORS> interrupts_seen = client_node.interrupts;
 };
 
 TEST_F(LoopbackWaits, APostDoesNotLandTheOneBefore) {
@@ -73,11 +85,11 @@ TEST_F(LoopbackWaits, AThreadWastesEightWaitsInAll) {
     }
 }
 
-TEST_F(LoopbackWaits, ASenderThatLooksLateHasGivenTheReaderItsTime) {
+TEST_F(LoopbackWaits, ASenderThatLooksLateWaitsAllTheSame) {
     complete(client, {unread});
     sender.work(6 * millisecond);
     EXPECT_EQ(bytes_landed, 0U);
-    EXPECT_EQ(wait_of(sender, client), 0U);
+    EXPECT_EQ(wait_of(sender, client), for_a_reader);
 }
 
 TEST_F(LoopbackWaits, ASenderThatStreamsDoesNotWait) {
@@ -117,6 +129,34 @@ TEST_F(LoopbackWaits, AReaderThatNeverWaitsLosesItsTurnAfterEightTimes) {
     for (uint8_t turn = 1; turn <= 9; ++turn) {
         begin_readers_turn(turn);
         EXPECT_EQ(wait_of(sender, client), turn <= 8 ? for_a_turn : 0);
+    }
+}
+
+TEST_F(LoopbackWaits, AnInterruptWaitsForAReaderOnlyTwice) {
+    for (const Time expected : {for_a_reader, for_a_reader, Time{0}}) {
+        client.sends.arm();
+        complete(client, {unread});
+        EXPECT_EQ(sleep_for_event(), expected);
+    }
+}
+
+TEST_F(LoopbackWaits, ASenderThatSleepsForItsEventHidesNoBug) {
+    client.sends.arm();
+    begin_readers_turn(1);
+    receiver.work(30 * millisecond);
+    receiver.read("read", relaxed, 0, size);
+    EXPECT_EQ(verdicts(), "finding at read");
+    receiver.spin([&] { return receiver.poll(server.receives).has_value(); }, millisecond);
+    EXPECT_LE(sleep_for_event(), millisecond);
+}
+
+// Half the time, arming would land the queue's held completions.
+TEST_F(LoopbackWaits, ArmingLandsNothingInAReadersTurn) {
+    for (uint8_t turn = 1; turn <= 8; ++turn) {
+        begin_readers_turn(turn);
+        client.sends.arm();
+        EXPECT_LT(bytes_landed, bytes_arrived);
+        receiver.wait(client.sends);
     }
 }
 

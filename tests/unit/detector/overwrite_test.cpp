@@ -81,6 +81,19 @@ TEST(Overwrites, AFlagThatOvertookItsDataIsTheSimplerCause) {
     });
 }
 
+TEST(Overwrites, ASpinnerThatHasSeenTheNewerValueWaitsForAnother) {
+    Stage stage;
+    stage.deliver({stage.write(stage.relaxed, 0, 8, 1), stage.write(stage.relaxed, 0, 16, 2)});
+    stage.receiver.poll("poll", stage.relaxed, 8, word_of(2));
+    const auto has = [&](uint8_t fill) {
+        return stage.receiver.load("spin", stage.relaxed, 0) == word_of(fill);
+    };
+    EXPECT_TRUE(has(2));
+    stage.receiver.sleep(300 * millisecond);
+    EXPECT_FALSE(stage.receiver.spin([&] { return !has(1); }, millisecond));
+    EXPECT_EQ(stage.verdicts(), "");
+}
+
 // A stream of small WRITEs to one word ends with a stop value, for which the receiver spins. False
 // if it never sees that.
 bool spin_for_sentinel(Stage& stage, const Region& key_of_stop) {

@@ -71,6 +71,11 @@ void Guest::serve(const Demand& demand) {
     }
 }
 
+void Guest::note_post(Node& adapter, uint64_t thread) {
+    posters_[&adapter] = thread;
+    adapter.serve({.kind = RDMA_RO_DEMAND_POST, .thread = thread});
+}
+
 void Guest::halt(uint64_t thread) {
     for (Node* adapter : adapters_) {
         if (const auto poster = posters_.find(adapter);

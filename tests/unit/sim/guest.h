@@ -29,7 +29,7 @@ public:
 
     // A load within one page. It may make writes land first.
     void load(uint64_t bus_address, uint64_t virtual_address, Buffer into, const detect::Cpu& cpu);
-    void note_post(const Node& adapter, uint64_t thread) { posters_[&adapter] = thread; }
+    void note_post(Node& adapter, uint64_t thread);
     void halt(uint64_t thread);
     // Each name of a piece of code has its own address. That of the empty name is 0.
     uint64_t address_of(const std::string& name);
