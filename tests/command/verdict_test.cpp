@@ -197,6 +197,15 @@ TEST(LastLine, CountsTheVerdictsAndSaysWhatToDoAboutDoubts) {
     EXPECT_FALSE(contains(summary(outcome), "stale"));
 }
 
+TEST(LastLine, CountsTheDoubtsThatHadNoRoom) {
+    Outcome outcome{{with_tally(exited("guest"), {.messages_held = 1, .unlisted_doubts = 2})}};
+    EXPECT_TRUE(
+        contains(summary(outcome), ": none stale, 2 doubtful reads that it had no room to list"));
+    EXPECT_FALSE(outcome.overflowed());
+    outcome.fails_on_doubt = true;
+    EXPECT_TRUE(outcome.overflowed());
+}
+
 TEST(LastLine, SaysWhyHeldMessagesGaveNoReadToJudge) {
     const GuestOutcome patient =
         with_tally(exited("guest"), {.messages_held = 2, .relaxed_messages = 2});

@@ -65,8 +65,11 @@ bool Outcome::left_guests_usable() const {
 }
 
 bool Outcome::overflowed() const {
-    return std::ranges::any_of(
-        guests, [](const GuestOutcome& guest) { return guest.device && guest.device->overflowed; });
+    return std::ranges::any_of(guests, [&](const GuestOutcome& guest) {
+        const std::optional<DeviceState>& device = guest.device;
+        return device && (device->overflowed ||
+                          (fails_on_doubt && device->tally && device->tally->unlisted_doubts != 0));
+    });
 }
 
 bool Outcome::read_input() const {

@@ -139,7 +139,7 @@ Words remarks_on_doubts(const Outcome& outcome) {
     return messages;
 }
 
-std::string verdicts_on_reads(const Outcome& outcome) {
+std::string verdicts_on_reads(const Outcome& outcome, const Tally& tally) {
     const size_t stale = count_sites(outcome, &GuestOutcome::findings, false);
     const size_t doubts = count_sites(outcome, &GuestOutcome::doubts, false);
     const size_t suppressed = count_sites(outcome, &GuestOutcome::findings, true) +
@@ -153,7 +153,13 @@ std::string verdicts_on_reads(const Outcome& outcome) {
     } else if (!outcome.overflowed()) {
         parts.emplace_back(suppressed != 0 ? "no other stale" : "none stale");
     }
-    parts.push_back(doubts != 0 ? "in doubt at " + counted(doubts, "place") : "none in doubt");
+    if (doubts != 0 || tally.unlisted_doubts == 0) {
+        parts.push_back(doubts != 0 ? "in doubt at " + counted(doubts, "place") : "none in doubt");
+    }
+    if (tally.unlisted_doubts != 0) {
+        parts.push_back(counted(tally.unlisted_doubts, "doubtful read") +
+                        " that it had no room to list");
+    }
     return fmt::format("{}{}", fmt::join(parts, ", "),
                        doubts != 0 && !outcome.fails_on_doubt
                            ? "; --fail-on-doubt shows doubts in full, and fails on them"
@@ -189,7 +195,7 @@ std::string what_was_tested(const Outcome& outcome, const Totals& totals,
         fmt::format("held {} of the program's messages and judged {}{}: {}", tally.messages_held,
                     counted(tally.reads_judged, "read"),
                     read_only_landed_data ? ", since no read came before its data" : "",
-                    verdicts_on_reads(outcome));
+                    verdicts_on_reads(outcome, tally));
     if (tally.relaxed_messages == 0) {
         text +=
             profile == "force-ro" || tally.relaxed_key_messages != 0

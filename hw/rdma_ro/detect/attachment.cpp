@@ -78,6 +78,7 @@ void Attachment::forget() {
     const std::lock_guard lock(machine_);
     detector_.forget();
     writer_.timeline = {};
+    writer_.open_examples.clear();
 }
 
 } // namespace rdma_ro::detect

@@ -16,15 +16,27 @@ void Detector::holding(Writer& writer, const Write& write, uint64_t address, Byt
     const Range range = Range::of(address, bytes);
     Page& page = pages_.watch(address, bytes.size());
     page.drop_reversals(range);
-    StaleReads::note_new_write(page, range);
+    StaleReads::note_new_write(page, write, range);
     page.pieces.push_back({&writer, write, address, range, due, bytes});
     writer.tracked.push_back({write.serial, address, write.message});
     ++tracked_writes_;
+    if (writer.tracked.size() > writer.compact_at) {
+        compact(writer);
+    }
     if (write.starts_message) {
         ++tally_.messages_held;
         tally_.relaxed_messages += write.relaxed ? 1 : 0;
         tally_.relaxed_key_messages += write.target.relaxed() ? 1 : 0;
     }
+}
+
+// Behind one write that stays held, any number may come and go.
+void Detector::compact(Writer& writer) {
+    tracked_writes_ -= std::erase_if(writer.tracked, [&](const Writer::Tracked& tracked) {
+        const Page* page = pages_.find(tracked.address);
+        return page == nullptr || !page->knows(writer, tracked.serial);
+    });
+    writer.compact_at = std::max(Writer::few_tracked, 2 * writer.tracked.size());
 }
 
 void Detector::landing(Writer& writer, const Write& write, bool early) {
@@ -62,16 +74,15 @@ void Detector::landed_before(Writer& writer, uint64_t serial) {
         if (oldest.has_landed_early && message.number != 0 && oldest.message == message) {
             break;
         }
-        if (oldest.has_landed_early) {
-            Page& page = *pages_.find(oldest.address);
-            std::erase_if(page.pieces,
+        if (Page* page = oldest.has_landed_early ? pages_.find(oldest.address) : nullptr) {
+            std::erase_if(page->pieces,
                           [&](const Piece& piece) { return piece.is_of(&writer, oldest.serial); });
-            pages_.release(oldest.address, page);
+            pages_.release(oldest.address, *page);
         }
         writer.tracked.pop_front();
         --tracked_writes_;
     }
-    if (writer.tracked.empty()) {
+    if (writer.tracked.empty() && writer.overtaker_read.size() > max_threads) {
         writer.overtaker_read.clear();
     }
     std::erase_if(writer.open_examples, [&](const std::weak_ptr<Example>& open) {

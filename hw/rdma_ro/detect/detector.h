@@ -52,6 +52,7 @@ public:
 
 private:
     RdmaRoDemand examine(Page& page, const Load& load, bool may_demand);
+    void compact(Writer& writer);
     void end_reads(const Writer& writer, std::optional<uint32_t> qpn);
 
     Machine& machine_;

@@ -15,6 +15,9 @@ namespace rdma_ro::detect {
 // A poll, or a peek at a header, reads at most this much at one instruction.
 constexpr size_t max_poll_bytes = 64;
 
+// A table by thread starts anew when it has this many.
+constexpr size_t max_threads = 1024;
+
 constexpr bool is_kernel_address(uint64_t virtual_address) {
     return virtual_address >> 63 != 0;
 }
@@ -66,6 +69,10 @@ struct Site {
     uint64_t context = 0;
 
     auto operator<=>(const Site&) const = default;
+    bool is_of_one_call_with(const Site& other) const {
+        return caller != 0 && caller == other.caller && address_space == other.address_space &&
+               context == other.context;
+    }
 };
 
 // A CPU's state, from which the call stack is unwound after the program has ended.

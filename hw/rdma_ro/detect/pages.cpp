@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t max_reversals = 16;
 constexpr size_t max_notices = 8;
+constexpr size_t max_landed = 256;
 
 // To watch a page again takes a TLB flush. So an idle page stays watched until its slow loads have
 // cost about as much. A CPU that spins loses nothing by them, and pays less.
@@ -91,6 +92,26 @@ void Page::land(Writer& writer, uint64_t serial, Range range, bool early) {
         piece->landed.assign(bytes.begin(), bytes.end());
     }
     piece->held = {};
+    drop_older_landed(range, piece - pieces.begin());
+}
+
+// While one write stays held, all later ones land early. Only the newest of them can matter.
+void Page::drop_older_landed(Range range, ptrdiff_t newest) {
+    const auto end = pieces.begin() + newest;
+    pieces.erase(std::remove_if(pieces.begin(), end,
+                                [&](const Piece& piece) {
+                                    return !piece.is_held() && range.covers(piece.range);
+                                }),
+                 end);
+    if (pieces.size() > max_landed &&
+        std::ranges::count(pieces, false, &Piece::is_held) > static_cast<ptrdiff_t>(max_landed)) {
+        pieces.erase(std::ranges::find(pieces, false, &Piece::is_held));
+    }
+}
+
+bool Page::knows(const Writer& writer, uint64_t serial) const {
+    return std::ranges::any_of(pieces,
+                               [&](const Piece& piece) { return piece.is_of(&writer, serial); });
 }
 
 // Only the newest write says what a byte should be. Two queue pairs promise no order.

@@ -74,12 +74,14 @@ struct Page {
     // The write whose bytes a load should have returned, if it is still held.
     Piece* held_for(const Load& load);
     bool holds(const Writer* writer, uint64_t serial, Range range) const;
+    bool knows(const Writer& writer, uint64_t serial) const;
     bool has_reversal(Range range) const;
     void drop_reversals(Range range);
     void land(Writer& writer, uint64_t serial, Range range, bool early);
 
 private:
     std::vector<Piece>::iterator cut_out(std::vector<Piece>::iterator piece, Range range);
+    void drop_older_landed(Range range, ptrdiff_t newest);
     void note_reversal(std::vector<Piece>::const_iterator older);
 };
 

@@ -105,7 +105,8 @@ std::string to_json(const Verdicts& verdicts, const Tally& tally, const Timeline
                                {"relaxed_messages", tally.relaxed_messages},
                                {"relaxed_key_messages", tally.relaxed_key_messages},
                                {"reads_judged", tally.reads_judged},
-                               {"asks", tally.asks}}}}
+                               {"asks", tally.asks},
+                               {"unlisted_doubts", verdicts.unlisted_doubts()}}}}
                             .dump();
     for (const Verdict& verdict : shown(verdicts)) {
         lines += "\n" + describe(verdict).dump();

@@ -16,11 +16,6 @@ constexpr size_t full_examples = 128;
 constexpr size_t short_timeline = 16;
 constexpr size_t max_open_examples = 64;
 
-bool are_of_one_call(const Site& first, const Site& second) {
-    return first.caller != 0 && first.caller == second.caller &&
-           first.address_space == second.address_space && first.context == second.context;
-}
-
 } // namespace
 
 Words SiteRecord::unpolled(const Place& place) const {
@@ -72,7 +67,8 @@ std::shared_ptr<const Example> Sites::earlier_example(const SiteRecord& record,
         return own;
     }
     auto last = last_example_.lock();
-    return examples() >= full_examples && will_do(last) && are_of_one_call(last->site, record.site)
+    return examples() >= full_examples && will_do(last) &&
+                   last->site.is_of_one_call_with(record.site)
                ? last
                : nullptr;
 }
@@ -109,6 +105,7 @@ std::shared_ptr<const Example> Sites::example_for(SiteRecord& record, Example dr
 
 void Sites::clear() {
     records_.clear();
+    last_example_.reset();
     polled_pages_ = 0;
     verdicts = {};
 }

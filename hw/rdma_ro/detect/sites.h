@@ -17,7 +17,6 @@ struct SiteRecord {
     std::unordered_map<uint64_t, Words> polled;
     bool polls_everywhere = false; // there was no room to say where
     size_t open_reads = 0;
-    Message last_read_stale;
     // It has begun to read this message again. What that lands is no word of the next one.
     Message last_retried;
     std::weak_ptr<Example> last_example;

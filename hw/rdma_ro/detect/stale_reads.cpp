@@ -8,15 +8,33 @@ namespace {
 
 constexpr size_t max_reads = 32768;
 constexpr size_t max_reads_per_page = 1024;
-
-constexpr unsigned refreshes_of_a_sampler = 2;
+constexpr size_t few_reads = 64;
 
 constexpr size_t vector_size = 16;
 // How far strlen and its like may load past the end of a string.
 constexpr size_t longest_overshoot = 128;
 
-bool is_of(const StaleRead& read, const Site& site, const Piece& piece) {
-    return piece.is_of(read.writer, read.write.serial) && read.site->site == site;
+// The kernel's own work runs in whatever thread it interrupts.
+uint64_t thread_of(const Load& load) {
+    return load.cpu.site().address_space == 0 ? 0 : load.cpu.thread();
+}
+
+bool is_by(const StaleRead& read, const Load& load) {
+    return read.site->site == load.cpu.site() && read.thread == thread_of(load);
+}
+
+bool is_of(const StaleRead& read, const Load& load, const Piece& piece) {
+    return piece.is_of(read.writer, read.write.serial) && is_by(read, load);
+}
+
+// The load is of landed bytes that the read got stale, and is no repeat of its own.
+void note_second_read(StaleRead& read, const Load& load) {
+    const Words others = ~load.range().words();
+    read.unread &= others;
+    // memcmp has one instruction to find a difference, and another to look at it.
+    if (read.site->site.is_of_one_call_with(load.cpu.site())) {
+        read.place.words &= others;
+    }
 }
 
 // Whether a site that loads these bytes again is reading the next message, and not retrying.
@@ -37,7 +55,7 @@ StaleReads::Look StaleReads::revisit(Page& page, const Load& load, const Piece* 
     // From the newest, since each may end.
     for (size_t index = page.reads.size(); index-- > 0;) {
         const Position read = page.reads[index];
-        if (held != nullptr && look == Look::first && is_of(*read, load.cpu.site(), *held)) {
+        if (held != nullptr && look == Look::first && is_of(*read, load, *held)) {
             look = Look::further;
         }
         if (!read->range.overlaps(load.range()) || !load.can_use(read->write)) {
@@ -47,15 +65,15 @@ StaleReads::Look StaleReads::revisit(Page& page, const Load& load, const Piece* 
         if (!is_held && (read->place.words & load.range().words()).none()) {
             continue;
         }
-        if (!read->starts.test(load.address % page_size) || read->site->site != load.cpu.site()) {
+        if (!read->starts.test(load.address % page_size) || !is_by(*read, load)) {
             if (!is_held && !read->was_rewritten) {
-                read->unread &= ~load.range().words();
+                note_second_read(*read, load);
             }
         } else if (read->last_start == load.address && read->excused_start != load.address &&
                    load.cpu.has_faulted()) {
             read->excused_start = load.address;
             read->starts.reset(load.address % page_size);
-        } else if (read->refreshes < refreshes_of_a_sampler && has_moved_on(*read, load, held)) {
+        } else if (!read->was_outrun && has_moved_on(*read, load, held)) {
             end(read);
             continue;
         } else {
@@ -70,7 +88,7 @@ StaleReads::Look StaleReads::revisit(Page& page, const Load& load, const Piece* 
 void StaleReads::note_retry(Page& page, StaleRead& read, const Load& load, bool is_held) {
     // If the writer does not wait for a site, that site does not consume messages. It samples a
     // buffer that changes at any time, and must cope with whatever it gets.
-    const bool samples = read.refreshes >= (is_held ? 1 : refreshes_of_a_sampler);
+    const bool samples = read.was_outrun || (is_held && read.refresh);
     const Words covered = samples ? Words().set() : load.range().whole_lines().words();
     // A helper that polls for the next message does not retry its read of this one.
     if (read.changed_bytes > max_poll_bytes && read.site->unpolled(load.place()).any()) {
@@ -92,36 +110,49 @@ void StaleReads::note_retry(Page& page, StaleRead& read, const Load& load, bool 
 }
 
 void StaleReads::note_clean(const Load& load) {
-    vector_end_ = load.value.size() >= vector_size ? load.range().end : 0;
+    if (load.value.size() >= vector_size) {
+        if (vector_ends_.size() == max_threads) {
+            vector_ends_.clear();
+        }
+        vector_ends_[load.cpu.thread()] = load.range().end;
+    } else if (!vector_ends_.empty()) {
+        vector_ends_.erase(load.cpu.thread());
+    }
 }
 
 // strlen and its like load whole vectors, and ignore what lies beyond the string.
 bool StaleReads::is_overshoot(const Load& load, const Piece& held) {
     const Range written = Range::of(held.address, held.held);
-    const bool overshoots = load.value.size() >= vector_size &&
-                            (!written.covers(load.range()) ||
-                             (load.address == vector_end_ && held.write.starts_message &&
-                              load.address < written.begin + longest_overshoot));
-    vector_end_ = overshoots ? load.range().end : 0;
+    const auto last = vector_ends_.extract(load.cpu.thread());
+    const bool runs_on = last && last.mapped() == load.address && held.write.starts_message &&
+                         load.address < written.begin + longest_overshoot;
+    const bool only_touches = load.address != written.begin && !written.covers(load.range());
+    const bool overshoots = load.value.size() >= vector_size && (runs_on || only_touches);
+    if (overshoots) {
+        note_clean(load);
+    }
     return overshoots;
 }
 
 StaleRead& StaleReads::open(Page& page, const Load& load, const Piece& held) {
-    const Site site = load.cpu.site();
     const auto known = std::find_if(page.reads.rbegin(), page.reads.rend(),
-                                    [&](Position read) { return is_of(*read, site, held); });
+                                    [&](Position read) { return is_of(*read, load, held); });
     if (known != page.reads.rend()) {
         return **known;
     }
     if (page.reads.size() == max_reads_per_page) {
         evict(page.reads.front());
     } else if (reads_.size() == max_reads) {
+        // A busy site gives way first, so that it cannot hide another's one read.
+        for (size_t n = 0; n < few_reads && reads_.front().site->open_reads <= few_reads; ++n) {
+            reads_.splice(reads_.end(), reads_, reads_.begin());
+        }
         evict(reads_.begin());
     }
-    SiteRecord& record = sites_.record_of(site);
+    SiteRecord& record = sites_.record_of(load.cpu.site());
     ++record.open_reads;
-    record.last_read_stale = held.write.message;
     reads_.push_back({.site = &record,
+                      .thread = thread_of(load),
                       .page = &page,
                       .writer = held.writer,
                       .write = held.write,
@@ -184,10 +215,14 @@ void StaleReads::take_example(StaleRead& read, const Load& load, const Piece& he
     read.example = sites_.example_for(*read.site, std::move(draft), load.cpu, *held.writer);
 }
 
-void StaleReads::note_new_write(Page& page, Range range) {
+void StaleReads::note_new_write(Page& page, const Write& write, Range range) {
     for (const Position read : page.reads) {
         read->was_rewritten |= read->range.overlaps(range);
-        read->refreshes += read->written == range ? 1 : 0;
+        if (read->written == range) {
+            const std::optional<Write> skipped = std::exchange(read->refresh, write);
+            read->was_outrun |= skipped && read->writer->overtaker_of(
+                                               *skipped, read->site->site.address_space) == nullptr;
+        }
     }
 }
 
@@ -208,8 +243,7 @@ void StaleReads::end_if_settled(Position read) {
 }
 
 void StaleReads::evict(Position read) {
-    const bool is_past = read->was_rewritten || read->site->last_read_stale != read->write.message;
-    end(read, is_past ? Grade::finding : Grade::no_room);
+    end(read, read->was_rewritten ? Grade::finding : Grade::no_room);
 }
 
 void StaleReads::end(Position read, Grade excuse) {

@@ -9,9 +9,10 @@
 
 namespace rdma_ro::detect {
 
-// One site's loads of one write, while it was held.
+// One site's loads of one write, in one thread, while it was held.
 struct StaleRead {
     SiteRecord* site;
+    uint64_t thread;
     Page* page;
     Writer* writer;
     Write write;
@@ -33,9 +34,10 @@ struct StaleRead {
     bool is_suspect = false; // it may become a verdict
     std::shared_ptr<const Example> example;
 
-    bool was_retried = false;   // in part, when it was already more than a poll
-    bool was_rewritten = false; // a later message has been sent to some of its bytes
-    unsigned refreshes = 0;     // how many have been sent to just the bytes of this write
+    bool was_retried = false;     // in part, when it was already more than a poll
+    bool was_rewritten = false;   // a later message has been sent to some of its bytes
+    std::optional<Write> refresh; // the last that was sent to just the bytes of this write
+    bool was_outrun = false;      // the process was never told of one of those
 };
 
 class StaleReads {
@@ -56,7 +58,7 @@ public:
     // For a load of other bytes.
     void note_clean(const Load& load);
 
-    static void note_new_write(Page& page, Range range);
+    static void note_new_write(Page& page, const Write& write, Range range);
     void note_landing(Page& page, const Writer& writer, uint64_t serial);
 
     // Ends some reads, which the program can no longer repeat. If it could, but the detector would
@@ -78,8 +80,9 @@ private:
     void end(Position read, Grade excuse = Grade::finding);
 
     Sites& sites_;
-    std::list<StaleRead> reads_; // oldest first
-    uint64_t vector_end_ = 0;    // of the last vector load that was not stale
+    std::list<StaleRead> reads_; // in the order in which they would make room
+    // By thread, where its last load ended, if that was a vector load and was not stale.
+    std::unordered_map<uint64_t, uint64_t> vector_ends_;
 };
 
 } // namespace rdma_ro::detect

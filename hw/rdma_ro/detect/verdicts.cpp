@@ -33,9 +33,13 @@ void Verdicts::add(const Site& site, Verdict verdict) {
     const bool is_finding = verdict.grade == Grade::finding;
     if (!verdict.example || (by_site_.size() == max_sites && !by_site_.contains(site))) {
         overflowed_ |= is_finding;
+        unlisted_doubts_ += is_finding ? 0 : 1;
         return;
     }
     OfSite& known = by_site_[site];
+    if (is_finding && known.finding && !is_at(known.finding, verdict.place)) {
+        merge(known.second_finding, verdict);
+    }
     merge(is_finding ? known.finding : known.doubt, std::move(verdict));
 }
 
@@ -44,7 +48,10 @@ void Verdicts::withdraw(const Site& site, const Place& place) {
     if (entry == by_site_.end()) {
         return;
     }
-    auto& [finding, doubt] = entry->second;
+    auto& [finding, second_finding, doubt] = entry->second;
+    if (is_at(second_finding, place)) {
+        second_finding.reset();
+    }
     if (doubt && is_at(doubt, place) && doubt->grade != Grade::polls) {
         doubt.reset();
     }
@@ -54,7 +61,7 @@ void Verdicts::withdraw(const Site& site, const Place& place) {
             finding->grade = Grade::polls;
             doubt = finding;
         }
-        finding.reset();
+        finding = std::exchange(second_finding, std::nullopt);
     }
     if (!finding && !doubt) {
         by_site_.erase(entry);

@@ -33,6 +33,8 @@ class Verdicts {
 public:
     struct OfSite {
         std::optional<Verdict> finding;
+        // At another place, in case the site turns out to poll the first.
+        std::optional<Verdict> second_finding;
         std::optional<Verdict> doubt;
     };
 
@@ -44,10 +46,13 @@ public:
     const std::map<Site, OfSite>& by_site() const { return by_site_; }
     // There was no room for a finding.
     bool overflowed() const { return overflowed_; }
+    // How many doubtful reads had none.
+    uint64_t unlisted_doubts() const { return unlisted_doubts_; }
 
 private:
     std::map<Site, OfSite> by_site_;
     bool overflowed_ = false;
+    uint64_t unlisted_doubts_ = 0;
 };
 
 } // namespace rdma_ro::detect

@@ -17,8 +17,11 @@ struct Writer {
         bool has_landed_early = false;
     };
 
+    static constexpr size_t few_tracked = 1 << 15;
+
     void* owner = nullptr; // see Demand::adapter
     std::deque<Tracked> tracked;
+    size_t compact_at = few_tracked;
     Timeline timeline;
     // Examples whose copy of the timeline has writes that are still held.
     std::deque<std::weak_ptr<Example>> open_examples;
@@ -39,7 +42,6 @@ struct Writer {
     }
 
     void note_strict_read(uint64_t thread, uint64_t serial) {
-        constexpr size_t max_threads = 1024;
         if (strict_read.size() == max_threads) {
             strict_read.clear();
         }

@@ -59,7 +59,7 @@ const char* Device::save_or_load(migration::Archive archive) {
         ingress_model_.clear();
     }
     try {
-        require(!pcie_.holding(), "writes are still held");
+        require(pcie_.is_empty(), "writes are still held");
         migration::Serializer(archive, *adapter_).transfer();
         return nullptr;
     } catch (const Violation& violation) {
@@ -184,7 +184,7 @@ void Device::run(Time now) {
     set_time(now);
     run_link();
     if (pcie_.on_demand().posts_may_go()) {
-        pcie_.on_demand().forget_posts();
+        pcie_.on_demand().release_posts();
         adapter_->scheduler.wake_delayed();
     }
     if (active()) {

@@ -74,6 +74,7 @@ void Engine::write_on_demand(const Write& write, Bytes bytes, const MessageTimin
                        (loopback_ && write.message.kind != Message::Kind::read);
     Write numbered = write;
     numbered.serial = next_serial_;
+    numbered.length = static_cast<uint32_t>(bytes.size());
     on_demand_.note_payload(numbered, part, loopback_);
     hold_on_demand(write, bytes,
                    {.rank = timing.rank,
@@ -224,6 +225,7 @@ void Engine::flush(FlushCause cause) {
     if (cause == FlushCause::stop) {
         blocked_until_ = 0; // a snapshot may turn the clock back
         review_interrupt_at_ = never;
+        on_demand_.forget_waste();
     }
     if (held_.empty()) {
         return;

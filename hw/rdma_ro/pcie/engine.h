@@ -60,6 +60,8 @@ public:
         return std::max(blocked_until(), on_demand_.posts_wait_until());
     }
     bool holding() const { return held_.has_issued(); }
+    // Nothing is held, and nothing is buffered.
+    bool is_empty() const { return held_.empty(); }
     bool holds_write_to(uint64_t address) const { return held_.has_write_to(address); }
 
     // Says whether the packets that now arrive come from this adapter itself.

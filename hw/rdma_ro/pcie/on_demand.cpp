@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pcie/on_demand.h"
 
+#include <utility>
+
 namespace rdma_ro::pcie {
 namespace {
 
@@ -12,11 +14,9 @@ constexpr Time longest_turn = 100 * millisecond;
 constexpr Time longest_wait_for_reader = 40 * millisecond;
 // With more WRITEs than this under way, the sender is streaming, and waits for no reader.
 constexpr unsigned most_awaited_writes = 16;
-
-// So many waits in a row may be wasted. After that a correct program runs at full speed.
-constexpr unsigned waste_per_pattern = 2;
-constexpr unsigned waste_per_thread = 8;
-constexpr size_t max_waste_records = 4096;
+// A program that asks for more of one message checks all of it. It then gets a packet for each ask,
+// or a long message would take all its patience.
+constexpr unsigned asks_by_granule = 32;
 
 } // namespace
 
@@ -54,9 +54,18 @@ bool OnDemand::is_readers_turn() const {
 }
 
 void OnDemand::note_post(const MessageFlow& flow) {
+    waste_.of_posters.earn(poster_);
     if (!posts_wait_until_ && held_.has_issued() &&
-        (is_readers_turn() || next_post_waits(environment_, flow))) {
+        ((is_readers_turn() && waste_.of_posters.may_wait(poster_)) ||
+         next_post_waits(environment_, flow))) {
         posts_wait_until_ = environment_.now + longest_post_delay;
+    }
+}
+
+// The detector does not see every kind of waiting, such as a loop over several addresses.
+void OnDemand::release_posts() {
+    if (std::exchange(posts_wait_until_, std::nullopt) != 0 && is_readers_turn()) {
+        waste_.of_posters.waste(poster_);
     }
 }
 
@@ -97,14 +106,22 @@ bool OnDemand::serve(const Demand& demand) {
     } else if (is_ready(writes)) {
         reader_ = {demand.thread, environment_.now, newest.write};
         if (loopback_.last_write) {
-            wasted_waits_.erase(poster_);
-            wasted_waits_.erase(loopback_pattern());
+            waste_.of_senders.forgive(poster_);
+            waste_.of_patterns.earn(loopback_pattern());
         }
     } else {
         reader_ = {demand.thread, environment_.now};
         return false;
     }
-    held_.land_asked(writes, demand.address, demand.length);
+    asks_ =
+        std::exchange(asked_message_, newest.write.message) == newest.write.message ? asks_ + 1 : 1;
+    if (asks_ > asks_by_granule && newest.write.kind == Write::Kind::payload) {
+        const uint64_t address = newest.write.address;
+        const size_t length = newest.write.length;
+        held_.land_asked(held_.writes_to(address, length), address, length);
+    } else {
+        held_.land_asked(writes, demand.address, demand.length);
+    }
     return true;
 }
 
@@ -132,7 +149,7 @@ bool OnDemand::withholds(const Hold& completion, uint64_t thread) {
     if (reader_->thread == thread || (reader_->answer && !is_readers_turn())) {
         return false;
     }
-    wasted_waits_.erase(thread);
+    waste_.of_senders.forgive(thread);
     return waits_for_the_reader(*reader_);
 }
 
@@ -149,11 +166,11 @@ bool OnDemand::delays_interrupt() {
 }
 
 bool OnDemand::waits_for_the_reader(const Reader& reader) {
-    unsigned& wasted = wasted_waits(~reader.thread);
-    if (wasted < waste_per_thread && environment_.now < reader.since + longest_turn) {
+    if (waste_.of_readers.may_wait(reader.thread) &&
+        environment_.now < reader.since + longest_turn) {
         return true;
     }
-    wasted += wasted < waste_per_thread ? 1 : 0;
+    waste_.of_readers.waste(reader.thread);
     return false;
 }
 
@@ -165,11 +182,11 @@ bool OnDemand::waits_for_a_reader(uint64_t thread) {
     }
     const Time now = environment_.now;
     if (loopback_.writes > most_awaited_writes) {
-        wasted_waits(thread) = waste_per_thread;
+        waste_.of_senders.waste(thread, waste_per_thread);
     }
     if (!loopback_.wait_until) {
-        if (wasted_waits(thread) >= waste_per_thread ||
-            wasted_waits(loopback_pattern()) >= waste_per_pattern) {
+        if (!waste_.of_senders.may_wait(thread) ||
+            !waste_.of_patterns.may_wait(loopback_pattern())) {
             return false;
         }
         loopback_.wait_until = now + longest_wait_for_reader;
@@ -178,23 +195,17 @@ bool OnDemand::waits_for_a_reader(uint64_t thread) {
         return true;
     }
     loopback_.wait_until.reset();
-    ++wasted_waits(thread);
-    ++wasted_waits(loopback_pattern());
+    waste_.of_senders.waste(thread);
+    waste_.of_patterns.waste(loopback_pattern());
     return false;
 }
 
 // A program that changes its way of sending may have begun to poll the data, and gets a new chance.
 uint64_t OnDemand::loopback_pattern() const {
     const Write& write = loopback_.last_write.value();
+    const bool is_flag = write.starts_message && write.length <= environment_.settings.granule;
     return mix(write.message.flow, (write.relaxed ? 1 : 0) | (loopback_.ends_with_write ? 2 : 0) |
-                                       (loopback_.writes > 1 ? 4 : 0));
-}
-
-unsigned& OnDemand::wasted_waits(uint64_t key) {
-    if (wasted_waits_.size() == max_waste_records) {
-        wasted_waits_.clear();
-    }
-    return wasted_waits_[key];
+                                       (loopback_.writes > 1 ? 4 : 0) | (is_flag ? 8 : 0));
 }
 
 } // namespace rdma_ro::pcie

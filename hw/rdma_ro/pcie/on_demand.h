@@ -5,6 +5,7 @@
 
 #include "pcie/held_writes.h"
 #include "pcie/policy.h"
+#include "pcie/wasted_waits.h"
 
 namespace rdma_ro::pcie {
 
@@ -30,10 +31,12 @@ public:
     bool posts_may_go() const {
         return posts_wait_until_ && (*posts_wait_until_ <= environment_.now || !held_.has_issued());
     }
-    void forget_posts() { posts_wait_until_.reset(); }
+    void release_posts();
 
     // An interrupt lands all held writes too. True if it should be held instead, for now.
     bool delays_interrupt();
+    // So that a run does not depend on the one before it.
+    void forget_waste() { waste_ = {}; }
 
 private:
     // The thread that has last looked at held payload.
@@ -52,6 +55,14 @@ private:
         std::optional<Time> wait_until; // see waits_for_a_reader()
     };
 
+    static constexpr unsigned waste_per_thread = 8;
+    struct Waste {
+        WastedWaits of_patterns{2}; // by loopback_pattern()
+        WastedWaits of_senders{waste_per_thread};
+        WastedWaits of_readers{waste_per_thread};
+        WastedWaits of_posters{waste_per_thread};
+    };
+
     bool is_readers_turn() const;
     void note_wait(const Demand& demand);
     bool is_ready(const std::vector<HeldWrites::Position>& writes) const;
@@ -59,17 +70,17 @@ private:
     bool waits_for_the_reader(const Reader& reader);
     bool waits_for_a_reader(uint64_t thread);
     uint64_t loopback_pattern() const;
-    unsigned& wasted_waits(uint64_t key);
 
     Environment& environment_;
     HeldWrites& held_;
     std::unordered_map<uint64_t, uint64_t> arriving_; // by flow, the message that lacks its end
     std::optional<Reader> reader_;
+    Message asked_message_;
+    uint64_t asks_ = 0;   // for that message, in a row
     uint64_t poster_ = 0; // the thread that has posted last
     Loopback loopback_;
     std::optional<Time> posts_wait_until_;
-    // How often a completion was withheld for nothing: by thread, and by loopback_pattern().
-    std::unordered_map<uint64_t, unsigned> wasted_waits_;
+    Waste waste_;
 };
 
 } // namespace rdma_ro::pcie

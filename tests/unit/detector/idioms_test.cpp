@@ -157,6 +157,21 @@ TEST_P(Idioms, StrlenOverASlotWhoseNeighbourIsInFlight) {
     });
 }
 
+TEST_P(Idioms, StrlenWhileAnotherCpuSpins) {
+    check("finding at strlen from main", [](Stage& stage, bool broken) {
+        Cpu other(stage.guest, 1, 2);
+        stage.deliver({stage.write(stage.strict, 0, 64, 1), stage.write(stage.relaxed, 64, size, 1),
+                       stage.write(stage.relaxed, Stage::flag, 8, 1)});
+        stage.receiver.poll("end", stage.relaxed, 56, word_of(1));
+        stage.receiver.poll("other", stage.relaxed, Stage::flag, word_of(1));
+        for (size_t offset = 0; offset < (broken ? size : 128); offset += 32) {
+            stage.receiver.read({"strlen", "main"}, stage.relaxed, offset, 32, 32);
+            other.load("spin", stage.relaxed, Stage::flag);
+        }
+        stage.land_all();
+    });
+}
+
 // The instruction stores even when it fails.
 TEST_P(Idioms, WaitingByCompareAndSwap) {
     check("finding at read", [](Stage& stage, bool broken) {

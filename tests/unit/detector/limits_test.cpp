@@ -111,6 +111,42 @@ TEST(DetectorLimits, SitesThatFillTheTableOfOpenReadsHideNoOther) {
     EXPECT_FALSE(report.overflowed);
 }
 
+TEST(DetectorLimits, ARetryThatOverflowsTheTableIsNoFinding) {
+    constexpr size_t length = 1024 * page_size;
+    constexpr size_t sites = 33;
+    Stage stage({.room = length + page_size});
+    stage.network.checks_invariants = false;
+    stage.deliver({stage.write(stage.relaxed, 0, length / 2, 1),
+                   stage.write(stage.relaxed, length / 2, length / 2, 1),
+                   stage.write(stage.relaxed, length, 8, 1)});
+    stage.receiver.poll("poll", stage.relaxed, length, word_of(1));
+    for (int pass = 0; pass < 2; ++pass) {
+        for (size_t page = 0; page < length; page += page_size) {
+            for (size_t site = 0; site < sites; ++site) {
+                stage.receiver.load(std::to_string(site), stage.relaxed, page + 8 * site);
+            }
+        }
+        stage.land_all();
+    }
+    EXPECT_TRUE(stage.verdicts().starts_with("no-room at "));
+    EXPECT_EQ(stage.verdicts().find("finding"), std::string::npos);
+}
+
+TEST(DetectorLimits, OneWriteThatStaysHeldDoesNotMakeLaterOnesPileUp) {
+    Stage stage({.settings = {.patience_ms = 10000}});
+    stage.network.checks_invariants = false;
+    stage.send(stage.relaxed, Stage::flag, 8, 1);
+    const auto allocated_after = [&](int messages) {
+        for (int message = 0; message < messages; ++message) {
+            stage.send(stage.relaxed, 0, 8, 1);
+        }
+        return __sanitizer_get_current_allocated_bytes();
+    };
+    const size_t early = allocated_after(500);
+    EXPECT_LT(allocated_after(2000), early + 2000 * sizeof(Write));
+    EXPECT_EQ(stage.bytes_arrived - stage.bytes_landed, 65 * 8U);
+}
+
 TEST(DetectorLimits, MemoryDoesNotGrowWithTheRun) {
     for (const bool fixed : {true, false}) {
         Program program(Bug::flag, fixed, 64, {});

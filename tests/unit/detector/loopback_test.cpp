@@ -69,11 +69,22 @@ TEST_F(LoopbackWaits, ANewWayOfSendingGetsANewChance) {
     EXPECT_EQ(wait_after({write(strict, 0, size, 1)}), for_a_reader);
 }
 
-TEST_F(LoopbackWaits, AReaderThatPollsRenewsTheChances) {
+TEST_F(LoopbackWaits, AProgramThatPollsOnlySomeWritesDoesNotWaitForEachOther) {
+    std::vector<unsigned> waited;
+    for (unsigned round = 0; round < 300; ++round) {
+        if (wait_after({write(relaxed, 0, size, 2)}) != 0) {
+            waited.push_back(round);
+        }
+        begin_readers_turn(1);
+        wait_of(receiver, client);
+    }
+    EXPECT_EQ(waited, (std::vector<unsigned>{0, 1, 256}));
+}
+
+TEST_F(LoopbackWaits, ANewSeedRenewsTheChances) {
     wait_after({unread});
     wait_after({unread});
-    begin_readers_turn(1);
-    wait_of(receiver, client);
+    server_node.change_settings({.seed = 2});
     EXPECT_EQ(wait_after({unread}), for_a_reader);
 }
 

@@ -60,6 +60,18 @@ TEST_F(Posts, AnotherThreadsPollingDoesNotEndAReadersTurn) {
     EXPECT_EQ(delay_of_reply([&] { other.poll(server.sends); }), longest);
 }
 
+TEST_F(Posts, AReaderWhoseWaitingIsNeverSeenStopsPayingForItsTurns) {
+    int late_waits = 0;
+    for (int message = 1; message <= 250; ++message) {
+        overtake(static_cast<uint8_t>(message), 8);
+        reply();
+        late_waits += message > 150 && bytes_landed < bytes_arrived ? 1 : 0;
+        receiver.work(3 * longest);
+    }
+    EXPECT_GT(late_waits, 0);
+    EXPECT_LT(late_waits, 50) << "only the sample";
+}
+
 TEST_F(Posts, TheFirst64WaitAndASampleOfTheRest) {
     const auto count_waits = [&](int messages) {
         int waits = 0;

@@ -34,6 +34,56 @@ TEST_F(Reports, ASiteIsReportedOnceWithACountOfMessages) {
     EXPECT_EQ(report().only().count, 5U);
 }
 
+TEST_F(Reports, ASiteThatTurnsOutToPollOnePlaceKeepsItsFindingAtAnother) {
+    for (uint8_t fill = 1; fill <= 2; ++fill) {
+        deliver({write(relaxed, page_size, 8, fill), write(relaxed, 0, size, fill),
+                 write(relaxed, flag, 8, fill)});
+        receiver.poll("poll", relaxed, flag, word_of(fill));
+        if (fill == 2) {
+            land_all();
+        }
+        receiver.load("helper", relaxed, page_size);
+        receiver.read("helper", relaxed, 0, size);
+        land_all();
+    }
+    send(relaxed, page_size, 8, 3);
+    receiver.poll("helper", relaxed, page_size, word_of(3));
+    EXPECT_EQ(verdicts(), "finding at helper");
+}
+
+TEST_F(Reports, TwoHandlersThatTakeTurnsAreBothReported) {
+    for (uint8_t fill = 1; fill <= 6; ++fill) {
+        overtake(fill);
+        receiver.read(fill % 2 == 0 ? "even" : "odd", relaxed, 0, size);
+        land_all();
+    }
+    EXPECT_EQ(verdicts(), "finding at even; finding at odd");
+}
+
+TEST_F(Reports, AnotherThreadsReadIsNoRetry) {
+    overtake(1);
+    receiver.read("read", relaxed, 0, size);
+    Cpu(guest, 1, 2).read("read", relaxed, 0, size);
+    EXPECT_EQ(verdicts(), "finding at read");
+}
+
+TEST_F(Reports, AStringThatIsShorterThanAVectorIsReported) {
+    overtake(1, 13);
+    receiver.read({"strlen", "main"}, relaxed, 0, 32, 32);
+    EXPECT_EQ(verdicts(), "finding at strlen from main");
+}
+
+TEST_F(Reports, AProgramThatPollsEveryLineSoonGetsWholePackets) {
+    send(relaxed, 0, 3 * page_size, 1);
+    for (size_t line = 0; line < 32; ++line) {
+        receiver.poll("poll", relaxed, 64 * line, word_of(1));
+    }
+    EXPECT_EQ(bytes_landed, 32 * 64U);
+    receiver.poll("poll", relaxed, 2 * page_size, word_of(1));
+    EXPECT_GE(bytes_landed, 32 * 64U + 1024);
+    EXPECT_TRUE(is_silent());
+}
+
 TEST_F(Reports, TheTallyCountsMessagesAndNotTheirPackets) {
     deliver({write(relaxed, 0, 3 * page_size, 1), write(strict, flag, 8, 1)});
     receiver.load("peek", relaxed, 0);

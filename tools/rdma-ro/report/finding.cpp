@@ -94,6 +94,7 @@ Tally& Tally::operator+=(const Tally& other) {
     relaxed_key_messages += other.relaxed_key_messages;
     reads_judged += other.reads_judged;
     asks += other.asks;
+    unlisted_doubts += other.unlisted_doubts;
     return *this;
 }
 
@@ -126,8 +127,12 @@ void drop_covered(std::vector<Finding>& doubts, const std::vector<Finding>& othe
 }
 
 void from_json(const nlohmann::json& json, Tally& tally) {
-    tally = {json.at("messages_held"), json.at("relaxed_messages"), json.at("relaxed_key_messages"),
-             json.at("reads_judged"), json.at("asks")};
+    tally = {json.at("messages_held"),
+             json.at("relaxed_messages"),
+             json.at("relaxed_key_messages"),
+             json.at("reads_judged"),
+             json.at("asks"),
+             json.at("unlisted_doubts")};
 }
 
 void to_json(Ordered& json, const Tally& tally) {
@@ -135,7 +140,8 @@ void to_json(Ordered& json, const Tally& tally) {
             {"relaxed_messages", tally.relaxed_messages},
             {"relaxed_key_messages", tally.relaxed_key_messages},
             {"reads_judged", tally.reads_judged},
-            {"asks", tally.asks}};
+            {"asks", tally.asks},
+            {"unlisted_doubts", tally.unlisted_doubts}};
 }
 
 void from_json(const nlohmann::json& json, WriteRecord& write) {

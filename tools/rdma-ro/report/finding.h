@@ -84,6 +84,7 @@ struct Tally {
     uint64_t relaxed_key_messages = 0;
     uint64_t reads_judged = 0;
     uint64_t asks = 0;
+    uint64_t unlisted_doubts = 0; // reads for whose details the detector had no room
 
     Tally& operator+=(const Tally& other);
 };
