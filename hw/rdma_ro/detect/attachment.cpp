@@ -79,6 +79,8 @@ void Attachment::forget() {
     detector_.forget();
     writer_.timeline = {};
     writer_.open_examples.clear();
+    writer_.overtaker_read.clear();
+    writer_.strict_read.clear();
 }
 
 } // namespace rdma_ro::detect

@@ -134,6 +134,7 @@ void Detector::interrupt_reads() {
 
 void Detector::forget() {
     interrupt_reads();
+    reads_.forget_threads();
     sites_.clear();
     pages_.unwatch_idle();
     tally_ = {};

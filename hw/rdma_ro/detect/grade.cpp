@@ -39,7 +39,7 @@ std::optional<Grade> grade_of(const StaleRead& read, const Words& unpolled) {
     if (read.was_retried || (read.unread & unpolled).none()) {
         return grade == Grade::finding ? std::optional(Grade::read_again) : std::nullopt;
     }
-    return grade;
+    return grade == Grade::finding && read.site->skips ? Grade::skips : grade;
 }
 
 } // namespace

@@ -10,8 +10,8 @@ using nlohmann::json;
 
 // In the order of Told and of Grade.
 constexpr std::array told_names{"nothing", "word", "overtaker", "completion", "spinning"};
-constexpr std::array grade_names{"finding", "read-again", "few-bytes", "unchanged",
-                                 "untold",  "polls",      "no-room",   "saved"};
+constexpr std::array grade_names{"finding", "read-again", "few-bytes", "unchanged", "untold",
+                                 "polls",   "skips",      "no-room",   "saved"};
 
 std::string hex(Bytes bytes) {
     std::string text;

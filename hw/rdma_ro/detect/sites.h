@@ -16,6 +16,7 @@ struct SiteRecord {
     // serve both the poll and the read, so the site alone says too little.
     std::unordered_map<uint64_t, Words> polled;
     bool polls_everywhere = false; // there was no room to say where
+    bool skips = false;            // it has left a message unread that its process was told of
     size_t open_reads = 0;
     // It has begun to read this message again. What that lands is no word of the next one.
     Message last_retried;

@@ -37,6 +37,16 @@ void note_second_read(StaleRead& read, const Load& load) {
     }
 }
 
+// A whole version of the bytes has come and gone since the read.
+void note_version_between(const Page& page, StaleRead& read, const Write& version) {
+    const uint64_t address_space = read.site->site.address_space;
+    read.was_outrun |= read.writer->overtaker_of(version, address_space) == nullptr;
+    read.was_skipped |= std::ranges::none_of(page.reads, [&](auto other) {
+        return other->writer == read.writer && other->write.serial == version.serial &&
+               other->site->site.address_space == address_space;
+    });
+}
+
 // Whether a site that loads these bytes again is reading the next message, and not retrying.
 bool has_moved_on(const StaleRead& read, const Load& load, const Piece* held) {
     if (!read.is_suspect || !read.was_rewritten || read.site->last_retried == read.write.message ||
@@ -74,6 +84,7 @@ StaleReads::Look StaleReads::revisit(Page& page, const Load& load, const Piece* 
             read->excused_start = load.address;
             read->starts.reset(load.address % page_size);
         } else if (!read->was_outrun && has_moved_on(*read, load, held)) {
+            read->site->skips |= read->was_skipped;
             end(read);
             continue;
         } else {
@@ -219,9 +230,9 @@ void StaleReads::note_new_write(Page& page, const Write& write, Range range) {
     for (const Position read : page.reads) {
         read->was_rewritten |= read->range.overlaps(range);
         if (read->written == range) {
-            const std::optional<Write> skipped = std::exchange(read->refresh, write);
-            read->was_outrun |= skipped && read->writer->overtaker_of(
-                                               *skipped, read->site->site.address_space) == nullptr;
+            if (const std::optional<Write> between = std::exchange(read->refresh, write)) {
+                note_version_between(page, *read, *between);
+            }
         }
     }
 }

@@ -38,6 +38,7 @@ struct StaleRead {
     bool was_rewritten = false;   // a later message has been sent to some of its bytes
     std::optional<Write> refresh; // the last that was sent to just the bytes of this write
     bool was_outrun = false;      // the process was never told of one of those
+    bool was_skipped = false;     // it was, and did not read it
 };
 
 class StaleReads {
@@ -59,6 +60,7 @@ public:
     void note_clean(const Load& load);
 
     static void note_new_write(Page& page, const Write& write, Range range);
+    void forget_threads() { vector_ends_ = decltype(vector_ends_)(); }
     void note_landing(Page& page, const Writer& writer, uint64_t serial);
 
     // Ends some reads, which the program can no longer repeat. If it could, but the detector would

@@ -16,6 +16,7 @@ enum class Grade : uint8_t {
     unchanged,
     untold,
     polls,
+    skips,
     no_room,
     saved,
 };

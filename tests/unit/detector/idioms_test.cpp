@@ -128,18 +128,6 @@ TEST_P(Idioms, ASamplerThatDropsTornData) {
     }
 }
 
-TEST_P(Idioms, ASamplerThatIsToldOfEachVersionAndSkipsSome) {
-    check("finding at sample", [](Stage& stage, bool broken) {
-        for (uint8_t version = 1; version <= 9; ++version) {
-            stage.overtake(version);
-            if (broken || version % 3 == 0) {
-                has(stage, "sample", version);
-            }
-            stage.land_all();
-        }
-    });
-}
-
 // The twin goes on into the next slot.
 TEST_P(Idioms, StrlenOverASlotWhoseNeighbourIsInFlight) {
     check("finding at strlen from main", [](Stage& stage, bool broken) {

@@ -60,6 +60,18 @@ TEST_F(Reports, TwoHandlersThatTakeTurnsAreBothReported) {
     EXPECT_EQ(verdicts(), "finding at even; finding at odd");
 }
 
+// It may be a sampler that drops torn data, or a test that checks every third message.
+TEST_F(Reports, ASiteThatSkipsMessagesOfWhichItIsToldIsADoubt) {
+    for (uint8_t fill = 1; fill <= 9; ++fill) {
+        overtake(fill);
+        if (fill % 3 == 0) {
+            receiver.read("sample", relaxed, 0, size);
+        }
+        land_all();
+    }
+    EXPECT_EQ(verdicts(), "skips at sample");
+}
+
 TEST_F(Reports, AnotherThreadsReadIsNoRetry) {
     overtake(1);
     receiver.read("read", relaxed, 0, size);

@@ -216,6 +216,7 @@ std::string_view reason_for(const Finding& doubt) {
         {"unchanged", "it came before the write had landed, but the bytes happened not to change"},
         {"untold", "it got old bytes and never came back, but nothing seen told it to trust them"},
         {"polls", "it polls this place at other times, but did not come back for this message"},
+        {"skips", "it got old bytes, but reads only some messages, and may be a sampler"},
         {"no-room", "the detector's table was full before it could decide"},
         {"saved", "the guest was saved or migrated before the detector could decide"}};
     const auto reason = reasons.find(doubt.doubt);
