@@ -71,6 +71,9 @@ class Observer {
 public:
     virtual ~Observer() = default;
 
+    // The device has been told the time, which holds for the events that follow.
+    virtual void time_is(Time) {}
+
     // Each write is issued, may be held, and then either lands or is lost. On demand it may land in
     // several parts, which have its serial. In loopback it may be held before it is issued, while
     // it is still in the adapter's buffer.

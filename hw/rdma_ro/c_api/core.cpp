@@ -25,6 +25,7 @@ public:
     void interrupt(unsigned vector) override { host_.interrupt(opaque_, vector); }
     bool send(Bytes frame) override { return host_.send(opaque_, frame.data(), frame.size()); }
 
+    void time_is(Time now) override { detector().time_is(now); }
     void issued(const Write& write) override {
         observer_.issued(opaque_, write.serial, write.address, write.length, write.relaxed);
         detector().issued(write);
@@ -43,6 +44,7 @@ public:
     }
     void flushing(const char* cause, size_t writes) override {
         observer_.flushing(opaque_, cause, writes);
+        detector().flushing(cause, writes);
     }
     void sent(const PacketSummary& packet) override { report(true, packet); }
     void received(const PacketSummary& packet) override { report(false, packet); }

@@ -11,8 +11,10 @@ Attachment::~Attachment() {
 }
 
 void Attachment::issued(const Write& write) {
-    const std::lock_guard lock(machine_);
-    detector_.issued(writer_, write);
+    if (write.serial > last_held_) {
+        const std::lock_guard lock(machine_);
+        writer_.add(write, now_);
+    }
 }
 
 void Attachment::holding(const Write& write, Bytes bytes, Time due) {
@@ -20,7 +22,7 @@ void Attachment::holding(const Write& write, Bytes bytes, Time due) {
     const std::optional<uint64_t> address =
         write.kind == Write::Kind::interrupt ? std::nullopt : translate_(write.address);
     const std::lock_guard lock(machine_);
-    detector_.issued(writer_, write);
+    writer_.add(write, now_);
     if (address) {
         detector_.holding(writer_, write, *address, bytes, due);
     }
@@ -35,7 +37,7 @@ void Attachment::landing(const Write& write, Bytes bytes, bool early) {
         machine_.await_watches();
     }
     machine_.lock();
-    detector_.landing(writer_, write, early);
+    detector_.landing(writer_, write, early, now_);
 }
 
 void Attachment::landed(const Write& /*write*/, bool /*overtook*/) {

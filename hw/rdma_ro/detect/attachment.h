@@ -18,6 +18,9 @@ public:
     Attachment(const Attachment&) = delete;
     ~Attachment() override;
 
+    void time_is(Time now) override { now_ = now; }
+    // Some causes come with no time.
+    void flushing(const char* /*cause*/, size_t /*writes*/) override { now_ = machine_.now(); }
     void issued(const Write& write) override;
     void holding(const Write& write, Bytes bytes, Time due) override;
     void landing(const Write& write, Bytes bytes, bool early) override;
@@ -38,6 +41,7 @@ private:
     Machine& machine_;
     Translate translate_;
     Writer writer_;
+    Time now_ = 0;                      // to read the clock for each write would cost too much
     std::optional<uint64_t> last_held_; // its serial
 };
 

@@ -4,13 +4,6 @@
 
 namespace rdma_ro::detect {
 
-void Detector::issued(Writer& writer, const Write& write) {
-    if (write.serial >= writer.next_serial) {
-        writer.timeline.add(write, machine_.now());
-        writer.next_serial = write.serial + 1;
-    }
-}
-
 void Detector::holding(Writer& writer, const Write& write, uint64_t address, Bytes bytes,
                        Time due) {
     const Range range = Range::of(address, bytes);
@@ -39,17 +32,15 @@ void Detector::compact(Writer& writer) {
     writer.compact_at = std::max(Writer::few_tracked, 2 * writer.tracked.size());
 }
 
-void Detector::landing(Writer& writer, const Write& write, bool early) {
-    const Time now = machine_.now();
+void Detector::landing(Writer& writer, const Write& write, bool early, Time now) {
     writer.timeline.land(write.serial, now);
     for (const std::weak_ptr<Example>& open : writer.open_examples) {
         if (const std::shared_ptr<Example> example = open.lock()) {
-            example->timeline.land(write.serial, now);
+            example->timeline.land(write.serial, std::max(now, example->time));
         }
     }
 
-    const auto tracked =
-        std::ranges::lower_bound(writer.tracked, write.serial, {}, &Writer::Tracked::serial);
+    const auto tracked = writer.tracked_from(write.serial);
     if (tracked == writer.tracked.end() || tracked->serial != write.serial) {
         return;
     }
@@ -66,12 +57,13 @@ void Detector::landing(Writer& writer, const Write& write, bool early) {
 // an ask may land a whole packet and not the next, and the asker has yet to load it. So the writes
 // of the oldest message that is held stay too.
 void Detector::landed_before(Writer& writer, uint64_t serial) {
-    const auto oldest_held =
-        std::ranges::lower_bound(writer.tracked, serial, {}, &Writer::Tracked::serial);
-    const Message message = oldest_held == writer.tracked.end() ? Message() : oldest_held->message;
+    const auto is_of_oldest_held = [&](const Message& message) {
+        const auto held = writer.tracked_from(serial);
+        return held != writer.tracked.end() && message.number != 0 && held->message == message;
+    };
     while (!writer.tracked.empty() && writer.tracked.front().serial < serial) {
         const Writer::Tracked oldest = writer.tracked.front();
-        if (oldest.has_landed_early && message.number != 0 && oldest.message == message) {
+        if (oldest.has_landed_early && is_of_oldest_held(oldest.message)) {
             break;
         }
         if (Page* page = oldest.has_landed_early ? pages_.find(oldest.address) : nullptr) {

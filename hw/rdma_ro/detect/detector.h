@@ -29,9 +29,8 @@ public:
 
     // An adapter's events, as Observer describes them. `address` is the write's offset in RAM.
     // Neither a write nor a load may cross a page boundary.
-    void issued(Writer& writer, const Write& write);
     void holding(Writer& writer, const Write& write, uint64_t address, Bytes bytes, Time due);
-    void landing(Writer& writer, const Write& write, bool early);
+    void landing(Writer& writer, const Write& write, bool early, Time now);
     void landed_before(Writer& writer, uint64_t serial);
     void lost_all(Writer& writer);
     // Its buffers may now be put to other uses, so a later load from them is no retry.

@@ -34,6 +34,20 @@ struct Writer {
     // 0, covers the loads of every process, since the kernel works on their behalf.
     std::map<uint64_t, Write> overtaker_read;
 
+    void add(const Write& write, Time now) {
+        if (write.serial >= next_serial) {
+            timeline.add(write, now);
+            next_serial = write.serial + 1;
+        }
+    }
+
+    // The first whose serial is not less. Most writes land in order.
+    std::deque<Tracked>::iterator tracked_from(uint64_t serial) {
+        return tracked.empty() || tracked.front().serial >= serial
+                   ? tracked.begin()
+                   : std::ranges::lower_bound(tracked, serial, {}, &Tracked::serial);
+    }
+
     void note_overtaker_read(uint64_t address_space, const Write& write) {
         for (const uint64_t reader : {address_space, uint64_t{0}}) {
             Write& newest = overtaker_read[reader];

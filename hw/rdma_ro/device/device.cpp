@@ -85,6 +85,7 @@ const char* Device::broken_invariant() const {
 // not fired yet (rule 10).
 void Device::set_time(Time now) {
     environment_.now = now;
+    environment_.observer.time_is(now);
     pcie_.land_due();
 }
 
