@@ -17,6 +17,7 @@ constexpr unsigned idle_allowance = 512 * load_cost;
 // But after a write of this size, the program is sure to make more loads than that.
 constexpr size_t bulk_write = 1024;
 constexpr size_t idle_pages = 4096;
+constexpr size_t max_spares = 64;
 
 } // namespace
 
@@ -85,10 +86,13 @@ void Page::land(Writer& writer, uint64_t serial, Range range, bool early) {
         pieces.erase(piece);
         return;
     }
+    const Bytes bytes = range.in(piece->address, piece->held);
     if (std::any_of(pieces.begin(), piece, [&](const Piece& older) {
-            return older.is_held() && older.range.overlaps(range);
+            const Range both = older.range & range;
+            return older.is_held() && !both.empty() &&
+                   !std::ranges::equal(both.in(older.address, older.held),
+                                       both.in(range.begin, bytes));
         })) {
-        const Bytes bytes = range.in(piece->address, piece->held);
         piece->landed.assign(bytes.begin(), bytes.end());
     }
     piece->held = {};
@@ -155,15 +159,25 @@ Page* Pages::find(uint64_t address) {
     return entry == pages_.end() ? nullptr : &entry->second;
 }
 
+Page& Pages::add(uint64_t number) {
+    machine_.watch(number, true);
+    if (spares_.empty()) {
+        return pages_[number];
+    }
+    spares_.back().key() = number;
+    Page& page = pages_.insert(std::move(spares_.back())).position->second;
+    spares_.pop_back();
+    page.notices.clear();
+    page.last_load = 0;
+    return page;
+}
+
 Page& Pages::watch(uint64_t address, size_t write_length) {
     if (pages_.size() > sweep_at_ + idle_pages) {
         unwatch_idle();
     }
-    const auto [entry, added] = pages_.try_emplace(address / page_size);
-    if (added) {
-        machine_.watch(entry->first, true);
-    }
-    Page& page = entry->second;
+    Page* known = find(address);
+    Page& page = known != nullptr ? *known : add(address / page_size);
     page.is_bulk = write_length >= bulk_write;
     page.allowance = idle_allowance;
     return page;
@@ -184,7 +198,10 @@ void Pages::charge_idle_load(uint64_t address, Page& page) {
 
 void Pages::unwatch(uint64_t address) {
     machine_.watch(address / page_size, false);
-    pages_.erase(address / page_size);
+    auto page = pages_.extract(address / page_size);
+    if (spares_.size() < max_spares) {
+        spares_.push_back(std::move(page));
+    }
 }
 
 void Pages::unwatch_idle() {
@@ -194,6 +211,7 @@ void Pages::unwatch_idle() {
         }
         return entry.second.is_idle();
     });
+    spares_.clear();
     sweep_at_ = 2 * pages_.size();
 }
 

@@ -18,7 +18,7 @@ struct Piece {
     Range range;
     Time due = never;
     Bytes held; // all the write's bytes, which the adapter keeps; empty once the piece has landed
-    std::vector<uint8_t> landed; // the piece's own bytes, if an older write may yet land on them
+    std::vector<uint8_t> landed; // the piece's own bytes, if an older write may yet change them
     bool was_asked_for = false;
     bool was_read = false; // since it landed
 
@@ -106,10 +106,12 @@ public:
     void unwatch_idle();
 
 private:
+    Page& add(uint64_t number);
     void unwatch(uint64_t address);
 
     Machine& machine_;
-    std::unordered_map<uint64_t, Page> pages_; // by page number
+    std::unordered_map<uint64_t, Page> pages_;        // by page number
+    std::vector<decltype(pages_)::node_type> spares_; // so that a stream allocates nothing
     size_t sweep_at_ = 0;
 };
 
