@@ -51,8 +51,8 @@ private:
 // the options are put after the action.
 Words command_line(const Words& arguments, const Words& options = {});
 
-// For a test that needs a stale read. A busy host pauses a guest for longer than the default hold
-// time of 1 ms, and the write has then landed before the guest looks.
+// For a test that needs a stale read with no detector. A busy host pauses a guest for longer than
+// the default hold time of 1 ms, and the write has then landed before the guest looks.
 inline constexpr const char* long_hold = "--set=hold-us=10000";
 
 struct CommandOptions {
