@@ -15,7 +15,9 @@ TEST(RdmaCore, PythonTests) {
     ASSERT_TRUE(step.succeeded());
     const std::string& report = step.client.error;
     EXPECT_GE(number_after(report, "\nRan ") - number_after(report, "(skipped="), 110) << report;
-    EXPECT_GT(step.client.counter("overtakes"), 0U);
+    const Tally tally = step.client.device.value().tally.value();
+    EXPECT_GT(tally.messages_held, 0U);
+    EXPECT_GT(tally.asks, 0U);
 }
 
 } // namespace
