@@ -62,7 +62,7 @@ double sum_over_qemus(const char* file, const std::string& label = "") {
 TEST(Idle, MainThread) {
     for (const char* rxe : {"", "all"}) {
         Guests& guests = two_guests({.rxe = rxe});
-        ASSERT_TRUE(guests.run_on_both("ib_write_bw -n 20 -x 1").succeeded());
+        ASSERT_TRUE(guests.run_on_both("ib_write_bw -F -n 20 -x 1").succeeded());
         Samples::of(3,
                     [&] {
                         const double before = sum_over_qemus("schedstat");

@@ -77,9 +77,9 @@ TEST(Run, SetsUpTheMachineAndReportsItsCounters) {
     const std::string script = "nproc; grep -o colour=red /proc/cmdline;"
                                "cat /sys/module/ib_core/parameters/recv_queue_size;"
                                "cat /sys/class/net/roce0/address; ls /sys/class/infiniband;"
-                               "ib_write_bw -n 20 >/dev/null &"
+                               "ib_write_bw -F -n 20 >/dev/null &"
                                "until ss -ltn | grep -q 18515; do sleep 0.1; done;"
-                               "ib_write_bw -n 20 guest >/dev/null && wait $!";
+                               "ib_write_bw -F -n 20 guest >/dev/null && wait $!";
     const auto run =
         run_command({"run", "--profile", "force-ro", "--seed", "18446744073709551615", "--set",
                      "mac=52:54:00:12:34:56", "--cpus", "2", "--append",

@@ -2,7 +2,7 @@
 // Many steps in one boot, each with a verdict and counters of its own:
 //
 //     TEST(Perftest, Writes) {
-//         const Step step = two_guests().run("ib_write_bw", "ib_write_bw {server}");
+//         const Step step = two_guests().run("ib_write_bw -F", "ib_write_bw -F {server}");
 //         ASSERT_TRUE(step.succeeded());
 //         EXPECT_GT(step.server.counter("rx_write_requests"), 0U);
 //     }
