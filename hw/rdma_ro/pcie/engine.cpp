@@ -62,42 +62,39 @@ void Engine::write_payload(uint64_t address, Bytes bytes, const Target& target,
 }
 
 // The connection manager's messages are not held: they are the same for every program.
-void Engine::write_on_demand(const Write& write, Bytes bytes, const MessageTiming& timing,
-                             Part part) {
+void Engine::write_on_demand(Write write, Bytes bytes, const MessageTiming& timing, Part part) {
     if (write.is_background()) {
         issue(write, bytes);
         return;
     }
-    make_room(bytes.size());
+    admit(write, bytes);
     const bool small = part.first && part.last && bytes.size() <= environment_.settings.granule;
     buffers_request_ = (buffers_request_ && held_.has_buffered()) ||
                        (loopback_ && write.message.kind != Message::Kind::read);
-    Write numbered = write;
-    numbered.serial = next_serial_;
-    numbered.length = static_cast<uint32_t>(bytes.size());
-    on_demand_.note_payload(numbered, part, loopback_);
+    on_demand_.note_payload(write, part, loopback_);
     hold_on_demand(write, bytes,
                    {.rank = timing.rank,
                     .buffered = loopback_,
                     .settles = write.relaxed && small && timing.data_delay > 0});
 }
 
-void Engine::hold_on_demand(Write write, Bytes bytes, Hold hold) {
-    write.serial = next_serial_++;
-    write.length = static_cast<uint32_t>(bytes.size());
+void Engine::hold_on_demand(const Write& write, Bytes bytes, Hold hold) {
     hold.since = environment_.now;
     hold.due = environment_.now + environment_.patience();
     held_.hold(write, bytes, hold);
 }
 
-void Engine::make_room(size_t bytes) {
-    while (environment_.on_demand() && !held_.has_room(bytes)) {
+// Every write comes through here once. Makes room to hold it, and numbers it.
+void Engine::admit(Write& write, Bytes bytes) {
+    while (environment_.on_demand() && !held_.has_room(bytes.size())) {
         ++environment_.counters.flushes_by_capacity;
         held_.land_oldest();
     }
-    if (!held_.has_room(bytes)) {
+    if (!held_.has_room(bytes.size())) {
         flush(FlushCause::capacity);
     }
+    write.serial = next_serial_++;
+    write.length = static_cast<uint32_t>(bytes.size());
 }
 
 // Lands first the bytes that a program is likely to poll: the last granule of a message, and for
@@ -132,22 +129,23 @@ void Engine::write_frame(uint64_t address, Bytes bytes) {
 }
 
 void Engine::write_control(uint64_t address, Bytes bytes, bool send_completion) {
-    const Write write{.address = address, .kind = Write::Kind::control};
+    Write write{.address = address, .kind = Write::Kind::control};
     count_tlps(address, bytes.size(), false);
-    make_room(bytes.size());
+    admit(write, bytes);
     if (environment_.on_demand() && !held_.empty()) {
         buffers_request_ |= !send_completion; // it may be the store of an ATOMIC WRITE
         hold_on_demand(write, bytes,
                        {.buffered = held_.has_buffered(), .send_completion = send_completion});
     } else {
-        issue(write, bytes);
+        issue_admitted(write, bytes);
     }
 }
 
 void Engine::interrupt(unsigned vector) {
     ++environment_.counters.strict_tlps;
-    const Write write{.address = vector, .kind = Write::Kind::interrupt};
+    Write write{.address = vector, .kind = Write::Kind::interrupt};
     if (held_.has_room(0) && on_demand_.delays_interrupt()) {
+        admit(write, {});
         hold_on_demand(write, {}, {.buffered = held_.has_buffered()});
         review_interrupt_at_ = std::min(review_interrupt_at_, environment_.now + millisecond);
     } else {
@@ -162,11 +160,12 @@ void Engine::write_at_once(uint64_t address, Bytes bytes) {
 }
 
 void Engine::issue(Write write, Bytes bytes, Time delay, uint64_t rank) {
-    const Time now = environment_.now;
-    make_room(bytes.size());
-    write.serial = next_serial_++;
-    write.length = static_cast<uint32_t>(bytes.size());
+    admit(write, bytes);
+    issue_admitted(write, bytes, delay, rank);
+}
 
+void Engine::issue_admitted(const Write& write, Bytes bytes, Time delay, uint64_t rank) {
+    const Time now = environment_.now;
     const Time due = write.relaxed ? now + delay : std::max(now + delay, blocked_until());
     if (due > now) {
         held_.hold(write, bytes, {.due = due, .rank = rank});

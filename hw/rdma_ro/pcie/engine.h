@@ -87,9 +87,10 @@ private:
     void count_tlps(uint64_t address, size_t length, bool relaxed);
     void issue_relaxed(const Write& whole, Bytes bytes, const MessageTiming& timing, Part part);
     void issue(Write write, Bytes bytes, Time delay = 0, uint64_t rank = 0);
-    void write_on_demand(const Write& write, Bytes bytes, const MessageTiming& timing, Part part);
-    void hold_on_demand(Write write, Bytes bytes, Hold hold);
-    void make_room(size_t bytes);
+    void issue_admitted(const Write& write, Bytes bytes, Time delay = 0, uint64_t rank = 0);
+    void write_on_demand(Write write, Bytes bytes, const MessageTiming& timing, Part part);
+    void hold_on_demand(const Write& write, Bytes bytes, Hold hold);
+    void admit(Write& write, Bytes bytes);
     void count_flush(FlushCause cause);
 
     Environment& environment_;
