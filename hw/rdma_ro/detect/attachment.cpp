@@ -79,10 +79,7 @@ void Attachment::interrupt_reads() {
 void Attachment::forget() {
     const std::lock_guard lock(machine_);
     detector_.forget();
-    writer_.timeline = {};
-    writer_.open_examples.clear();
-    writer_.overtaker_read.clear();
-    writer_.strict_read.clear();
+    writer_.forget_history();
 }
 
 } // namespace rdma_ro::detect

@@ -37,8 +37,7 @@ RdmaRoDemand Detector::loaded(const Load& load) {
     page->repeats =
         std::exchange(page->last_load, load.address) == load.address ? page->repeats + 1 : 0;
     if (tracked_writes_ > 0 && page->repeats % repeats_between_waits == repeats_of_a_wait &&
-        std::ranges::none_of(page->pieces,
-                             [&](const Piece& piece) { return piece.would_change(load); })) {
+        !page->would_change(load)) {
         return {.kind = RDMA_RO_DEMAND_WAIT, .thread = load.cpu.thread()};
     }
     return examine(*page, load, true);
@@ -63,10 +62,7 @@ RdmaRoDemand Detector::examine(Page& page, const Load& load, bool may_demand) {
     Piece* held = page.held_for(load);
     const bool is_control = held != nullptr && held->write.kind != Write::Kind::payload;
     const StaleReads::Look look = reads_.revisit(page, load, is_control ? nullptr : held);
-    const bool asks = is_control || (look == StaleReads::Look::again &&
-                                     std::ranges::any_of(page.pieces, [&](const Piece& piece) {
-                                         return piece.would_change(load);
-                                     }));
+    const bool asks = is_control || (look == StaleReads::Look::again && page.would_change(load));
     if (may_demand && held != nullptr && (asks || look == StaleReads::Look::first)) {
         // An ask that the adapter puts off is repeated, and counts once.
         if (asks && !std::exchange(held->was_asked_for, true)) {

@@ -36,6 +36,17 @@ struct Example {
     // Their use counts say how many examples there are: in all, and of this site.
     std::array<std::shared_ptr<void>, 2> tickets;
 
+    // Of the load's bytes in `stale`. Sites::example_for() adds the rest.
+    static Example draft(Told told, const Load& load, Range stale, Bytes expected,
+                         const Write& write) {
+        const Bytes loaded = stale.in(load.address, load.value);
+        return {.told = told,
+                .virtual_address = load.virtual_address + (stale.begin - load.address),
+                .loaded = {loaded.begin(), loaded.end()},
+                .expected = {expected.begin(), expected.end()},
+                .write = write};
+    }
+
     bool is_overwrite() const { return told >= Told::completion; }
     // How well it would show a bug.
     unsigned weight() const {

@@ -36,6 +36,11 @@ Piece* Page::held_for(const Load& load) {
     return nullptr;
 }
 
+bool Page::would_change(const Load& load) const {
+    return std::ranges::any_of(pieces,
+                               [&](const Piece& piece) { return piece.would_change(load); });
+}
+
 bool Page::holds(const Writer* writer, uint64_t serial, Range range) const {
     return std::ranges::any_of(pieces, [&](const Piece& piece) {
         return piece.is_of(writer, serial) && piece.is_held() && piece.range.overlaps(range);

@@ -73,6 +73,7 @@ struct Page {
     bool is_idle() const { return pieces.empty() && reversals.empty() && reads.empty(); }
     // The write whose bytes a load should have returned, if it is still held.
     Piece* held_for(const Load& load);
+    bool would_change(const Load& load) const;
     bool holds(const Writer* writer, uint64_t serial, Range range) const;
     bool knows(const Writer& writer, uint64_t serial) const;
     bool has_reversal(Range range) const;

@@ -26,9 +26,8 @@ bool judge_reversal(Reversal& reversal, const Load& load, Sites& sites, const Ma
     if (both.empty() || !load.can_use(reversal.older)) {
         return false;
     }
-    const Bytes loaded = both.in(load.address, load.value);
     const Bytes expected = both.in(reversal.range.begin, reversal.newer_bytes);
-    if (std::ranges::equal(loaded, expected)) {
+    if (std::ranges::equal(both.in(load.address, load.value), expected)) {
         return false;
     }
     // The detector sees no stores. If memory has other bytes than the older write's, they are the
@@ -51,12 +50,8 @@ bool judge_reversal(Reversal& reversal, const Load& load, Sites& sites, const Ma
     if (told == Told::nothing) {
         return false;
     }
-    Example draft{.told = told,
-                  .virtual_address = load.virtual_address + (both.begin - load.address),
-                  .loaded = {loaded.begin(), loaded.end()},
-                  .expected = {expected.begin(), expected.end()},
-                  .write = reversal.older,
-                  .overtaker = reversal.newer};
+    Example draft = Example::draft(told, load, both, expected, reversal.older);
+    draft.overtaker = reversal.newer;
     sites.verdicts.add(record.site, {.grade = Grade::finding,
                                      .example = sites.example_for(record, std::move(draft),
                                                                   load.cpu, *reversal.writer),

@@ -210,13 +210,8 @@ void StaleReads::add(Page& page, const Load& load, const Piece& held) {
 
 void StaleReads::take_example(StaleRead& read, const Load& load, const Piece& held) {
     const Range stale = held.range & load.range();
-    const Bytes loaded = stale.in(load.address, load.value);
-    const Bytes expected = stale.in(held.address, held.held);
-    Example draft{.told = read.told,
-                  .virtual_address = load.virtual_address + (stale.begin - load.address),
-                  .loaded = {loaded.begin(), loaded.end()},
-                  .expected = {expected.begin(), expected.end()},
-                  .write = held.part()};
+    Example draft =
+        Example::draft(read.told, load, stale, stale.in(held.address, held.held), held.part());
     if (const Write* overtaker =
             held.writer->overtaker_of(held.write, read.site->site.address_space)) {
         draft.overtaker = *overtaker;

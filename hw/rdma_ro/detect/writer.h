@@ -41,6 +41,14 @@ struct Writer {
         }
     }
 
+    // The writes that are still held stay.
+    void forget_history() {
+        timeline = {};
+        open_examples.clear();
+        overtaker_read.clear();
+        strict_read.clear();
+    }
+
     // The first whose serial is not less. Most writes land in order.
     std::deque<Tracked>::iterator tracked_from(uint64_t serial) {
         return tracked.empty() || tracked.front().serial >= serial

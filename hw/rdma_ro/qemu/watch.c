@@ -65,11 +65,8 @@ void rdma_ro_watch(uint64_t page, bool on)
  */
 void rdma_ro_await_watches(void)
 {
-    CPUState *cpu;
-
     if (g_hash_table_size(flushing)) {
-        CPU_FOREACH(cpu)
-        {
+        for (CPUState *cpu = first_cpu; cpu; cpu = CPU_NEXT(cpu)) {
             cpu_exit(cpu);
         }
         cpus_await_kicked();
