@@ -7,6 +7,7 @@ if get_option('side') == 'fuzz'
   instrumented = sanitize + ['-fprofile-instr-generate', '-fcoverage-mapping']
   fuzz_args = instrumented + ['-fsanitize=fuzzer-no-link', '-D_GLIBCXX_ASSERTIONS']
   fuzzed = static_library('fuzzed', core_sources, sim_sources, fuzz_sources,
+    '../unit/sim/report.cpp',
     include_directories: sim_include,
     cpp_args: fuzz_args,
   )

@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "sim/report.h"
+
 // AddressSanitizer's count. GCC has the function, but no header for it.
 extern "C" size_t __sanitizer_get_current_allocated_bytes();
 
@@ -38,16 +40,6 @@ private:
     const WatchedGuest::CpuState& state_;
     uint64_t load_number_;
 };
-
-// The timeline is most of a report, and parsing it would only slow the fuzzer down.
-nlohmann::json parse_without_timeline(std::string line) {
-    constexpr std::string_view start = R"("timeline":[)";
-    if (const size_t found = line.find(start); found != std::string::npos) {
-        const size_t first = found + start.size();
-        line.erase(first, line.find(']', first) - first);
-    }
-    return nlohmann::json::parse(line);
-}
 
 } // namespace
 
@@ -216,7 +208,7 @@ void WatchedGuest::store(size_t offset, size_t size, uint8_t value) {
 }
 
 void WatchedGuest::check_verdict(const std::string& line) {
-    const nlohmann::json verdict = parse_without_timeline(line);
+    const nlohmann::json verdict = sim::parse_without_timeline(line);
     const char* fault = ledger_.fault_in(verdict);
     expect(fault == nullptr, fault);
     const std::string grade = verdict.value("doubt", "finding"), told = verdict.at("told_by");
@@ -228,7 +220,7 @@ void WatchedGuest::check_report() {
     std::istringstream lines(adapter(0).attachment->report());
     std::string line;
     std::getline(lines, line);
-    expect(parse_without_timeline(line).at("overflowed") == false || suspect_loads_ > 0,
+    expect(sim::parse_without_timeline(line).at("overflowed") == false || suspect_loads_ > 0,
            "the detector ran out of room without a stale load");
     while (std::getline(lines, line)) {
         check_verdict(line);

@@ -30,13 +30,16 @@ Report::Entry parse_entry(const Guest& guest, const json& line) {
                                                    " of " + overtaker.at("length").dump()};
 }
 
-// Timelines are most of a report, and slow to parse.
-json parse_without_timeline(std::string line) {
-    const size_t start = line.find('[', line.find("\"timeline\""));
-    return json::parse(line.erase(start + 1, line.find(']', start) - start - 1));
-}
-
 } // namespace
+
+json parse_without_timeline(std::string line) {
+    constexpr std::string_view start = R"("timeline":[)";
+    if (const size_t found = line.find(start); found != std::string::npos) {
+        const size_t first = found + start.size();
+        line.erase(first, line.find(']', first) - first);
+    }
+    return json::parse(line);
+}
 
 Report::Report(const Guest& guest) {
     std::istringstream lines(guest.report());

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "sim/guest.h"
 
 namespace rdma_ro::sim {
+
+// One line of a report. Timelines are most of it, and slow to parse.
+nlohmann::json parse_without_timeline(std::string line);
 
 // What a guest's detector would report if the program ended now.
 struct Report {
