@@ -26,6 +26,7 @@ void OnDemand::note_payload(const Write& write, Part part, bool looped) {
     if (fresh) {
         arriving_.clear();
         reader_.reset();
+        withheld_since_.reset();
         loopback_ = {};
     }
     if (part.last) {
@@ -103,6 +104,7 @@ bool OnDemand::serve(const Demand& demand) {
         if (withholds(newest.hold, demand.thread)) {
             return false;
         }
+        withheld_since_.reset();
     } else if (is_ready(writes)) {
         reader_ = {demand.thread, environment_.now, newest.write};
         if (loopback_.last_write) {
@@ -165,9 +167,11 @@ bool OnDemand::delays_interrupt() {
     return waits_for_a_reader(poster_);
 }
 
+// A reader that goes on asking, such as a sampler, gets no more time than one that asked once.
 bool OnDemand::waits_for_the_reader(const Reader& reader) {
+    withheld_since_ = withheld_since_.value_or(environment_.now);
     if (waste_.of_readers.may_wait(reader.thread) &&
-        environment_.now < reader.since + longest_turn) {
+        environment_.now < std::min(reader.since, *withheld_since_) + longest_turn) {
         return true;
     }
     waste_.of_readers.waste(reader.thread);
@@ -177,13 +181,11 @@ bool OnDemand::waits_for_the_reader(const Reader& reader) {
 // In loopback, a sender that posts and then waits for its completion may get there before the
 // receiver has run. It may be that nobody polls the data at all, which only waiting can show.
 bool OnDemand::waits_for_a_reader(uint64_t thread) {
-    if (!loopback_.last_write || loopback_.last_write->serial < held_.oldest().serial) {
+    if (!loopback_.last_write || loopback_.last_write->serial < held_.oldest().serial ||
+        loopback_.writes > most_awaited_writes) {
         return false;
     }
     const Time now = environment_.now;
-    if (loopback_.writes > most_awaited_writes) {
-        waste_.of_senders.waste(thread, waste_per_thread);
-    }
     if (!loopback_.wait_until) {
         if (!waste_.of_senders.may_wait(thread) ||
             !waste_.of_patterns.may_wait(loopback_pattern())) {

@@ -75,6 +75,7 @@ private:
     HeldWrites& held_;
     std::unordered_map<uint64_t, uint64_t> arriving_; // by flow, the message that lacks its end
     std::optional<Reader> reader_;
+    std::optional<Time> withheld_since_; // a completion or an interrupt, for a reader
     Message asked_message_;
     uint64_t asks_ = 0;   // for that message, in a row
     uint64_t poster_ = 0; // the thread that has posted last

@@ -18,11 +18,11 @@ public:
         return debt == debts_.end() || debt->second + price <= limit_;
     }
 
-    void waste(uint64_t key, unsigned waits = 1) {
+    void waste(uint64_t key) {
         if (debts_.size() == max_keys && !debts_.contains(key)) {
             debts_.clear();
         }
-        debts_[key] = std::min(limit_, debts_[key] + waits * price);
+        debts_[key] = std::min(limit_, debts_[key] + price);
     }
 
     // It takes many of these to earn one more wait, so that a program that wastes every other one

@@ -107,6 +107,7 @@ TEST_F(LoopbackWaits, ASenderThatStreamsDoesNotWait) {
     const Work small = write(relaxed, 0, 8, 1);
     EXPECT_EQ(wait_after(std::vector(16, small)), for_a_reader);
     EXPECT_EQ(wait_after(std::vector(17, small)), 0U);
+    EXPECT_EQ(wait_after({unread}), for_a_reader) << "a warm-up must not hide a later bug";
 }
 
 TEST_F(LoopbackWaits, NobodyPollsTheDataOfARead) {

@@ -61,6 +61,26 @@ TEST_F(Readers, APollerThatSeemsToFaultEachTimeStillAsks) {
     EXPECT_TRUE(is_silent());
 }
 
+// The sampler never reads the first granule, so it always seems to be about to.
+TEST_F(Readers, ASamplerDelaysAnotherThreadsCompletionOnlyEightTimes) {
+    constexpr Time a_turn = 100 * millisecond, period = 20 * millisecond;
+    Cpu poller(guest, 1, 2);
+    uint8_t fill = 0;
+    const auto sample = [&] { receiver.poll("sample", relaxed, 64, word_of(fill)); };
+    for (int turn = 1; turn <= 9; ++turn) {
+        land_all();
+        deliver({write(relaxed, 0, 128, ++fill), notice()});
+        await_completion();
+        const Time start = network.now();
+        for (sample(); !poller.poll(server.receives); sample()) {
+            poller.work(period);
+            send(relaxed, 0, 128, ++fill);
+        }
+        EXPECT_EQ((network.now() - start) / a_turn, turn <= 8 ? 1U : 0U) << turn;
+    }
+    EXPECT_EQ(server_node.counters().flushes_by_timer, 0U);
+}
+
 // As NVMe-oF does: the driver takes a completion, and reads a response of 16 bytes.
 std::string read_response_in_kernel(Stage& stage) {
     const uint32_t key = create_key(stage.server_node, RDMA_RO_KEY_PHYSICAL,
