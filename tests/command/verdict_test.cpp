@@ -230,6 +230,13 @@ TEST(LastLine, NamesForceRoIfNoKeyWasRelaxed) {
     EXPECT_FALSE(contains(summary(outcome), "--profile"));
 }
 
+TEST(LastLine, DoesNotBlameTheKeysIfNoDataCame) {
+    Outcome outcome{{with_tally(exited("guest"), {})}};
+    outcome.guests[0].device->counters["tx_roce_packets"] = 1;
+    EXPECT_TRUE(summary(outcome).starts_with("none of the program's data came"));
+    EXPECT_FALSE(contains(summary(outcome), "force-ro"));
+}
+
 TEST(LastLine, SaysWhyNothingWasJudged) {
     Outcome outcome{{exited("guest")}};
     std::optional<DeviceState>& device = outcome.guests[0].device;

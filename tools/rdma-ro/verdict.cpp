@@ -186,8 +186,11 @@ std::string what_was_tested(const Outcome& outcome, const Totals& totals,
                                ? fmt::format("; if it uses no relaxed key, {}", force)
                                : "");
     }
+    if (tally.messages_held == 0) {
+        return "none of the program's data came to an rdma-ro adapter, so nothing was tested";
+    }
     const bool read_only_landed_data =
-        tally.reads_judged == 0 && tally.messages_held != 0 &&
+        tally.reads_judged == 0 &&
         std::ranges::all_of(outcome.guests, [](const GuestOutcome& guest) {
             return guest.findings().empty() && guest.doubts().empty();
         });
