@@ -85,7 +85,7 @@ void compare_times(Machine machine, double target, auto seconds_in) {
         machine.detect = detect;
         Guests& guests = two_guests(machine);
         seconds_in(guests);
-        return Samples::of(3, [&] { return seconds_in(guests); });
+        return Samples::of(9, [&] { return seconds_in(guests); });
     };
     const Samples without = measure(false);
     print_cost_of_detector("s", without, measure(true), Bound::at_most, target);
