@@ -50,8 +50,9 @@ soak-litmus: guest-tests
 	build/rdma-ro litmus --only forbidden --tries 2000 --timeout 0 --cpus 2
 
 # Correct programs, with a new seed in each round. A finding or a doubt fails the test.
-correct := OutsidePrograms.Ib*Bw:OutsidePrograms.Ib*Lat:*.Perftest*:*.Rping:Rsockets.*:Libfabric.*
-correct := $(correct):OpenMpi.*:Idioms.*:*FixedShapes.*:Examples.EachFixHolds:Storage.Nvme:Storage.Nfs
+correct := OutsidePrograms.*:ConnectionManager.*:Rsockets.*:ForceRo.RstreamPasses:Libfabric.*:Ucx.*
+correct := $(correct):OpenMpi.*:RdmaCore.*:Storage.Nvme:Storage.Nfs
+correct := $(correct):Idioms.*:*FixedShapes.*:Examples.EachFixHolds
 soak-detector: guest-tests
 	build/tests/guest/guest-tests --gtest_brief=1 --gtest_repeat=20 --gtest_also_run_disabled_tests \
 		--gtest_filter='$(correct)'

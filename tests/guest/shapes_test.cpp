@@ -88,10 +88,23 @@ void expect_core_dump(Guests& guests, const Step& step) {
     EXPECT_TRUE(guests.run("rm /tmp/core*", "true").succeeded());
 }
 
+// In Python one line serves the poll and the read, so only the address tells them apart.
+testing::AssertionResult is_reported_at_the_data(const Case& each, const StepSide& receiver) {
+    constexpr uint64_t size = 1024;
+    const uint64_t data = std::stoull(receiver.output.substr(receiver.output.rfind(' ')));
+    const uint64_t first = data + (each.bug == "first_byte" ? 1 : 0);
+    const uint64_t end = data + size - (each.bug == "last_byte" ? 1 : 0);
+    return testing::AssertionResult(
+        !receiver.findings().empty() &&
+        std::ranges::all_of(receiver.findings(), [&](const Finding& finding) {
+            return finding.load.address >= first && finding.load.address < end;
+        }));
+}
+
 testing::AssertionResult is_reported(const Case& each, const StepSide& receiver) {
     const auto source = source_path("tests/guest/programs/shapes/receiver.cpp");
     if (each.shape == "python") {
-        return testing::AssertionResult(!receiver.findings().empty());
+        return is_reported_at_the_data(each, receiver);
     }
     if (each.shape == "two_passes") {
         const auto count_at = [&](const char* text) {

@@ -45,8 +45,9 @@ testing::AssertionResult was_put_to_the_test(const StepSide& side) {
 
 void expect_steady_pace(const Step& step, std::string_view client_line) {
     constexpr uint64_t a_few = 8;
-    // The target of ib_write_bw never looks, so there patience runs out with nobody waiting.
-    const bool server_waits = !client_line.starts_with("ib_write_bw");
+    // The target of plain WRITEs never looks, so there patience runs out with nobody waiting.
+    const bool server_waits = !client_line.starts_with("ib_write_bw") ||
+                              client_line.find("--write_with_imm") != std::string_view::npos;
     for (const StepSide* side : {&step.server, &step.client}) {
         // Without the detector, the timer is the usual way for a write to land.
         if (side->device && side->device->tally && (server_waits || side == &step.client)) {

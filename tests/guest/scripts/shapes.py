@@ -95,7 +95,7 @@ class Side:
         self.wrong += self.data.read(SIZE, 0) != stamp * SIZE
 
     def report(self):
-        print(self.wrong, "of", MESSAGES, "messages were wrong")
+        print(self.wrong, "of", MESSAGES, "messages were wrong, at", self.data.buf)
         assert not (self.fixed and self.wrong), "the fix does not hold"
 
 
