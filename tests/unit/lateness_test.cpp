@@ -157,6 +157,37 @@ TEST(Lateness, TheDrainedEventFollowsALateCompletion) {
     EXPECT_GE(longest, millisecond) << "no completion was late";
 }
 
+// Of 100 WRITEs, how many lack their completion when a datagram that followed the ACK has its own?
+int overtaken_by_datagram(bool for_connection_manager) {
+    int overtaken = 0;
+    for (uint64_t seed = 0; seed < 100; ++seed) {
+        Pair pair(seeded(seed));
+        Qp from(pair.server_node, {.type = RDMA_RO_QP_UD});
+        Qp to(pair.client_node,
+              {.type = RDMA_RO_QP_UD, .privileged = true, .gsi = for_connection_manager});
+        from.connect(to);
+        to.connect(from);
+        const Region buffer(pair.client_node, 64);
+        to.post_receive(0, {buffer.whole()});
+        Work send{RDMA_RO_OP_SEND};
+        send.datagram = {create_ah(pair.server_node, pair.client_node.address(Address::ipv4)),
+                         to.number, default_qkey};
+
+        pair.client.post({RDMA_RO_OP_WRITE});
+        EXPECT_TRUE(pair.network.run_until(
+            [&] { return pair.client_node.counters().rx_roce_packets == 1; }));
+        from.post(send);
+        EXPECT_EQ(to.receives.wait(pair.network).status, RDMA_RO_WC_SUCCESS);
+        overtaken += pair.client.sends.poll() ? 0 : 1;
+    }
+    return overtaken;
+}
+
+TEST(Lateness, TheConnectionManagerOvertakesNoCompletion) {
+    EXPECT_EQ(overtaken_by_datagram(true), 0);
+    EXPECT_GT(overtaken_by_datagram(false), 0) << "no completion was late";
+}
+
 TEST(Lateness, StarvesNoPollerAtAnyHoldTime) {
     for (const uint32_t hold_us : {1, 1000, 1000'000}) {
         const Time hold = hold_us * microsecond;

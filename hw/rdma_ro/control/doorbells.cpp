@@ -61,7 +61,7 @@ void race_arming(Adapter& adapter, const CompletionQueue& cq) {
         !pcie::completions_beat_arming(adapter.environment, cq.ring.produced)) {
         return;
     }
-    transport::issue_late_completions_for(adapter, cq.number);
+    transport::issue_late_completions(adapter, cq.number);
     if (cq.has_held_entry(adapter.pcie) && !adapter.pcie.on_demand().delays_interrupt()) {
         adapter.pcie.flush(pcie::FlushCause::strict_write);
     }

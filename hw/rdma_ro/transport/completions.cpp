@@ -56,12 +56,12 @@ void issue_due_completions(Adapter& adapter, QueuePair& qp) {
     issue_due(adapter, qp, qp.late_receives);
 }
 
-void issue_late_completions_for(Adapter& adapter, uint32_t cq) {
+void issue_late_completions(Adapter& adapter, std::optional<uint32_t> cq) {
     for (const uint32_t number : adapter.scheduler.delayed()) {
         QueuePair& qp = adapter.queue_pairs[number];
         for (const auto& [late, its_cq] :
              {std::pair{&qp.late_sends, qp.send_cq}, {&qp.late_receives, qp.receive_cq}}) {
-            while (its_cq == cq && !late->empty()) {
+            while (its_cq == cq.value_or(its_cq) && !late->empty()) {
                 const LateCompletion completion = late->pop();
                 issue(adapter, qp, completion.cqe, completion.solicited);
             }

@@ -10,8 +10,8 @@ namespace rdma_ro::transport {
 void complete(objects::Adapter& adapter, objects::QueuePair& qp, const rdma_ro_cqe& cqe,
               bool solicited, Time delay);
 void issue_due_completions(objects::Adapter& adapter, objects::QueuePair& qp);
-// Issues all the late completions that are meant for a completion queue, due or not.
-void issue_late_completions_for(objects::Adapter& adapter, uint32_t cq);
+// Issues the late completions, due or not: all of them, or those for one completion queue.
+void issue_late_completions(objects::Adapter& adapter, std::optional<uint32_t> cq = std::nullopt);
 
 // The queue pair's next turns complete its WQEs with IBV_WC_WR_FLUSH_ERR.
 void enter_error_state(objects::Adapter& adapter, objects::QueuePair& qp);

@@ -64,6 +64,10 @@ bool offer(Adapter& adapter, QueuePair* qp, const wire::Packet& packet) {
 }
 
 void deliver(Adapter& adapter, uint32_t qpn, const wire::Packet& packet) {
+    // A program that learns of a disconnection expects the completions of all that came before it.
+    if (qpn == gsi_qpn) {
+        issue_late_completions(adapter);
+    }
     if (!offer(adapter, destination_qp(adapter, qpn, packet.route), packet)) {
         ++adapter.environment.counters.rx_roce_dropped;
     }

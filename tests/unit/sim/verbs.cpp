@@ -119,8 +119,9 @@ void Srq::post(uint64_t id, const std::vector<rdma_ro_sge>& sges) {
 }
 
 Qp::Qp(Node& owner, const QpOptions& chosen)
-    : node(&owner), options(chosen), number(owner.new_number()), sends(owner, chosen.depth),
-      receives(owner, chosen.depth), send_ring(owner.memory, chosen.depth, chosen.send_stride),
+    : node(&owner), options(chosen), number(chosen.gsi ? gsi_qpn : owner.new_number()),
+      sends(owner, chosen.depth), receives(owner, chosen.depth),
+      send_ring(owner.memory, chosen.depth, chosen.send_stride),
       receive_ring(owner.memory, chosen.depth, receive_stride) {
     rdma_ro_command command{RDMA_RO_CMD_CREATE_QP, number};
     command.qp = {.send = send_ring.describe(),

@@ -95,6 +95,7 @@ struct QpOptions {
     uint32_t depth = 16;
     uint32_t send_stride = 1024;
     bool privileged = false;
+    bool gsi = false;
     const Srq* srq = nullptr;
 
     Address address = Address::ipv4;
