@@ -65,13 +65,19 @@ static void write_cq_db(struct rdma_ro_cq *cq, enum rdma_ro_doorbell doorbell)
 	cq->reported = cq->consumer;
 }
 
+/* The idle doorbell comes before the look, so that "empty" is still true when the poll returns. */
+static void begin_polling(struct rdma_ro_cq *cq)
+{
+	rdma_ro_lock(&cq->lock);
+	if (++cq->empty_polls % EMPTY_POLLS_PER_IDLE == 0)
+		rdma_ro_db_write(rdma_ro_get_db(cq->vcq.cq.context, RDMA_RO_DB_IDLE, 0), 0);
+}
+
 static void finish_polling(struct rdma_ro_cq *cq)
 {
 	if (cq->consumer != cq->reported) {
 		write_cq_db(cq, RDMA_RO_DB_CQ);
 		cq->empty_polls = 0;
-	} else if (++cq->empty_polls % EMPTY_POLLS_PER_IDLE == 0) {
-		rdma_ro_db_write(rdma_ro_get_db(cq->vcq.cq.context, RDMA_RO_DB_IDLE, 0), 0);
 	}
 	rdma_ro_unlock(&cq->lock);
 }
@@ -150,7 +156,7 @@ int rdma_ro_poll_cq(struct ibv_cq *ibcq, int count, struct ibv_wc *wc)
 	struct rdma_ro_cq *cq = to_rcq(ibcq);
 	int polled = 0;
 
-	rdma_ro_lock(&cq->lock);
+	begin_polling(cq);
 	while (polled < count && poll_one(cq, &wc[polled]))
 		polled++;
 	finish_polling(cq);
@@ -232,7 +238,7 @@ static int start_poll(struct ibv_cq_ex *cq_ex, struct ibv_poll_cq_attr *attr)
 	if (attr && attr->comp_mask)
 		return EINVAL;
 
-	rdma_ro_lock(&from_ex(cq_ex)->lock);
+	begin_polling(from_ex(cq_ex));
 	err = next_poll(cq_ex);
 	if (err)
 		end_poll(cq_ex);
