@@ -109,9 +109,14 @@ TEST_F(ForceRo, RiostreamWithLineNumbersIsReportedAtItsCheck) {
         << site.place();
 }
 
+// With "rdm", libfabric drops the completions of a peer that leaves between its looks at the CQ and
+// at the connection. A busy host can pause a guest just there, so it looks at the connection
+// seldom.
 TEST(Libfabric, Pingpong) {
     for (const std::string endpoint : {"msg", "rdm"}) {
-        const std::string line = "fi_pingpong -c -p verbs -I 20 -S 70001 -e " + endpoint;
+        const std::string line = "FI_OFI_RXM_CM_PROGRESS_INTERVAL=1000000 "
+                                 "fi_pingpong -c -p verbs -I 20 -S 70001 -e " +
+                                 endpoint;
         expect_traffic(line, line + " {server}", "rx_roce_bytes", 2 * 20 * 70001);
     }
 }
