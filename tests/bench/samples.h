@@ -26,6 +26,11 @@ public:
         return Samples(std::move(values));
     }
 
+    void add(const Samples& more) {
+        values_.insert(values_.end(), more.values_.begin(), more.values_.end());
+        std::ranges::sort(values_);
+    }
+
     double median() const {
         return (values_[(values_.size() - 1) / 2] + values_[values_.size() / 2]) / 2;
     }

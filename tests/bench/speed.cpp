@@ -130,12 +130,18 @@ TEST_P(Bandwidth, Of64KiB) {
     }
 }
 
+// The two take turns, since a shared host's speed drifts by more than the detector costs.
 TEST_P(Bandwidth, WithTheDetector) {
+    constexpr int turns = 3;
     const auto& [place, operation] = GetParam();
     const std::string program = "ib_" + operation + "_bw";
-    const Samples without = bandwidth(place, device, program);
-    print_cost_of_detector("MiB/s", without, bandwidth(place, device_with_detector, program),
-                           Bound::at_least, 0.7);
+    Samples without = bandwidth(place, device, program);
+    Samples with = bandwidth(place, device_with_detector, program);
+    for (int turn = 1; turn < turns; ++turn) {
+        without.add(bandwidth(place, device, program));
+        with.add(bandwidth(place, device_with_detector, program));
+    }
+    print_cost_of_detector("MiB/s", without, with, Bound::at_least, 0.7);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Bandwidth,
