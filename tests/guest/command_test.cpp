@@ -225,8 +225,10 @@ TEST(Shell, HasATerminalThatFollowsOurs) {
     shell.type("until stty size | grep 132; do sleep 0.1; done\r");
     shell.await_output("50 132");
 
-    // Ctrl-C reaches the guest's foreground job, and not rdma-ro.
-    shell.type("sh -c 'trap \"echo caught$((6 * 7)); exit\" INT; echo set$((6 * 7)); read x'\r");
+    // Ctrl-C reaches the guest's foreground job, and not rdma-ro. The job naps, since dash would
+    // sit on a signal that came just before a blocking "read".
+    shell.type("sh -c 'trap \"echo caught$((6 * 7)); exit\" INT; echo set$((6 * 7)); "
+               "while :; do sleep 0.1; done'\r");
     shell.await_output("set42");
     shell.type("\x03");
     shell.await_output("caught42");
