@@ -72,12 +72,13 @@ auto cases_outside(Sample sample) {
 
 Step run_case(Guests& guests, const Case& each, const std::string& form) {
     guests.share(guest_program("shapes"));
-    std::string line = each.shape == "python"
-                           ? fmt::format("scripts/shapes.py {} {}", each.bug, form)
-                           : fmt::format("./shapes {} {} {}", each.bug, each.shape, form);
-    if (each.shape == "abort") {
-        line = "ulimit -c unlimited; cd /tmp; \"$OLDPWD\"/" + line;
-    }
+    // The shared folder is not cached, so a start from there takes longer than most cases do.
+    const std::string line =
+        each.shape == "python"
+            ? fmt::format("scripts/shapes.py {} {}", each.bug, form)
+            : fmt::format("[ -e /tmp/shapes ] || cp shapes /tmp; cd /tmp; ulimit -c {}; "
+                          "./shapes {} {} {}",
+                          each.shape == "abort" ? "unlimited" : "0", each.bug, each.shape, form);
     return each.place.option.empty()
                ? guests.run_on_both(line)
                : guests.run(fmt::format("{} {}", line, each.place.option), "true");
