@@ -34,6 +34,7 @@ struct Environment {
     Counters counters;
     RateHistory rate_history;
     Time now = 0;          // as of the current call of Device
+    Time steal_time = 0;   // see Device::set_steal_time()
     bool dead = false;     // the injected fault of that name
     uint64_t identity = 0; // the adapter's permanent MAC address
     bool watched = false;  // the owner reports what the guest's CPUs wait for

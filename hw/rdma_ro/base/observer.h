@@ -73,6 +73,8 @@ public:
 
     // The device has been told the time, which holds for the events that follow.
     virtual void time_is(Time) {}
+    // When it has grown. See Device::set_steal_time().
+    virtual void steal_time_is(Time) {}
 
     // Each write is issued, may be held, and then either lands or is lost. On demand it may land in
     // several parts, which have its serial. In loopback it may be held before it is issued, while

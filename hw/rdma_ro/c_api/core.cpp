@@ -26,6 +26,7 @@ public:
     bool send(Bytes frame) override { return host_.send(opaque_, frame.data(), frame.size()); }
 
     void time_is(Time now) override { detector().time_is(now); }
+    void steal_time_is(Time total) override { detector().steal_time_is(total); }
     void issued(const Write& write) override {
         observer_.issued(opaque_, write.serial, write.address, write.length, write.relaxed);
         detector().issued(write);
@@ -214,6 +215,10 @@ void rdma_ro_core_attach(RdmaRoCore* core, RdmaRoDetector* detector, void* opaqu
 
 bool rdma_ro_core_serve(RdmaRoCore* core, const RdmaRoDemand* demand, uint64_t now) {
     return core->device.serve(*demand, now);
+}
+
+void rdma_ro_core_set_steal_time(RdmaRoCore* core, uint64_t total) {
+    core->device.set_steal_time(total);
 }
 
 void rdma_ro_core_note_word(RdmaRoCore* core) {

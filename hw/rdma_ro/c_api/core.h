@@ -78,6 +78,7 @@ void rdma_ro_core_forget_rates(RdmaRoCore* core);
 /* The calls below need this one first. The adapter leaves the detector when it is freed. */
 void rdma_ro_core_attach(RdmaRoCore* core, RdmaRoDetector* detector, void* opaque);
 bool rdma_ro_core_serve(RdmaRoCore* core, const RdmaRoDemand* demand, uint64_t now);
+void rdma_ro_core_set_steal_time(RdmaRoCore* core, uint64_t total);
 void rdma_ro_core_note_word(RdmaRoCore* core);
 /* Lines of JSON, as detect/report.h describes them, to be freed with free(). */
 char* rdma_ro_core_findings(RdmaRoCore* core);

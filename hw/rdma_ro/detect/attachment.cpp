@@ -10,6 +10,11 @@ Attachment::~Attachment() {
     detector_.unplugged(writer_);
 }
 
+void Attachment::steal_time_is(Time total) {
+    const std::lock_guard lock(machine_);
+    writer_.steal_time = total;
+}
+
 void Attachment::issued(const Write& write) {
     if (write.serial > last_held_) {
         const std::lock_guard lock(machine_);

@@ -19,6 +19,7 @@ public:
     ~Attachment() override;
 
     void time_is(Time now) override { now_ = now; }
+    void steal_time_is(Time total) override;
     // Some causes come with no time.
     void flushing(const char* /*cause*/, size_t /*writes*/) override { now_ = machine_.now(); }
     void issued(const Write& write) override;

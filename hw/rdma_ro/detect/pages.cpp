@@ -148,6 +148,7 @@ void Page::note_reversal(std::vector<Piece>::const_iterator older) {
                                  .older_bytes = {old_bytes.begin(), old_bytes.end()},
                                  .newer_bytes = {new_bytes.begin(), new_bytes.end()},
                                  .due = older->due,
+                                 .steal_time = older->writer->steal_time,
                                  .newer_was_read = newer->was_read});
         }
     }

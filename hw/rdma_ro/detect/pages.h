@@ -43,6 +43,7 @@ struct Reversal {
     std::vector<uint8_t> older_bytes;
     std::vector<uint8_t> newer_bytes;
     Time due;
+    Time steal_time; // the writer's, when the older write landed
     bool newer_was_read;
     // The first load of the older bytes, and how often it has been made.
     Site site;

@@ -5,6 +5,9 @@ namespace rdma_ro::detect {
 namespace {
 
 constexpr unsigned loads_of_a_spinner = 16;
+// Steal time can hold up the write that would mend the bytes. Naps may count as steal time too, and
+// must not put off the verdict for ever.
+constexpr Time longest_respite = 250 * millisecond;
 
 // A later write may still mend the bytes, and a spinner that skips old values is correct.
 Told told_of(const Reversal& reversal, const Load& load, bool polls, const Machine& machine) {
@@ -14,8 +17,10 @@ Told told_of(const Reversal& reversal, const Load& load, bool polls, const Machi
                    ? Told::completion
                    : Told::nothing;
     }
+    const Time respite =
+        std::min(reversal.writer->steal_time - reversal.steal_time, longest_respite);
     return reversal.loads >= loads_of_a_spinner && !reversal.newer_was_read &&
-                   machine.now() >= reversal.due
+                   machine.now() >= reversal.due + respite
                ? Told::spinning
                : Told::nothing;
 }

@@ -26,6 +26,7 @@ struct Writer {
     // Examples whose copy of the timeline has writes that are still held.
     std::deque<std::weak_ptr<Example>> open_examples;
 
+    Time steal_time = 0;
     uint64_t next_serial = 0;
     uint64_t word_before = 0; // another NIC has had a frame since the writes before this serial
     // By thread, the newest strict write that it has read, such as a completion.

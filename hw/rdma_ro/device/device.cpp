@@ -41,6 +41,13 @@ bool Device::serve(const Demand& demand, Time now) {
     return environment_.on_demand() && pcie_.on_demand().serve(demand);
 }
 
+void Device::set_steal_time(Time total) {
+    if (total != environment_.steal_time) {
+        environment_.steal_time = total;
+        environment_.observer.steal_time_is(total);
+    }
+}
+
 void Device::renumber_flows() {
     adapter_->flows_numbered = 0;
     adapter_->queue_pairs.for_each([&](objects::QueuePair& qp) { adapter_->number_flows(qp); });

@@ -46,6 +46,8 @@ public:
     void set_watched(bool watched);
     // A CPU waits for something. True if it has asked for bytes, and they have landed.
     bool serve(const Demand& demand, Time now);
+    // How long, in all, the guest had work and the host did not run it. It must never fall.
+    void set_steal_time(Time total);
 
     // Lands the writes that are due, fires timers, executes commands and sends packets.
     void run(Time now);

@@ -10,7 +10,7 @@ constexpr Time longest_post_delay = 10 * millisecond;
 // How long one thread's completion waits for another thread to finish reading.
 constexpr Time longest_turn = 100 * millisecond;
 // In loopback, how long a sender's completion waits for the receiver to look: several time slices
-// of a guest with one CPU, on a busy host.
+// of a guest with one CPU.
 constexpr Time longest_wait_for_reader = 40 * millisecond;
 // With more WRITEs than this under way, the sender is streaming, and waits for no reader.
 constexpr unsigned most_awaited_writes = 16;
@@ -26,7 +26,7 @@ void OnDemand::note_payload(const Write& write, Part part, bool looped) {
     if (fresh) {
         arriving_.clear();
         reader_.reset();
-        withheld_since_.reset();
+        withheld_.reset();
         loopback_ = {};
     }
     if (part.last) {
@@ -41,9 +41,18 @@ void OnDemand::note_payload(const Write& write, Part part, bool looped) {
         loopback_.ends_with_write = message.kind == Message::Kind::write;
         if (loopback_.ends_with_write) {
             loopback_.last_write = write;
+            loopback_.has_immediate = part.immediate;
             ++loopback_.writes;
         }
     }
+}
+
+// Steal time prolongs a wait only until the oldest write has used four fifths of its patience. A
+// wait in vain must run out first, or it would never count as waste.
+Time OnDemand::end_of(const GuestWait& wait, Time length) const {
+    const Time end = wait.start() + length;
+    return std::clamp(held_.next_due() - environment_.patience() / 5, end,
+                      end + wait.stolen(environment_));
 }
 
 // A thread has got what it asked for, such as a flag, and data that came before is still held. If
@@ -56,26 +65,38 @@ bool OnDemand::is_readers_turn() const {
 
 void OnDemand::note_post(const MessageFlow& flow) {
     waste_.of_posters.earn(poster_);
-    if (!posts_wait_until_ && held_.has_issued() &&
+    if (!posts_ && held_.has_issued() &&
         ((is_readers_turn() && waste_.of_posters.may_wait(poster_)) ||
          next_post_waits(environment_, flow))) {
-        posts_wait_until_ = environment_.now + longest_post_delay;
+        posts_ = {GuestWait(environment_)};
     }
 }
 
+Time OnDemand::posts_wait_until() const {
+    if (!posts_ || posts_->is_over || !held_.has_issued()) {
+        return 0;
+    }
+    const Time end = end_of(posts_->wait, longest_post_delay);
+    return end > environment_.now ? end : 0;
+}
+
 // The detector does not see every kind of waiting, such as a loop over several addresses.
-void OnDemand::release_posts() {
-    if (std::exchange(posts_wait_until_, std::nullopt) != 0 && is_readers_turn()) {
+void OnDemand::end_post_delay() {
+    if (posts_ && !std::exchange(posts_->is_over, true) && is_readers_turn()) {
         waste_.of_posters.waste(poster_);
     }
+}
+
+void OnDemand::release_posts() {
+    end_post_delay();
+    posts_.reset();
 }
 
 // In a reader's turn, only that thread's waiting counts. Others may be waiting all the time.
 void OnDemand::note_wait(const Demand& demand) {
     const bool by_reader = reader_ && reader_->thread == demand.thread;
-    if (posts_wait_until_ &&
-        (by_reader || demand.kind == RDMA_RO_DEMAND_HALT || !is_readers_turn())) {
-        posts_wait_until_ = 0;
+    if (posts_ && (by_reader || demand.kind == RDMA_RO_DEMAND_HALT || !is_readers_turn())) {
+        posts_->is_over = true;
     }
     if (by_reader && demand.kind == RDMA_RO_DEMAND_WAIT) {
         reader_->done = reader_->answer.has_value();
@@ -91,7 +112,7 @@ bool OnDemand::serve(const Demand& demand) {
         poster_ = demand.thread;
     } else if (demand.kind == RDMA_RO_DEMAND_LOOK) {
         if (!is_readers_turn()) {
-            reader_ = {demand.thread, environment_.now};
+            reader_ = {demand.thread, GuestWait(environment_)};
         }
     } else if (writes.empty() || writes.back()->write.kind != Write::Kind::payload) {
         note_wait(demand);
@@ -104,15 +125,15 @@ bool OnDemand::serve(const Demand& demand) {
         if (withholds(newest.hold, demand.thread)) {
             return false;
         }
-        withheld_since_.reset();
+        withheld_.reset();
     } else if (is_ready(writes)) {
-        reader_ = {demand.thread, environment_.now, newest.write};
+        reader_ = {demand.thread, GuestWait(environment_), newest.write};
         if (loopback_.last_write) {
             waste_.of_senders.forgive(poster_);
             waste_.of_patterns.earn(loopback_pattern());
         }
     } else {
-        reader_ = {demand.thread, environment_.now};
+        reader_ = {demand.thread, GuestWait(environment_)};
         return false;
     }
     asks_ =
@@ -169,9 +190,10 @@ bool OnDemand::delays_interrupt() {
 
 // A reader that goes on asking, such as a sampler, gets no more time than one that asked once.
 bool OnDemand::waits_for_the_reader(const Reader& reader) {
-    withheld_since_ = withheld_since_.value_or(environment_.now);
+    withheld_ = withheld_.value_or(GuestWait(environment_));
     if (waste_.of_readers.may_wait(reader.thread) &&
-        environment_.now < std::min(reader.since, *withheld_since_) + longest_turn) {
+        environment_.now <
+            std::min(end_of(reader.turn, longest_turn), end_of(*withheld_, longest_turn))) {
         return true;
     }
     waste_.of_readers.waste(reader.thread);
@@ -185,18 +207,17 @@ bool OnDemand::waits_for_a_reader(uint64_t thread) {
         loopback_.writes > most_awaited_writes) {
         return false;
     }
-    const Time now = environment_.now;
-    if (!loopback_.wait_until) {
+    if (!loopback_.wait) {
         if (!waste_.of_senders.may_wait(thread) ||
             !waste_.of_patterns.may_wait(loopback_pattern())) {
             return false;
         }
-        loopback_.wait_until = now + longest_wait_for_reader;
+        loopback_.wait.emplace(environment_);
     }
-    if (now < *loopback_.wait_until) {
+    if (environment_.now < end_of(*loopback_.wait, longest_wait_for_reader)) {
         return true;
     }
-    loopback_.wait_until.reset();
+    loopback_.wait.reset();
     waste_.of_senders.waste(thread);
     waste_.of_patterns.waste(loopback_pattern());
     return false;
@@ -207,7 +228,8 @@ uint64_t OnDemand::loopback_pattern() const {
     const Write& write = loopback_.last_write.value();
     const bool is_flag = write.starts_message && write.length <= environment_.settings.granule;
     return mix(write.message.flow, (write.relaxed ? 1 : 0) | (loopback_.ends_with_write ? 2 : 0) |
-                                       (loopback_.writes > 1 ? 4 : 0) | (is_flag ? 8 : 0));
+                                       (loopback_.writes > 1 ? 4 : 0) | (is_flag ? 8 : 0) |
+                                       (loopback_.has_immediate ? 16 : 0));
 }
 
 } // namespace rdma_ro::pcie

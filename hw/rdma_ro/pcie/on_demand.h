@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "pcie/guest_wait.h"
 #include "pcie/held_writes.h"
 #include "pcie/policy.h"
 #include "pcie/wasted_waits.h"
@@ -26,11 +27,12 @@ public:
     // To fetch a posted WQE is a read, which lands all held writes (rule 6). So a post may be put
     // off until the guest next waits.
     void note_post(const MessageFlow& flow);
-    Time posts_wait_until() const { return posts_may_go() ? 0 : posts_wait_until_.value_or(0); }
+    Time posts_wait_until() const;
+    Time stolen_from_posts() const { return posts_ ? posts_->wait.stolen(environment_) : 0; }
     // Whether posts were put off, and need wait no longer.
-    bool posts_may_go() const {
-        return posts_wait_until_ && (*posts_wait_until_ <= environment_.now || !held_.has_issued());
-    }
+    bool posts_may_go() const { return posts_ && posts_wait_until() == 0; }
+    // The device reads for a post, whether or not the wait is over.
+    void end_post_delay();
     void release_posts();
 
     // An interrupt lands all held writes too. True if it should be held instead, for now.
@@ -42,7 +44,7 @@ private:
     // The thread that has last looked at held payload.
     struct Reader {
         uint64_t thread;
-        Time since;
+        GuestWait turn;
         std::optional<Write> answer; // what it has asked for and got
         bool done = false;           // it has gone on to wait for something else
     };
@@ -52,7 +54,14 @@ private:
         std::optional<Write> last_write; // of an RDMA WRITE
         unsigned writes = 0;
         bool ends_with_write = false;
-        std::optional<Time> wait_until; // see waits_for_a_reader()
+        bool has_immediate = false;
+        std::optional<GuestWait> wait; // see waits_for_a_reader()
+    };
+
+    // The posts that are put off.
+    struct Posts {
+        GuestWait wait;
+        bool is_over = false;
     };
 
     static constexpr unsigned waste_per_thread = 8;
@@ -63,6 +72,7 @@ private:
         WastedWaits of_posters{waste_per_thread};
     };
 
+    Time end_of(const GuestWait& wait, Time length) const;
     bool is_readers_turn() const;
     void note_wait(const Demand& demand);
     bool is_ready(const std::vector<HeldWrites::Position>& writes) const;
@@ -75,12 +85,12 @@ private:
     HeldWrites& held_;
     std::unordered_map<uint64_t, uint64_t> arriving_; // by flow, the message that lacks its end
     std::optional<Reader> reader_;
-    std::optional<Time> withheld_since_; // a completion or an interrupt, for a reader
+    std::optional<GuestWait> withheld_; // a completion or an interrupt, for a reader
     Message asked_message_;
     uint64_t asks_ = 0;   // for that message, in a row
     uint64_t poster_ = 0; // the thread that has posted last
     Loopback loopback_;
-    std::optional<Time> posts_wait_until_;
+    std::optional<Posts> posts_;
     Waste waste_;
 };
 

@@ -19,6 +19,7 @@ struct MessageFlow {
 struct Part {
     bool first = false;
     bool last = false;
+    bool immediate = false; // its packet is the last of a WRITE with immediate
 };
 
 // All that the seed decides about one message. It depends on the settings, the flow and the

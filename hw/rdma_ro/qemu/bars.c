@@ -25,7 +25,7 @@ static uint64_t rdma_ro_register_read(void *opaque, hwaddr addr, unsigned size)
     uint32_t value = 0;
 
     if (rdma_ro_enter(s)) {
-        value = rdma_ro_core_read_register(s->core, addr, rdma_ro_now());
+        value = rdma_ro_core_read_register(s->core, addr, rdma_ro_call_time(s));
         rdma_ro_leave(s);
     }
     trace_rdma_ro_register_read(addr, value);
@@ -39,7 +39,7 @@ static void rdma_ro_register_write(void *opaque, hwaddr addr, uint64_t value,
 
     trace_rdma_ro_register_write(addr, value);
     if (rdma_ro_enter(s)) {
-        rdma_ro_core_write_register(s->core, addr, value, rdma_ro_now());
+        rdma_ro_core_write_register(s->core, addr, value, rdma_ro_call_time(s));
         rdma_ro_leave(s);
     }
 }
@@ -92,7 +92,8 @@ static void rdma_ro_ring_doorbell(RdmaRoState *s, uint64_t offset,
         break;
     }
     if (rdma_ro_enter(s)) {
-        rdma_ro_core_ring_doorbell(s->core, offset, value, rdma_ro_now());
+        rdma_ro_core_ring_doorbell(s->core, offset, value,
+                                   rdma_ro_call_time(s));
         rdma_ro_leave(s);
     }
     s->guest_polls = false;

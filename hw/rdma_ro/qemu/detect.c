@@ -58,7 +58,7 @@ static bool rdma_ro_serve(RdmaRoState *s, const RdmaRoDemand *demand)
     bool landed = false;
 
     if (rdma_ro_enter(s)) {
-        landed = rdma_ro_core_serve(s->core, demand, rdma_ro_now());
+        landed = rdma_ro_core_serve(s->core, demand, rdma_ro_call_time(s));
         rdma_ro_leave(s);
     }
     return landed;
@@ -98,7 +98,7 @@ static void rdma_ro_serve_load(RdmaRoState *s, const RdmaRoDemand *demand)
         rdma_ro_net_pump(s);
     }
     if (waits && rdma_ro_enter(s)) {
-        rdma_ro_core_run(s->core, rdma_ro_now());
+        rdma_ro_core_run(s->core, rdma_ro_call_time(s));
         rdma_ro_leave(s);
     }
     s->guest_polls = false;

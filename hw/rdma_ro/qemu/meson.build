@@ -5,7 +5,7 @@ rdma_ro_core = declare_dependency(
 
 system_ss.add(when: 'CONFIG_RDMA_RO', if_true: [
   files('bars.c', 'config.c', 'detect.c', 'device.c', 'dma.c', 'migration.c', 'net.c',
-        'observer.c', 'properties.c', 'run.c', 'settings.c', 'watch.c'),
+        'observer.c', 'properties.c', 'run.c', 'settings.c', 'steal.c', 'watch.c'),
   rdma_ro_core,
 ])
 specific_ss.add(when: 'CONFIG_RDMA_RO', if_true: files('cpu.c'))

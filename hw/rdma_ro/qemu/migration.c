@@ -54,7 +54,7 @@ static int get_core(QEMUFile *f, void *pv, size_t size,
     /* Reset first, or setting the link state could send the guest an event. */
     rdma_ro_core_reset(s->core);
     qemu_get_queue(s->nic)->link_down = s->link_down;
-    rdma_ro_core_set_link_up(s->core, !s->link_down, rdma_ro_now());
+    rdma_ro_core_set_link_up(s->core, !s->link_down, rdma_ro_call_time(s));
     if (s->dead) {
         rdma_ro_core_die(s->core);
     } else {

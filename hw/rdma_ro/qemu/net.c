@@ -64,7 +64,7 @@ static ssize_t rdma_ro_net_receive(NetClientState *nc, const uint8_t *frame,
         s->frames_deferred = true;
         return 0;
     }
-    rdma_ro_core_receive_frame(s->core, frame, len, rdma_ro_now());
+    rdma_ro_core_receive_frame(s->core, frame, len, rdma_ro_call_time(s));
     rdma_ro_leave_defer_irqs(s);
     return MAX(len, 1); /* 0 would mean "try again" */
 }
@@ -74,7 +74,7 @@ static void rdma_ro_net_link_changed(NetClientState *nc)
     RdmaRoState *s = qemu_get_nic_opaque(nc);
 
     if (rdma_ro_enter(s)) {
-        rdma_ro_core_set_link_up(s->core, !nc->link_down, rdma_ro_now());
+        rdma_ro_core_set_link_up(s->core, !nc->link_down, rdma_ro_call_time(s));
         rdma_ro_leave_defer_irqs(s);
     }
 }

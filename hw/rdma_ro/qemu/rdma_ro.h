@@ -107,6 +107,7 @@ extern const RdmaRoObserverOps rdma_ro_observer;
 void rdma_ro_init_wakeups(RdmaRoState *s);
 void rdma_ro_uninit_wakeups(RdmaRoState *s);
 uint64_t rdma_ro_now(void);
+uint64_t rdma_ro_call_time(RdmaRoState *s);
 bool rdma_ro_enter(RdmaRoState *s);
 void rdma_ro_leave(RdmaRoState *s);
 void rdma_ro_leave_defer_irqs(RdmaRoState *s);
@@ -128,6 +129,9 @@ void rdma_ro_init_net(RdmaRoState *s);
 void rdma_ro_uninit_net(RdmaRoState *s);
 void rdma_ro_net_pump(RdmaRoState *s);
 bool rdma_ro_net_send(void *opaque, const uint8_t *frame, size_t len);
+
+/* steal.c */
+uint64_t rdma_ro_steal_time(void);
 
 /* watch.c */
 void rdma_ro_init_watch(void);

@@ -23,6 +23,20 @@ uint64_t rdma_ro_now(void)
 }
 
 /*
+ * The time to pass to the core. Steal time is sampled after it, so that the
+ * core never sees a stall in the one and not yet in the other.
+ */
+uint64_t rdma_ro_call_time(RdmaRoState *s)
+{
+    uint64_t now = rdma_ro_now();
+
+    if (s->detecting) {
+        rdma_ro_core_set_steal_time(s->core, rdma_ro_steal_time());
+    }
+    return now;
+}
+
+/*
  * Begins a call into the core, to be ended by rdma_ro_leave().
  *
  * Returns false if there is no core, or if a call is already in progress. The
@@ -148,7 +162,7 @@ static void rdma_ro_run(void *opaque)
         qemu_flush_queued_packets(qemu_get_queue(s->nic));
     }
     if (rdma_ro_enter(s)) {
-        rdma_ro_core_run(s->core, rdma_ro_now());
+        rdma_ro_core_run(s->core, rdma_ro_call_time(s));
         rdma_ro_leave(s);
     }
 }

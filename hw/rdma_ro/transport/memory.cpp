@@ -8,7 +8,7 @@ using namespace objects;
 namespace {
 
 pcie::Part part_of(pcie::Part whole, size_t whole_size, size_t offset, size_t size) {
-    return {whole.first && offset == 0, whole.last && offset + size == whole_size};
+    return {whole.first && offset == 0, whole.last && offset + size == whole_size, whole.immediate};
 }
 
 } // namespace

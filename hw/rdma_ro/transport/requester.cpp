@@ -62,22 +62,29 @@ void Requester::take_turn() {
     }
 }
 
+bool Requester::has_started() const {
+    return !state_.requests.empty() && state_.requests.front().started;
+}
+
 bool Requester::draining() const {
-    return qp_.state == RDMA_RO_QPS_SQD &&
-           (!qp_.late_sends.empty() ||
-            (!state_.requests.empty() && state_.requests.front().started));
+    return qp_.state == RDMA_RO_QPS_SQD && (!qp_.late_sends.empty() || has_started());
 }
 
 // A DMA read would land the held writes early, so the engine may want it put off. It waits no
-// longer than max_silence, since new writes may keep arriving.
+// longer than max_silence, since new writes may keep arriving. Until a request has started no retry
+// timer runs, so then steal time is added.
 bool Requester::must_wait_to_read() {
     const Time blocked_until = adapter_.pcie.posts_wait_until();
     if (state_.read_wait_until == 0) {
         state_.read_wait_until = now() + max_silence;
     }
-    if (adapter_.scheduler.delay_until(qp_, std::min(blocked_until, state_.read_wait_until))) {
+    pcie::OnDemand& on_demand = adapter_.pcie.on_demand();
+    const Time latest =
+        state_.read_wait_until + (has_started() ? 0 : on_demand.stolen_from_posts());
+    if (adapter_.scheduler.delay_until(qp_, std::min(blocked_until, latest))) {
         return true;
     }
+    on_demand.end_post_delay();
     state_.read_wait_until = 0;
     return false;
 }

@@ -23,6 +23,7 @@ public:
 private:
     void transmit();
     bool fetch_requests();
+    bool has_started() const;
     bool must_wait_to_read();
     bool may_start(const objects::OutstandingRequest& request);
     void start(objects::OutstandingRequest& request);

@@ -296,7 +296,7 @@ Responder::Outcome Responder::execute_write(const wire::Packet& request) {
             return Outcome::access_error;
         }
         write_extent(adapter_.pcie, *extent, request.payload, message.timing,
-                     {opcode.first, opcode.last});
+                     {opcode.first, opcode.last, opcode.immediate});
     }
     return Outcome::done;
 }

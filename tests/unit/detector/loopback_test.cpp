@@ -69,6 +69,18 @@ TEST_F(LoopbackWaits, ANewWayOfSendingGetsANewChance) {
     EXPECT_EQ(wait_after({write(strict, 0, size, 1)}), for_a_reader);
 }
 
+TEST_F(LoopbackWaits, WritesWithImmediateDoNotUseUpTheChancesOfPlainOnes) {
+    Work with_immediate = unread;
+    with_immediate.opcode = RDMA_RO_OP_WRITE_IMMEDIATE;
+    for (const Time expected : {for_a_reader, for_a_reader, Time{0}}) {
+        notice(); // for its receive
+        complete(client, {with_immediate});
+        await_completion();
+        EXPECT_EQ(wait_of(sender, client), expected);
+    }
+    EXPECT_EQ(wait_after({unread}), for_a_reader);
+}
+
 TEST_F(LoopbackWaits, AProgramThatPollsOnlySomeWritesDoesNotWaitForEachOther) {
     std::vector<unsigned> waited;
     for (unsigned round = 0; round < 300; ++round) {
@@ -123,6 +135,35 @@ TEST_F(LoopbackWaits, AReceiverThatRunsLateStillMeetsItsBug) {
     EXPECT_FALSE(sender.spin(has_completed, 30 * millisecond));
     receiver.read("read", relaxed, 0, size);
     EXPECT_EQ(verdicts(), "finding at read");
+}
+
+TEST_F(LoopbackWaits, AStallBeforeTheReceiverLooksHidesNoBug) {
+    client.sends.arm();
+    complete(client, {write(relaxed, 0, size, 1)});
+    guest.stall(3 * for_a_reader);
+    receiver.poll("poll", relaxed, size - 8, word_of(1));
+    receiver.read("read", relaxed, 0, size);
+    EXPECT_EQ(verdicts(), "finding at read");
+}
+
+TEST_F(LoopbackWaits, AStallInAReadersTurnHidesNoBug) {
+    begin_readers_turn(1);
+    guest.stall(for_a_turn + for_a_reader);
+    EXPECT_FALSE(sender.poll(client.sends));
+    receiver.read("read", relaxed, 0, size);
+    EXPECT_EQ(verdicts(), "finding at read");
+}
+
+TEST_F(LoopbackWaits, StallsProlongAWaitToFourFifthsOfThePatienceAtMost) {
+    for (const Time stall : {30 * millisecond, 190 * millisecond}) {
+        complete(client, {unread});
+        EXPECT_FALSE(sender.poll(client.sends));
+        guest.stall(stall);
+        const Time waited = stall + wait_of(sender, client);
+        EXPECT_LE(waited, std::min(stall + for_a_reader, 200 * millisecond));
+        EXPECT_GT(waited, stall);
+    }
+    EXPECT_EQ(wait_after({unread}), 0U) << "both were waste";
 }
 
 TEST_F(LoopbackWaits, AReadersTurnEndsWhenItWaitsForSomethingElse) {

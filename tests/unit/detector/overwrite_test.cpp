@@ -63,6 +63,18 @@ TEST(Overwrites, ItIsNoneWhileALaterWriteMayMendIt) {
     });
 }
 
+TEST(Overwrites, AStallProlongsASpinnersPatience) {
+    after_a_swap([](Stage& stage) {
+        Cpu spinner(stage.guest, 1, 2);
+        const auto is_mended = [&] { return spinner.load("spin", stage.relaxed, 0) != word_of(1); };
+        stage.guest.stall(150 * millisecond);
+        EXPECT_FALSE(spinner.spin(is_mended, 200 * millisecond));
+        EXPECT_EQ(stage.verdicts(), "");
+        EXPECT_FALSE(spinner.spin(is_mended, 60 * millisecond));
+        EXPECT_EQ(stage.verdicts(), "finding at spin");
+    });
+}
+
 TEST(Overwrites, TwoQueuePairsPromiseNoOrder) {
     after_a_swap(
         [](Stage& stage) {

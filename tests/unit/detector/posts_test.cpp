@@ -25,6 +25,15 @@ TEST_F(Posts, OneWaits10MillisecondsForAGuestThatWorksOn) {
     EXPECT_EQ(delay_of_reply(), longest);
 }
 
+TEST_F(Posts, AStallOfTheGuestDoesNotUseUpTheWait) {
+    overtake(1);
+    reply();
+    guest.stall(5 * longest);
+    receiver.read("read", relaxed, 0, size);
+    EXPECT_EQ(verdicts(), "finding at read");
+    EXPECT_EQ(delay_of_reply(), longest);
+}
+
 TEST_F(Posts, LaterOnesDoNotProlongTheWait) {
     send(relaxed, 0, size, 1);
     reply();

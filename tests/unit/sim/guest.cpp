@@ -37,6 +37,16 @@ void Guest::hear() {
     note_word(nullptr);
 }
 
+void Guest::stall(Time duration) {
+    for (Time stolen = 0; stolen < duration; stolen += millisecond) {
+        steal_time_ += millisecond;
+        for (Node* adapter : adapters_) {
+            adapter->device.set_steal_time(steal_time_);
+        }
+        network.run_for(millisecond);
+    }
+}
+
 void Guest::note_word(const Node* receiver) {
     for (const Node* adapter : adapters_) {
         if (adapter != receiver) {

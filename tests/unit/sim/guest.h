@@ -21,6 +21,8 @@ public:
     void plug(Node& adapter);
     // A frame has come in on a NIC that is not an adapter, such as a TCP message.
     void hear();
+    // The adapters run for so long, and the host does not run the CPUs.
+    void stall(Time duration);
     // Report parses this.
     std::string report() const { return adapters_.front()->attachment().report(); }
     size_t watched_pages() const { return watched_.size(); }
@@ -52,6 +54,7 @@ private:
     std::map<const Node*, uint64_t> posters_; // the thread that has posted last
     std::unordered_set<uint64_t> watched_;
     bool locked_ = false;
+    Time steal_time_ = 0;
     std::vector<std::string> names_{""};
     std::map<std::string, uint64_t> addresses_{{"", 0}};
     detect::Detector detector_{*this};

@@ -80,6 +80,7 @@ public:
     }
     void landed_before(uint64_t serial) override { tell(&Observer::landed_before, serial); }
     void time_is(Time time) override { tell(&Observer::time_is, time); }
+    void steal_time_is(Time total) override { tell(&Observer::steal_time_is, total); }
     void lost(const Write& write) override { tell(&Observer::lost, write); }
     void flushing(const char* cause, size_t writes) override {
         tell(&Observer::flushing, cause, writes);
