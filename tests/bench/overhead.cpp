@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What the command and the detector cost.
+#include "detector_cost.h"
 #include "harness/command.h"
 #include "harness/guests.h"
 #include "host.h"
@@ -79,16 +80,9 @@ void run_rstream(Guests& guests, int iterations) {
     ASSERT_TRUE(guests.run(line, line + " -s {server}").succeeded());
 }
 
-// Each boot gets one run to warm up.
-void compare_times(Machine machine, double target, auto seconds_in) {
-    const auto measure = [&](bool detect) {
-        machine.detect = detect;
-        Guests& guests = two_guests(machine);
-        seconds_in(guests);
-        return Samples::of(9, [&] { return seconds_in(guests); });
-    };
-    const Samples without = measure(false);
-    print_cost_of_detector("s", without, measure(true), Bound::at_most, target);
+void compare_times(const Machine& machine, double target, auto seconds_in) {
+    print_cost_of_detector(machine, Topology::server_and_client(), "s", Bound::at_most, target,
+                           seconds_in);
 }
 
 TEST(Detector, TimeOfRstream) {

@@ -26,11 +26,6 @@ public:
         return Samples(std::move(values));
     }
 
-    void add(const Samples& more) {
-        values_.insert(values_.end(), more.values_.begin(), more.values_.end());
-        std::ranges::sort(values_);
-    }
-
     double median() const {
         return (values_[(values_.size() - 1) / 2] + values_[values_.size() / 2]) / 2;
     }
@@ -53,13 +48,6 @@ inline void print_ratio(std::string_view name, const Samples& one, const Samples
     const bool met = bound == Bound::at_least ? ratio >= target : ratio <= target;
     fmt::print("  {:<34}{:>10.3g} {:<11}target: {} {:.3g}{}\n", name, ratio, "times",
                bound == Bound::at_least ? "at least" : "at most", target, met ? "" : "  MISSED");
-}
-
-inline void print_cost_of_detector(std::string_view unit, const Samples& without,
-                                   const Samples& with, Bound bound, double target) {
-    without.print("without the detector", unit);
-    with.print("with it", unit);
-    print_ratio("with against without", with, without, bound, target);
 }
 
 double seconds_for(auto work) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The device against Soft-RoCE in the same guests, and against the machine's limits. GoogleTest
 // lends its harness and its filter; a missed target is printed, and fails nothing.
+#include "detector_cost.h"
 #include "harness/guests.h"
 #include "machine_limits.h"
 
@@ -15,10 +16,8 @@ constexpr size_t warm_up = 5, measured = 5; // seconds
 
 struct Adapter {
     std::string name, address;
-    bool detect = false;
 };
 const Adapter device{"rdma_ro0", "192.0.2.1"};
-const Adapter device_with_detector{device.name, device.address, true};
 const Adapter soft_roce{"rxe0", "198.51.100.1"};
 
 Step require(Step step) {
@@ -37,17 +36,26 @@ const std::string add_soft_roce =
 
 enum class Place { two_guests, loopback };
 
-Guests& guests_at(Place place, bool detect = false) {
-    const bool alone = place == Place::loopback;
-    Guests& guests =
-        alone ? one_guest({.cpus = 2, .detect = detect}) : two_guests({.detect = detect});
-    require(alone ? guests.run(add_soft_roce) : guests.run(add_soft_roce, add_soft_roce));
+Machine machine_at(Place place) {
+    return place == Place::loopback ? Machine{.cpus = 2, .detect = false}
+                                    : Machine{.detect = false};
+}
+
+Guests& with_soft_roce(Guests& guests, Place place) {
+    require(place == Place::loopback ? guests.run(add_soft_roce)
+                                     : guests.run(add_soft_roce, add_soft_roce));
     return guests;
 }
 
+Guests& guests_at(Place place) {
+    const Machine machine = machine_at(place);
+    return with_soft_roce(place == Place::loopback ? one_guest(machine) : two_guests(machine),
+                          place);
+}
+
 // One column of the client's results. With a limit, both sides are stopped after that many seconds.
-std::vector<double> perftest(Place place, const Adapter& adapter, const std::string& options,
-                             size_t column, size_t limit = 0) {
+std::vector<double> perftest(Guests& guests, Place place, const Adapter& adapter,
+                             const std::string& options, size_t column, size_t limit = 0) {
     const std::string line = fmt::format("{} -F -d {} -x 1", options, adapter.name);
     const std::string server = line + " >/dev/null 2>&1 & server=$!; until ss -atn | grep -q "
                                       "'LISTEN.*18515\\|ESTAB.*18515'; do sleep .1; done;";
@@ -57,7 +65,6 @@ std::vector<double> perftest(Place place, const Adapter& adapter, const std::str
                               "sleep 1; done; kill $!; cat /tmp/out",
                               limit);
     }
-    Guests& guests = guests_at(place, adapter.detect);
     const std::string stop = "; kill $(</tmp/server) 2>/dev/null; sleep .5";
     const std::string start = server + "echo $server >/tmp/server";
     const Step step = require(place == Place::loopback ? guests.run(start + ";" + client + stop)
@@ -79,7 +86,8 @@ std::vector<double> perftest(Place place, const Adapter& adapter, const std::str
 
 Samples per_second(Place place, const Adapter& adapter, const std::string& options, size_t column) {
     std::vector<double> values =
-        perftest(place, adapter, options + " --run_infinitely -D 1", column, warm_up + measured);
+        perftest(guests_at(place), place, adapter, options + " --run_infinitely -D 1", column,
+                 warm_up + measured);
     values.erase(values.begin(), values.begin() + warm_up);
     return Samples(values);
 }
@@ -89,9 +97,10 @@ Samples bandwidth(Place place, const Adapter& adapter, const std::string& progra
 }
 
 Samples latency(Place place, const Adapter& adapter) {
-    perftest(place, adapter, fmt::format("ib_send_lat -s 64 -D {}", warm_up), 0);
-    return Samples::of(
-        3, [&] { return perftest(place, adapter, "ib_send_lat -s 64 -n 2000", 4).at(0); });
+    perftest(guests_at(place), place, adapter, fmt::format("ib_send_lat -s 64 -D {}", warm_up), 0);
+    return Samples::of(3, [&] {
+        return perftest(guests_at(place), place, adapter, "ib_send_lat -s 64 -n 2000", 4).at(0);
+    });
 }
 
 Samples compare(const char* unit, auto measure, Bound bound, double target) {
@@ -130,18 +139,16 @@ TEST_P(Bandwidth, Of64KiB) {
     }
 }
 
-// The two take turns, since a shared host's speed drifts by more than the detector costs.
 TEST_P(Bandwidth, WithTheDetector) {
-    constexpr int turns = 3;
-    const auto& [place, operation] = GetParam();
-    const std::string program = "ib_" + operation + "_bw";
-    Samples without = bandwidth(place, device, program);
-    Samples with = bandwidth(place, device_with_detector, program);
-    for (int turn = 1; turn < turns; ++turn) {
-        without.add(bandwidth(place, device, program));
-        with.add(bandwidth(place, device_with_detector, program));
-    }
-    print_cost_of_detector("MiB/s", without, with, Bound::at_least, 0.7);
+    const Place place = std::get<0>(GetParam());
+    // perftest measures the middle two of these seconds.
+    const std::string line = "ib_" + std::get<1>(GetParam()) + "_bw -s 65536 -D 4";
+    print_cost_of_detector(
+        machine_at(place),
+        place == Place::loopback ? Topology::one_guest() : Topology::server_and_client(), "MiB/s",
+        Bound::at_least, 0.7, [&](Guests& guests) {
+            return perftest(with_soft_roce(guests, place), place, device, line, 3).at(0);
+        });
 }
 
 INSTANTIATE_TEST_SUITE_P(, Bandwidth,

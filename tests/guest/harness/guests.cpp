@@ -44,14 +44,19 @@ Machine with_kernel_files(Machine machine) {
     return machine;
 }
 
-Guests& guests_for(Machine machine, const Topology& preset) {
-    static const std::filesystem::path folder = new_folder();
-    static std::optional<Guests> guests;
+Machine for_tests(Machine machine, const std::filesystem::path& default_folder) {
     std::signal(SIGPIPE, SIG_IGN); // a QEMU that dies is to fail one test, with its last words
     machine.runtime = runtime_beside(command_path());
     machine.accelerator = accelerator();
     machine.kernel_tree = kernel_tree();
-    machine.folder = machine.folder.value_or(folder);
+    machine.folder = machine.folder.value_or(default_folder);
+    return machine;
+}
+
+Guests& guests_for(Machine machine, const Topology& preset) {
+    static const std::filesystem::path folder = new_folder();
+    static std::optional<Guests> guests;
+    machine = for_tests(std::move(machine), folder);
     const Topology topology = with_adapter_options(preset, machine);
     if (!guests || !guests->can_serve(machine, topology)) {
         guests.emplace(machine, topology);
@@ -158,6 +163,11 @@ Guests& one_guest(Machine machine) {
 
 Guests& two_guests(Machine machine) {
     return guests_for(std::move(machine), Topology::server_and_client());
+}
+
+Guests separate_guests(Machine machine, const Topology& preset) {
+    machine = for_tests(std::move(machine), new_folder());
+    return {machine, with_adapter_options(preset, machine)};
 }
 
 } // namespace rdma_ro::test

@@ -101,4 +101,7 @@ private:
 Guests& one_guest(Machine machine = {});
 Guests& two_guests(Machine machine = {});
 
+// New guests that run beside those, and end with their owner.
+Guests separate_guests(Machine machine, const Topology& preset);
+
 } // namespace rdma_ro::test
